@@ -19,11 +19,12 @@ from pathlib import Path
 import foretick as ft
 from benchmarks.figures import Figure
 from foretick.client.joining import Joining
-from foretick.runtime.joining import admitted
-from foretick.runtime.port import SocketPort
-from foretick.runtime.serving import listening
+from foretick.runtime.carriers.port import SocketPort
+from foretick.runtime.join import admitted
+from foretick.runtime.serve import listening
 from foretick.server.options import Options
-from foretick.transport import admission, noise
+from foretick.transport.admission import noise
+from foretick.transport.admission import packets as admission
 
 PLAYERS = 8
 PER_SECOND = 20_000

@@ -13,10 +13,10 @@ from foretick.model.fields import field
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import Input
-from foretick.wire.batch import MAX_INPUTS, Batch, read_batch, write_batch
 from foretick.wire.bits import Writer
-from foretick.wire.dictionary import Dictionary, read_dictionary
-from foretick.wire.learner import Learner
+from foretick.wire.codebook import Dictionary, read_dictionary
+from foretick.wire.codebook_training import Learner
+from foretick.wire.inputs import MAX_INPUTS, Batch, read_batch, write_batch
 from foretick.world.compiled import Packer
 from foretick.world.frame import Rows
 from foretick.world.schema import Schema

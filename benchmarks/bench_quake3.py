@@ -13,8 +13,8 @@ from benchmarks.figures import Figure
 from benchmarks.quake3 import Demo, read_demos
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Reader, Writer
-from foretick.wire.dictionary import Dictionary, read_dictionary
-from foretick.wire.learner import Learner
+from foretick.wire.codebook import Dictionary, read_dictionary
+from foretick.wire.codebook_training import Learner
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import ENTITIES
 from foretick.world.schema import Schema

@@ -13,9 +13,9 @@ from pygame import Vector2
 
 import foretick as ft
 from benchmarks.figures import Figure
-from foretick.server.present import Present
-from foretick.world import packer
+from foretick.server.authority import Present
 from foretick.world.frame import INPUTS
+from foretick.world.packing import packer
 from foretick.world.simulation import Simulation
 
 PAWNS, ROCKETS_EACH = 64, 4

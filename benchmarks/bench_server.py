@@ -18,15 +18,15 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 import foretick as ft
 from benchmarks.figures import Figure
-from foretick.runtime.udp import Udp
+from foretick.runtime.carriers.udp import Udp
 from foretick.server.options import Options
 from foretick.server.server import Server
 from foretick.transport import Address, Dialer, Outbox
-from foretick.wire import control, names
-from foretick.wire.batch import Batch, write_batch
+from foretick.wire import messages
 from foretick.wire.bits import Reader, Writer
-from foretick.wire.dictionary import Dictionary, read_dictionary
+from foretick.wire.codebook import Dictionary, read_dictionary
 from foretick.wire.fragments import Assembler
+from foretick.wire.inputs import Batch, write_batch
 from foretick.wire.snapshot import TICK_BITS
 from foretick.world.compiled import Packer
 from foretick.world.frame import ENTITIES
@@ -128,8 +128,8 @@ class Puppet:
         self._rng = rng
         self._outbox: Outbox = []
         self._dialer = Dialer(self._outbox, 0.0, epoch=0.0, entropy=rng.randbytes, address=server)
-        hello = control.Hello(control.PROTOCOL, names.digest(SCHEMA), "Puppet")
-        self._dialer.session.post(control.encode(hello))
+        hello = messages.Hello(messages.PROTOCOL, messages.names_digest(SCHEMA), "Puppet")
+        self._dialer.session.post(messages.encode(hello))
         self._on_the_way = deque([[] for _ in range(delay_ticks)])
         self._accepted = deque([0], maxlen=delay_ticks + 1)
         self._inputs: deque[bytes] = deque(maxlen=delay_ticks + 1)
@@ -146,8 +146,8 @@ class Puppet:
             payload = self._dialer.receive(datagram, address, now)
             if payload and (snapshot := self._assembler.add(payload)):
                 self._accepted.append(Reader(snapshot).read(1 + TICK_BITS))
-        for message in map(control.decode, session.inbox):
-            if isinstance(message, control.NewDictionary):
+        for message in map(messages.decode, session.inbox):
+            if isinstance(message, messages.NewDictionary):
                 self._batch.slot, self._dictionary = message.slot, dictionary_from(message.data)
         session.inbox.clear()
         if self._dialer.status == "connected":

@@ -8,7 +8,8 @@ from pathlib import Path
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from benchmarks.figures import Figure
-from foretick.transport import Dialer, Listener, Outbox, Session, admission, issue_token
+from foretick.transport import Dialer, Listener, Outbox, Session, issue_token
+from foretick.transport.admission import packets as admission
 
 SERVER = ("192.0.2.1", 40000)
 STRANGER = ("203.0.113.1", 1)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from foretick import lab
 from foretick.wire.bits import Writer
-from foretick.wire.hints import HintPacket, read_hints, write_hints
+from foretick.wire.peers import HintPacket, read_hints, write_hints
 from foretick.world.layout import row_of, words_of
 
 FRAME_S = 1 / 60

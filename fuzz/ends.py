@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 from foretick.transport import Dialer, Listener, Outbox, Session
-from foretick.transport.basics import MAX_DATAGRAM
+from foretick.transport.address import MAX_DATAGRAM
 
 SERVER = ("192.0.2.1", 40000)
 CLIENT = ("198.51.100.1", 5000)

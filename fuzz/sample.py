@@ -11,9 +11,9 @@ from foretick.model.numbers import float32_word
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 from foretick.wire.baseline import Baseline
-from foretick.wire.batch import Batch
-from foretick.wire.dictionary import Dictionary, snapshot_layouts
-from foretick.wire.learner import Learner
+from foretick.wire.codebook import Dictionary, snapshot_layouts
+from foretick.wire.codebook_training import Learner
+from foretick.wire.inputs import Batch
 from foretick.wire.snapshot import Snapshot
 from foretick.world.compiled import Packer
 from foretick.world.layout import Column, Layout, row_of, words_of

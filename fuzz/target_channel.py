@@ -1,7 +1,7 @@
 """The reliable channel: against a hostile end, and between honest ends on a hostile network."""
 
 from foretick.transport import MAX_PAYLOAD
-from foretick.transport.channel import Channel
+from foretick.transport.reliable import Channel
 from fuzz.inputs import fit, pack_steps, steps
 
 FORGE, POST, DELIVER, LOSE, HOLD, RESTART = ACTIONS = range(6)

@@ -7,11 +7,11 @@ from typing import Any
 from foretick.model.kinds import MAX_WORD
 from foretick.model.player import Player
 from foretick.model.records import fields_of
-from foretick.wire import control, names
+from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 from fuzz.sample import SCHEMA, Order
 
-TABLE = zlib.decompress(names.table(SCHEMA))
+TABLE = zlib.decompress(messages.names_table(SCHEMA))
 
 
 def examples() -> list[Any]:
@@ -25,31 +25,31 @@ def examples() -> list[Any]:
     }
     return [
         cls(*[values[hint] for hint in typing.get_type_hints(cls).values()])
-        for cls in control.MESSAGES
+        for cls in messages.MESSAGES
     ]
 
 
 def seeds() -> list[bytes]:
-    tables = [control.Names(control.PROTOCOL, names.table(SCHEMA))]
-    return [*map(control.encode, examples() + tables), TABLE]
+    tables = [messages.Names(messages.PROTOCOL, messages.names_table(SCHEMA))]
+    return [*map(messages.encode, examples() + tables), TABLE]
 
 
 def run(data: bytes) -> None:
     _check_table(zlib.compress(data, 0))  # a changed stream seldom passes zlib's checksum
     try:
-        message = control.decode(data)
+        message = messages.decode(data)
     except Corrupt:
         return
-    assert control.decode(control.encode(message)) == message
-    if isinstance(message, control.Names):
+    assert messages.decode(messages.encode(message)) == message
+    if isinstance(message, messages.Names):
         _check_table(message.table)
-    elif isinstance(message, control.Command):
+    elif isinstance(message, messages.Command):
         fields = fields_of(Order)
-        order = Order(**control.unpack_fields(message.words, fields, Player))
-        words = control.pack_fields(order, fields)
-        assert Order(**control.unpack_fields(words, fields, Player)) == order
+        order = Order(**messages.unpack_fields(message.words, fields, Player))
+        words = messages.pack_fields(order, fields)
+        assert Order(**messages.unpack_fields(words, fields, Player)) == order
 
 
 def _check_table(table: bytes) -> None:
-    said = names.disagreement(SCHEMA, table)
+    said = messages.disagreement(SCHEMA, table)
     assert said is None or said.isprintable()

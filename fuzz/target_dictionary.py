@@ -4,7 +4,7 @@ import itertools
 
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Writer
-from foretick.wire.dictionary import Dictionary, read_dictionary
+from foretick.wire.codebook import Dictionary, read_dictionary
 from foretick.wire.snapshot import read_snapshot, write_snapshot
 from fuzz import sample
 

@@ -2,10 +2,12 @@
 
 import random
 
-from foretick.transport import admission, noise, packets, tokens
-from foretick.transport.admission import HEADER_BYTES, Outcome, ResumeSecret
-from foretick.transport.basics import pack_address
-from foretick.transport.caller import Caller
+from foretick.transport.address import pack_address
+from foretick.transport.admission import noise
+from foretick.transport.admission import packets as admission
+from foretick.transport.admission.packets import HEADER_BYTES, Outcome, ResumeSecret
+from foretick.transport.netcode import packets, tokens
+from foretick.transport.netcode.client import Caller
 from fuzz.ends import EPOCH, KEY, PASSWORD, SERVER, STRANGER, Ends, taken
 from fuzz.inputs import fit
 

@@ -3,13 +3,13 @@
 import itertools
 import random
 
-from foretick.client.pacer import Pacer
 from foretick.client.peers.hints import Hearsay, Hints
-from foretick.client.peers.ours import Ours
-from foretick.client.peers.partner import MAX_AHEAD_S, Partner
+from foretick.client.peers.peer import MAX_AHEAD_S, Partner
+from foretick.client.peers.sender import Ours
+from foretick.client.time_sync import Pacer
 from foretick.wire.bits import Writer
-from foretick.wire.dictionary import Dictionary
-from foretick.wire.hints import HintPacket, write_hints
+from foretick.wire.codebook import Dictionary
+from foretick.wire.peers import HintPacket, write_hints
 from foretick.world.native import row_id
 from fuzz import sample
 from fuzz.inputs import pack_steps, steps

@@ -2,11 +2,11 @@
 
 import itertools
 
-from foretick.wire.batch import MAX_INPUTS, read_batch, write_batch
 from foretick.wire.bits import Corrupt, Writer
-from foretick.wire.dictionary import Dictionary
+from foretick.wire.codebook import Dictionary
+from foretick.wire.inputs import MAX_INPUTS, read_batch, write_batch
+from foretick.world.input_queue import InputSchedule
 from foretick.world.native import row_id
-from foretick.world.schedule import InputSchedule
 from fuzz import sample
 
 TICK, PLAYER = 70_000, 3

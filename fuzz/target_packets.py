@@ -1,7 +1,8 @@
 """A live session and a live peer link, fed raw datagrams and bodies sealed with the right keys."""
 
-from foretick.transport import Outbox, PeerLink, packets, peer, tokens
-from foretick.transport.packets import Connection
+from foretick.transport import Outbox, PeerLink, peer
+from foretick.transport.netcode import packets, tokens
+from foretick.transport.netcode.packets import Connection
 from fuzz.ends import CLIENT, EPOCH, KEY, SERVER, Ends, taken
 from fuzz.inputs import fit, pack_steps, steps
 

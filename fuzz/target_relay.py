@@ -3,7 +3,7 @@
 import random
 
 from foretick.wire.bits import Corrupt, Writer
-from foretick.wire.relay import Mark, Relayed, read_relay, write_relay
+from foretick.wire.peers import Mark, Relayed, read_relay, write_relay
 from foretick.world.native import row_id
 from fuzz import sample
 from fuzz.target_hints import LAYOUT, PEER, TICK, UNTRAINED, packets, partner_and_hints

@@ -8,7 +8,7 @@ from pathlib import Path
 import foretick as ft
 from foretick.cli.replay import summary, world_at
 from foretick.replay import blocks
-from foretick.replay.tape import Tape
+from foretick.replay.reader import Tape
 from fuzz.inputs import pack_steps, steps
 from tests.replay import renovated
 from tests.replay.museum import Museum

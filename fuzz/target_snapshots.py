@@ -5,7 +5,7 @@ import itertools
 from foretick.wire import fragments
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Writer
-from foretick.wire.dictionary import Dictionary, snapshot_layouts
+from foretick.wire.codebook import Dictionary, snapshot_layouts
 from foretick.wire.snapshot import Snapshot, read_snapshot, write_snapshot
 from foretick.world.native import row_id
 from fuzz import sample

@@ -6,7 +6,8 @@ import random
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_decrypt as decrypt
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_encrypt as encrypt
 
-from foretick.transport import Outbox, PeerLink, packets, peer, tokens
+from foretick.transport import Outbox, PeerLink, peer
+from foretick.transport.netcode import packets, tokens
 from fuzz.ends import CLIENT, EPOCH, KEY, SERVER, STRANGER, Ends
 from fuzz.inputs import fit
 

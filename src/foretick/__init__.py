@@ -1,16 +1,16 @@
 """Real-time multiplayer for Python games: write one `step`, and every client predicts it."""
 
 from foretick.client.client import Client
-from foretick.client.errors import Disconnected
-from foretick.client.view import View
+from foretick.client.connection import Disconnected
+from foretick.client.view.view import View
 from foretick.model.fields import field
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 from foretick.replay.replay import Replay
-from foretick.runtime.hosting import host
-from foretick.runtime.joining import join
-from foretick.runtime.serving import serve
+from foretick.runtime.host import host
+from foretick.runtime.join import join
+from foretick.runtime.serve import serve
 from foretick.runtime.tokens import issue_token
 from foretick.world.world import World
 

@@ -15,8 +15,8 @@ from foretick.cli import app
 from foretick.client.peers.status import Peer
 from foretick.client.stats import Stats, Timing
 from foretick.model import game, player, records
-from foretick.server import introducer, options
-from foretick.transport import basics
+from foretick.server import options, peer_broker
+from foretick.transport import address
 from foretick.world import layout, schema, store
 from tests.docs.pages import blocks, prose
 from tests.examples.running import ENVIRONMENT
@@ -96,8 +96,8 @@ def test_the_limits_are_the_real_ones():
         "Axes of a position": records.MAX_AXES,
         "Words in one type's fields": layout.MAX_WIDTH,
         "Words in an input, with one for its id": schema.MAX_INPUT_WIDTH,
-        "Peers of one client": introducer.MAX_PEERS,
-        "Bytes in a datagram": basics.MAX_DATAGRAM,
+        "Peers of one client": peer_broker.MAX_PEERS,
+        "Bytes in a datagram": address.MAX_DATAGRAM,
     }
     rows = {f"| {what} | {limit:,} |" for what, limit in limits.items()}
     assert rows <= set(prose(PAGE).splitlines())

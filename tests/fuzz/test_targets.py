@@ -33,7 +33,7 @@ runner.ignore_extensions()
 for target in map(runner.load, runner.names()):
     for data in itertools.islice(mutations(target.seeds(), seed=2), 300):
         target.run(data)
-assert sys.modules["foretick.transport.packets"].__file__.endswith(".py")
+assert sys.modules["foretick.transport.netcode.packets"].__file__.endswith(".py")
 """)
     assert result.returncode == 0, result.stderr
 

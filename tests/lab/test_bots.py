@@ -5,9 +5,9 @@ import pytest
 import foretick as ft
 from foretick import lab
 from foretick.lab import bots
+from foretick.lab.bits_by_field import Spending
 from foretick.lab.report import page
-from foretick.lab.spending import Spending
-from foretick.wire.dictionary import Dictionary
+from foretick.wire.codebook import Dictionary
 from foretick.world.schema import Schema
 from tests.games.rockets import Rockets
 

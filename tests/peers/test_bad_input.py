@@ -9,8 +9,8 @@ import pytest
 from benchmarks.party import Party, states, tamper
 from foretick.lab import Link
 from foretick.transport.peer import introduce
-from foretick.wire import control
-from foretick.wire.causes import Cause
+from foretick.wire import messages
+from foretick.wire.peers import Cause
 from tests.peers.games import Line, pawn_of, still
 from tests.peers.rig import overhear, sharing
 
@@ -102,10 +102,10 @@ def test_peer_cannot_make_a_client_send_elsewhere():
     party, ann, bob = sharing(direct=NEAR)
     port, known = party.match._ports[bob], party.match._ports[bob].address
     data = introduce(party.match._ports[ann].address, ELSEWHERE, port.epoch, port.entropy)[0]
-    forged = control.Introduction(9, data)
+    forged = messages.Introduction(9, data)
     sent = overhear(party, ann)
     bob._connection.post(forged)
-    tamper(bob, lambda packet: control.encode(forged))
+    tamper(bob, lambda packet: messages.encode(forged))
     party.play(0.5)
     tamper(bob, lambda packet: packet)
     port.address = ELSEWHERE  # its good packets now come from there
@@ -117,7 +117,7 @@ def test_client_that_did_not_opt_in_ignores_an_introduction():
     party = Party(Line(), [still], share=False)
     (ann,) = party.clients
     sent, data = overhear(party, ann), introduce(ELSEWHERE, ELSEWHERE, 0, random.randbytes)[0]
-    party.match._server.lobby.seats[0].post(control.Introduction(2, data))
+    party.match._server.lobby.seats[0].post(messages.Introduction(2, data))
     party.play(1)
     assert not sent and ann.peers == ()
 
@@ -125,9 +125,13 @@ def test_client_that_did_not_opt_in_ignores_an_introduction():
 def test_server_drops_what_only_it_may_say():
     party, ann, bob = sharing()
     id, seat = ann.player.id, party.match._server.lobby.seats[1]
-    refused = [control.Relay(id, b""), control.Sighting(id, False), control.Parting(id, Cause.AWAY)]
-    ignored = [control.Volunteer(), control.Parting(99, 0), control.Parting(bob.player.id, 0)]
-    for message in [*refused, control.Parting(id, -1), *ignored]:
+    refused = [
+        messages.Relay(id, b""),
+        messages.Sighting(id, False),
+        messages.Parting(id, Cause.AWAY),
+    ]
+    ignored = [messages.Volunteer(), messages.Parting(99, 0), messages.Parting(bob.player.id, 0)]
+    for message in [*refused, messages.Parting(id, -1), *ignored]:
         bob._connection.post(message)
     party.play(1)
     assert seat.dropped == 4 and states(ann) == states(bob) == ["sharing"]
@@ -136,7 +140,11 @@ def test_server_drops_what_only_it_may_say():
 def test_damaged_word_from_the_server_is_counted():
     party, ann, bob = sharing()
     id, before = bob.player.id, ann.stats.bad_packets
-    damaged = [control.Relay(id, b"\xff"), control.Parting(id, 99), control.Introduction(9, b"?")]
+    damaged = [
+        messages.Relay(id, b"\xff"),
+        messages.Parting(id, 99),
+        messages.Introduction(9, b"?"),
+    ]
     for message in damaged:
         party.match._server.lobby.seats[0].post(message)
     party.play(1)

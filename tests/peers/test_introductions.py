@@ -5,8 +5,8 @@ import pytest
 import foretick as ft
 from benchmarks.party import FAR, Party, Takings, states
 from foretick import lab
-from foretick.client.peers.giver import BURST_BYTES, MAX_BYTE_RATE
-from foretick.server import introducer
+from foretick.client.peers.sender import BURST_BYTES, MAX_BYTE_RATE
+from foretick.server import peer_broker
 from foretick.transport.peer import MAX_PUNCHES
 from tests.peers.games import Fog, Keys, Line, Pawn, pawn_of, still, zigzag
 from tests.peers.rig import linked, overhear, sharing, verdict, verdicts_during
@@ -91,7 +91,7 @@ def test_link_is_closed_after_long_out_of_sight():
 
 
 def test_peers_are_capped_and_the_nearest_win(monkeypatch):
-    monkeypatch.setattr(introducer, "MAX_PEERS", 2)
+    monkeypatch.setattr(peer_broker, "MAX_PEERS", 2)
     match = lab.Match(Line(), share_inputs=True)
     clients = [match.join(link=FAR, share_inputs=True) for _ in range(5)]
     for place, client in enumerate(clients):

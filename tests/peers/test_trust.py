@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.party import FAR, Party, Takings, liar, states, taker, tamper, withholder
 from foretick.lab import Link
-from foretick.wire import control
-from foretick.wire.causes import Cause
+from foretick.wire import messages
+from foretick.wire.peers import Cause
 from foretick.world.layout import row_of, words_of
 from tests.peers.games import Keys, Line, shooting, still, zigzag
 from tests.peers.rig import linked, lose_uplink, overhear, sharing, verdict, verdicts_during
@@ -62,7 +62,7 @@ def test_lie_is_found_though_the_input_came_late():
 
 def test_false_accusation_ends_only_the_accusers_own_pair():
     party, ann, bob, cat = sharing(zigzag, zigzag, zigzag)
-    bob._connection.post(control.Parting(ann.player.id, Cause.LIED))
+    bob._connection.post(messages.Parting(ann.player.id, Cause.LIED))
     party.play(1)
     assert {p.player: p.state for p in ann.peers} == {bob.player: "paused", cat.player: "sharing"}
     assert states(cat) == ["sharing", "sharing"]

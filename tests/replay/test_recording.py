@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import foretick as ft
 from foretick import lab
 from foretick.cli import app
-from foretick.replay import disk
+from foretick.replay import writer
 from tests.games.rockets import Controls, Pawn, Rockets
 from tests.replay.test_format import GOLDEN
 
@@ -36,7 +36,7 @@ def on_a_disk(monkeypatch, before_write):
             before_write(self)
             return super().write(data)
 
-    monkeypatch.setattr(disk, "open", File, raising=False)
+    monkeypatch.setattr(writer, "open", File, raising=False)
 
 
 def test_no_server_writes_over_a_file(path):
@@ -89,7 +89,7 @@ def test_ticks_do_not_wait_for_the_disk(path, monkeypatch):
 def test_a_disk_that_stays_stuck_is_given_up(path, monkeypatch, caplog):
     spinning = threading.Event()
     on_a_disk(monkeypatch, lambda file: spinning.wait(60))
-    monkeypatch.setattr(disk, "MAX_BACKLOG_BYTES", 2500)
+    monkeypatch.setattr(writer, "MAX_BACKLOG_BYTES", 2500)
     with lab.Match(Rockets(), record=path) as match:
         match.advance(60)
         spinning.set()

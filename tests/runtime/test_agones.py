@@ -16,7 +16,7 @@ import time
 import pytest
 
 import foretick as ft
-from foretick.runtime import agones
+from foretick.runtime.ops import agones
 from tests.runtime.games import Keys, Walk
 from tests.runtime.rig import PATIENCE_S, bare, last_words, needs_posix, play, serve_command
 

@@ -12,7 +12,7 @@ import pytest
 import foretick as ft
 from foretick import lab
 from foretick.runtime import freezing
-from foretick.runtime.udp import Udp
+from foretick.runtime.carriers.udp import Udp
 from tests.runtime.games import Fault, Keys, Say, Tapped, Walk, Walker
 from tests.runtime.rig import (
     HERE,

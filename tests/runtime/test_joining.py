@@ -8,9 +8,10 @@ import pytest
 
 import foretick as ft
 from foretick import lab
-from foretick.runtime import addresses, joining
-from foretick.runtime.port import SocketPort
-from foretick.transport import dialer
+from foretick.runtime import addresses
+from foretick.runtime import join as joining
+from foretick.runtime.carriers.port import SocketPort
+from foretick.transport import client as dialer
 from tests.runtime.games import Keys, Say, Stand, Walk, Walker
 from tests.runtime.relay import Relay
 from tests.runtime.rig import (

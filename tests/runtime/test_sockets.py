@@ -9,9 +9,9 @@ import time
 import pytest
 
 import foretick as ft
-from foretick.runtime import loop
-from foretick.runtime.port import SocketPort
-from foretick.runtime.udp import Udp
+from foretick.runtime import server_loop
+from foretick.runtime.carriers.port import SocketPort
+from foretick.runtime.carriers.udp import Udp
 from foretick.server.options import Options
 from tests.runtime.games import Keys, Walk
 from tests.runtime.rig import needs_ipv6, own, play, served
@@ -105,7 +105,7 @@ class Endless:
 
     def __init__(self, monkeypatch):
         self.now = 0.0
-        monkeypatch.setattr(loop, "perf_counter", lambda: self.now)
+        monkeypatch.setattr(server_loop, "perf_counter", lambda: self.now)
 
     def receive(self, most):
         self.now += 0.001
@@ -117,7 +117,7 @@ class Endless:
 
 def test_endless_flood_does_not_starve_the_ticks(monkeypatch):
     udp = Endless(monkeypatch)
-    running = loop.ServerLoop(Walk(), Options(), udp)
+    running = server_loop.ServerLoop(Walk(), Options(), udp)
     while udp.now < 2:
         running.turn()
     assert running.server.world.tick in (60, 61, 62)

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from foretick import lab
-from foretick.wire.batch import MAX_INPUTS, Batch, write_batch
 from foretick.wire.bits import Writer
+from foretick.wire.inputs import MAX_INPUTS, Batch, write_batch
 from foretick.world.layout import row_of, words_of
 from tests.server.field import Controls, Field, frames, pawn_of, play, seat_of
 

@@ -6,7 +6,7 @@ import pytest
 
 import foretick as ft
 from foretick import lab
-from foretick.server import lobby, present
+from foretick.server import authority, clients
 from tests.server.field import Controls, Field, play
 
 
@@ -48,7 +48,7 @@ def test_a_player_who_finds_the_match_full_of_bots_is_told_and_the_match_goes_on
         def on_bot(self, world, player):
             return Controls()
 
-    monkeypatch.setattr(present, "MAX_PLAYERS", 1)
+    monkeypatch.setattr(authority, "MAX_PLAYERS", 1)
     match = lab.Match(Bots())
     ann = match.join("Ann")
     match.world.add_bot("Bolt")
@@ -64,7 +64,7 @@ def test_a_client_that_floods_messages_is_put_out_with_the_reason(monkeypatch):
     class Poked(Field):
         messages = (Poke,)
 
-    monkeypatch.setattr(lobby, "MAX_INBOX_MESSAGES", 100)
+    monkeypatch.setattr(clients, "MAX_INBOX_MESSAGES", 100)
     match = lab.Match(Poked())
     ann = match.join("Ann")
     for _ in range(1000):

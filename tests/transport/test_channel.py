@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from foretick.transport import MAX_CLIENT_MESSAGE, MAX_MESSAGE, MAX_PAYLOAD, packets
-from foretick.transport.channel import Channel
+from foretick.transport import MAX_CLIENT_MESSAGE, MAX_MESSAGE, MAX_PAYLOAD
+from foretick.transport.netcode import packets
+from foretick.transport.reliable import Channel
 from tests.transport.network import SERVER, Link, Network
 
 

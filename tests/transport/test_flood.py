@@ -2,7 +2,9 @@ import collections
 import gc
 import sys
 
-from foretick.transport import admission, doorman, noise
+from foretick.transport.admission import noise
+from foretick.transport.admission import packets as admission
+from foretick.transport.admission import server as doorman
 from tests.transport.network import SERVER, Link, Network
 
 PER_STEP = 20_000 // 60

@@ -1,6 +1,7 @@
 import pytest
 
-from foretick.transport import Dialer, admission, reasons
+from foretick.transport import Dialer, reasons
+from foretick.transport.admission import packets as admission
 from tests.transport.network import EPOCH, KEY, SERVER, Link, Network
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from foretick.transport import noise
+from foretick.transport.admission import noise
 
 NAME = "Noise_NX_25519_ChaChaPoly_SHA256"
 

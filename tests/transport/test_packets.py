@@ -3,7 +3,7 @@ import random
 import pytest
 from nacl.bindings import crypto_aead_chacha20poly1305_ietf_encrypt
 
-from foretick.transport.packets import PAYLOAD, Connection
+from foretick.transport.netcode.packets import PAYLOAD, Connection
 
 UP, DOWN = bytes(32), bytes(range(32))
 

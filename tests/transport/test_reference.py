@@ -15,7 +15,7 @@ import time
 import pytest
 
 from foretick.transport import Dialer, Listener, issue_token, reasons
-from foretick.transport.basics import describe
+from foretick.transport.address import describe
 
 SAMPLE_KEY = bytes.fromhex("606abe6ec91910ea9a6562f66f2b30e44371d62cd19927266b3c60f4b715aba1")
 PAYLOAD = bytes(index % 256 for index in range(1, 1000))  # the leading 0 is our idle channel

@@ -1,6 +1,8 @@
 import pytest
 
-from foretick.transport import admission, packets, reasons
+from foretick.transport import reasons
+from foretick.transport.admission import packets as admission
+from foretick.transport.netcode import packets
 from tests.transport.network import KEY, SERVER, Link, Network
 
 ELSEWHERE = ("203.0.113.9", 9)

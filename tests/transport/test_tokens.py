@@ -2,9 +2,10 @@ import random
 
 import pytest
 
-from foretick.transport import packets, reasons, tokens
-from foretick.transport.caller import Caller
-from foretick.transport.gate import Gate, Verdict
+from foretick.transport import reasons
+from foretick.transport.netcode import packets, tokens
+from foretick.transport.netcode.client import Caller
+from foretick.transport.netcode.server import Gate, Verdict
 from tests.transport.network import EPOCH, KEY, SERVER, Network
 
 ANN, BOB = ("198.51.100.1", 1), ("198.51.100.2", 2)

@@ -5,9 +5,9 @@ import itertools
 import random
 
 from foretick.wire.baseline import Baseline
-from foretick.wire.batch import write_batch
 from foretick.wire.bits import Writer
-from foretick.wire.dictionary import Dictionary, read_dictionary
+from foretick.wire.codebook import Dictionary, read_dictionary
+from foretick.wire.inputs import write_batch
 from foretick.wire.snapshot import read_snapshot, write_snapshot
 from foretick.world.native import row_id
 from fuzz import sample

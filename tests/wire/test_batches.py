@@ -5,10 +5,10 @@ import itertools
 import pytest
 
 from foretick.model.kinds import MAX_WORD
-from foretick.wire.batch import MAX_INPUTS, Batch, read_batch, write_batch
 from foretick.wire.bits import Corrupt
-from foretick.wire.dictionary import Dictionary
-from foretick.wire.hints import HintPacket, read_hints, write_hints
+from foretick.wire.codebook import Dictionary
+from foretick.wire.inputs import MAX_INPUTS, Batch, read_batch, write_batch
+from foretick.wire.peers import HintPacket, read_hints, write_hints
 from foretick.world.native import row_id
 from fuzz import sample
 from fuzz.sample import SCHEMA

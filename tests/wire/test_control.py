@@ -9,7 +9,7 @@ from foretick.model.game import Game
 from foretick.model.kinds import MAX_WORD
 from foretick.model.player import Player
 from foretick.model.records import fields_of
-from foretick.wire import control, fragments, names
+from foretick.wire import fragments, messages
 from foretick.wire.bits import Corrupt
 from foretick.world.schema import Schema
 from fuzz import sample
@@ -18,41 +18,41 @@ from fuzz.target_control import examples
 
 @pytest.mark.parametrize("message", examples(), ids=lambda message: type(message).__name__)
 def test_message_survives_whole_and_is_refused_otherwise(message):
-    data = control.encode(message)
-    assert control.decode(data) == message
+    data = messages.encode(message)
+    assert messages.decode(data) == message
     for damaged in [*(data[:size] for size in range(len(data))), data + b"\0"]:
         with pytest.raises(Corrupt):
-            control.decode(damaged)
+            messages.decode(damaged)
 
 
 def test_unknown_message_is_refused():
     with pytest.raises(Corrupt, match="unknown type"):
-        control.decode(bytes([len(control.MESSAGES)]))
+        messages.decode(bytes([len(messages.MESSAGES)]))
 
 
 def test_game_message_survives():
     order = sample.Order(text="héllo 🜁", targets=(Player(2), Player(9)), weapon=None, power=0.25)
     fields = fields_of(sample.Order)
-    values = control.unpack_fields(control.pack_fields(order, fields), fields, Player)
+    values = messages.unpack_fields(messages.pack_fields(order, fields), fields, Player)
     assert sample.Order(**values) == order
 
 
 @pytest.mark.parametrize("words", [[], [MAX_WORD] * 40, [-MAX_WORD] * 40])
 def test_any_words_make_a_legal_message(words):
-    values = control.unpack_fields(words, fields_of(sample.Order), Player)
+    values = messages.unpack_fields(words, fields_of(sample.Order), Player)
     assert len(values["text"]) <= 8 and len(values["targets"]) <= 3 and 0 <= values["power"] <= 1
 
 
 def test_same_game_agrees():
-    assert names.disagreement(sample.SCHEMA, names.table(sample.SCHEMA)) is None
+    assert messages.disagreement(sample.SCHEMA, messages.names_table(sample.SCHEMA)) is None
 
 
 def test_other_version_is_told_what_differs():
     class Sample(Game[sample.Controls]):
         entities = (sample.Pawn, sample.Board)
 
-    assert names.digest(Schema(Sample)) != names.digest(sample.SCHEMA)
-    said = names.disagreement(Schema(Sample), names.table(sample.SCHEMA))
+    assert messages.names_digest(Schema(Sample)) != messages.names_digest(sample.SCHEMA)
+    said = messages.disagreement(Schema(Sample), messages.names_table(sample.SCHEMA))
     assert "another version" in said and "'Spark' where yours has 'Board'" in said
 
 
@@ -60,7 +60,7 @@ def test_other_version_is_told_what_differs():
     "text", [b"[]", b'{"game": 1}', b"\xff", b"[" * 100_000, b" " * 5_000_000], ids=len
 )
 def test_unreadable_names_table_is_said_to_be(text):
-    assert "cannot be read" in names.disagreement(sample.SCHEMA, zlib.compress(text))
+    assert "cannot be read" in messages.disagreement(sample.SCHEMA, zlib.compress(text))
 
 
 def snapshot_bytes(seed, size):

@@ -8,11 +8,11 @@ from foretick.model.fields import field
 from foretick.model.game import Game
 from foretick.model.records import Entity, Input
 from foretick.wire.baseline import Baseline
-from foretick.wire.batch import write_inputs
 from foretick.wire.bits import Corrupt
-from foretick.wire.dictionary import Dictionary, read_dictionary
-from foretick.wire.learner import Learner
-from foretick.wire.rows import RowCodec
+from foretick.wire.codebook import Dictionary, read_dictionary
+from foretick.wire.codebook_training import Learner
+from foretick.wire.inputs import write_inputs
+from foretick.wire.row_delta import RowCodec
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import ENTITIES
 from foretick.world.layout import row_of

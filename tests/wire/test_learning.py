@@ -5,11 +5,11 @@ import random
 import pytest
 
 from foretick import lab
-from foretick.client.receiver import Receiver
+from foretick.client.snapshots import Receiver
 from foretick.lab.inputs import RandomInputs
-from foretick.server import tutor
-from foretick.wire import learner
-from foretick.wire.dictionary import SLOTS
+from foretick.server.replication import training
+from foretick.wire import codebook_training
+from foretick.wire.codebook import SLOTS
 from tests.games.rockets import Controls, Pawn, Rocket, Rockets
 
 TICK_S = 1 / 30
@@ -48,9 +48,9 @@ def play(link, seconds, players=4, each_tick=lambda match, clients: None):
 def handed_out(monkeypatch):
     """Makes a new dictionary every half second, and lists those that clients take in."""
     taken, learn = [], Receiver.learn
-    monkeypatch.setattr(tutor, "SOONEST_LESSON_S", 0.5)
-    monkeypatch.setattr(tutor, "LATEST_LESSON_S", 0.5)
-    monkeypatch.setattr(learner, "WORTHWHILE", -1)
+    monkeypatch.setattr(training, "SOONEST_LESSON_S", 0.5)
+    monkeypatch.setattr(training, "LATEST_LESSON_S", 0.5)
+    monkeypatch.setattr(codebook_training, "WORTHWHILE", -1)
     monkeypatch.setattr(Receiver, "learn", lambda *args: (taken.append(args[1]), learn(*args)))
     return taken
 
@@ -77,7 +77,7 @@ def test_tables_change_across_an_outage(handed_out, outage_s):
 def test_bytes_drop_once_the_server_has_learnt(monkeypatch):
     link = lab.Link(rtt_ms=150, loss=0.02)
     taught = play(link, 6)
-    monkeypatch.setattr(tutor.Tutor, "update", lambda *_: None)
+    monkeypatch.setattr(training.Tutor, "update", lambda *_: None)
     untaught = play(link, 6)
     for name, share in [("bytes_down", 0.9), ("bytes_up", 0.97)]:
         ours, plain = (getattr(s[-1], name) - getattr(s[-60], name) for s in (taught, untaught))

@@ -10,10 +10,12 @@ import foretick as ft
 from foretick.model.game import MAX_TICK_RATE
 from foretick.model.player import MAX_NAME_LENGTH
 from foretick.server.options import MAX_PLAYERS
-from foretick.wire import batch, control, fragments, huffman, names, relay, snapshot
+from foretick.wire import fragments, huffman, messages, snapshot
+from foretick.wire import inputs as input_packets
+from foretick.wire import peers as wire_peers
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Reader
-from foretick.wire.dictionary import Dictionary
+from foretick.wire.codebook import Dictionary
 from foretick.world import layout, schema, store
 from foretick.world.compiled import Packer
 from foretick.world.frame import ENTITIES
@@ -59,7 +61,7 @@ def test_example_snapshot(bowls):
 
 
 def test_example_batch(bowls):
-    got = batch.read_batch(example("batch"), [Dictionary(bowls)], 107, 1, 0, 0)
+    got = input_packets.read_batch(example("batch"), [Dictionary(bowls)], 107, 1, 0, 0)
     keys = [Packer(bowls.input, ft.Player).make(row) for row in got.rows]
     assert (got.serial, got.newest, got.held_s, got.earlier) == (7, 105, 0.004, [104])
     assert got.stamps == [110, 111]
@@ -77,11 +79,11 @@ def test_example_line_of_the_names_table(bowls):
     assert all(f"`{section}`" in PAGE for section in bowls.names())
 
 
-@pytest.mark.parametrize("cls", control.MESSAGES, ids=lambda cls: cls.__name__)
+@pytest.mark.parametrize("cls", messages.MESSAGES, ids=lambda cls: cls.__name__)
 def test_control_message_is_listed_with_its_fields(cls):
     forms = {int: "", bool: ": flag", bytes: ": bytes", str: ": text", list[int]: ": words"}
     fields = [f"`{name}{forms[hint]}`" for name, hint in typing.get_type_hints(cls).items()]
-    row = f"| {control.MESSAGES.index(cls)} | `{cls.__name__}` | {', '.join(fields)}".rstrip()
+    row = f"| {messages.MESSAGES.index(cls)} | `{cls.__name__}` | {', '.join(fields)}".rstrip()
     assert f"{row} |" in PAGE, f"docs/protocol.md needs the row {row} |"
 
 
@@ -96,12 +98,12 @@ def test_control_message_is_listed_with_its_fields(cls):
         ("Characters in a player's name", MAX_NAME_LENGTH),
         ("Ticks a second", MAX_TICK_RATE),
         ("Fragments in a snapshot", fragments.MAX_FRAGMENTS),
-        ("Inputs in a batch", batch.MAX_INPUTS),
-        ("Earlier ticks in a batch", batch.MAX_ACCEPTED),
+        ("Inputs in a batch", input_packets.MAX_INPUTS),
+        ("Earlier ticks in a batch", input_packets.MAX_ACCEPTED),
         ("Owed inputs in a snapshot", snapshot.MAX_OWED),
         ("Keys in a code", huffman.MAX_KEYS),
-        ("Stamps in a relay", relay.MAX_STAMPS),
-        ("Bytes of the names table, unpacked", names.MAX_TABLE_BYTES),
+        ("Stamps in a relay", wire_peers.MAX_STAMPS),
+        ("Bytes of the names table, unpacked", messages.MAX_TABLE_BYTES),
     ],
 )
 def test_limit_is_stated(what, limit):

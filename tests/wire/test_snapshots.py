@@ -9,8 +9,8 @@ import pytest
 from foretick.model.numbers import float32_word
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Reader, Writer
-from foretick.wire.dictionary import Dictionary, snapshot_layouts
-from foretick.wire.rows import RowCodec
+from foretick.wire.codebook import Dictionary, snapshot_layouts
+from foretick.wire.row_delta import RowCodec
 from foretick.wire.snapshot import Snapshot, read_snapshot, write_snapshot
 from foretick.world.frame import ENTITIES
 from foretick.world.layout import row_of, words_of

@@ -9,12 +9,13 @@ import struct
 import pytest
 
 import foretick as ft
-from foretick.world import finder, packer
 from foretick.world.layout import Layout
+from foretick.world.packing import packer
+from foretick.world.spatial import near
 from tests.model.engines import installed_vectors
 
-compiled = pytest.importorskip("foretick.world._packer")
-compiled_finder = pytest.importorskip("foretick.world._finder")
+compiled = pytest.importorskip("foretick.world.packing._packer")
+compiled_finder = pytest.importorskip("foretick.world.spatial._near")
 
 PLAYERS = [ft.Player(id) for id in range(4)]
 Colour = enum.Enum("Colour", "RED GREEN")
@@ -173,7 +174,7 @@ def test_both_finders_give_the_same_entities_and_errors():
             made = cls(*parts[:size]) if isinstance(cls, type) else tuple(parts[:size])
             return rng.choice([*[made] * 200, *[parts[:size]] * 20, rng.choice(WRONG)])
 
-        finders = [module.Finder(Layout(Dot)) for module in (compiled_finder, finder)]
+        finders = [module.Finder(Layout(Dot)) for module in (compiled_finder, near)]
         for _ in range(200):
             dots = [Dot(pos=point()) for _ in range(8)]
             radius = rng.choice([0, 5, 5.0, 5, math.inf, some_float(rng), rng.choice(WRONG)])

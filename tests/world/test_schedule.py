@@ -5,8 +5,8 @@ import random
 
 import foretick as ft
 from foretick.world.compiled import Packer
+from foretick.world.input_queue import InputSchedule
 from foretick.world.layout import Layout
-from foretick.world.schedule import InputSchedule
 
 Slot = enum.Enum("Slot", "NONE AXE BOW")
 

@@ -10,7 +10,7 @@ import pytest
 from pygame import Vector2
 
 import foretick as ft
-from foretick.server.present import Present
+from foretick.server.authority import Present
 from foretick.world.simulation import Simulation
 from tests.model.engines import every_vector
 from tests.world.stage import Keys, Stage, holder

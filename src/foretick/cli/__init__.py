@@ -12,7 +12,7 @@ from foretick.cli.lab import lab
 from foretick.cli.replay import replay
 from foretick.cli.serve import serve
 from foretick.cli.token import token
-from foretick.client.errors import Disconnected
+from foretick.client.connection import Disconnected
 
 _UsageError: Any = typer.BadParameter.__base__  # click's or Typer's own, by version
 

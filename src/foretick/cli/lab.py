@@ -20,14 +20,14 @@ from rich.text import Text
 
 from foretick.cli.games import ARENA, GameName, Settings, fail, load_game
 from foretick.cli.replay import Record
-from foretick.client import modes
+from foretick.client.prediction import modes
 from foretick.lab import Link, Match, bots, tables
 from foretick.lab.outcome import Outcome
 from foretick.lab.report import page
 from foretick.model.game import Game
-from foretick.replay.disk import CannotRecord
-from foretick.server.future import USUAL_CAP_MS
+from foretick.replay.writer import CannotRecord
 from foretick.server.options import MAX_PLAYERS
+from foretick.server.shared_prediction import USUAL_CAP_MS
 from foretick.world.schema import Schema
 
 USUAL_RTT_MS = 150.0

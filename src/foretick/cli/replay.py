@@ -14,7 +14,7 @@ import typer
 from foretick.cli.games import fail
 from foretick.model.player import Player
 from foretick.replay.kinds import printable
-from foretick.replay.tape import Start, Tape, naming, read_file
+from foretick.replay.reader import Start, Tape, naming, read_file
 from foretick.world.layout import ID, OWNER
 
 MAX_SETTING_LENGTH = 60

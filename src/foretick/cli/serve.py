@@ -13,14 +13,14 @@ import typer
 from foretick.cli import secrets
 from foretick.cli.games import GameName, Settings, fail, load_game
 from foretick.cli.replay import Record
-from foretick.replay.disk import CannotRecord
-from foretick.runtime import addresses, console
+from foretick.replay.writer import CannotRecord
+from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
-from foretick.runtime.agones import Heart, Sidecar
-from foretick.runtime.idle import IdleExit
-from foretick.runtime.metrics import exported
-from foretick.runtime.serving import listening
-from foretick.runtime.udp import CannotListen
+from foretick.runtime.carriers.udp import CannotListen
+from foretick.runtime.ops import console
+from foretick.runtime.ops.agones import Heart, IdleExit, Sidecar
+from foretick.runtime.ops.metrics import exported
+from foretick.runtime.serve import listening
 from foretick.server.options import Options
 from foretick.world.compiled import mention_fallback
 

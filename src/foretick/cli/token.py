@@ -12,7 +12,7 @@ import typer
 from foretick.cli import secrets
 from foretick.cli.games import fail
 from foretick.runtime.tokens import issue_token
-from foretick.transport.tokens import KEY_BYTES, SHORT_LIFETIME_S
+from foretick.transport.netcode.tokens import KEY_BYTES, SHORT_LIFETIME_S
 
 
 def token(

@@ -10,33 +10,32 @@ from collections.abc import Sequence
 from types import TracebackType
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from foretick.client import modes
 from foretick.client.connection import Connection
-from foretick.client.depth import Depth
-from foretick.client.events import Events
-from foretick.client.forecast import Forecast
-from foretick.client.guesses import Guesses
-from foretick.client.pacer import Pacer
-from foretick.client.painter import still
-from foretick.client.peers.circle import Circle
-from foretick.client.peers.ours import Ours
+from foretick.client.inputs.queue import Uplink
+from foretick.client.peers.manager import Circle
+from foretick.client.peers.sender import Ours
 from foretick.client.peers.status import Peer
-from foretick.client.predictor import Predictor
-from foretick.client.presenter import Presenter
-from foretick.client.receiver import Receiver
+from foretick.client.prediction import modes
+from foretick.client.prediction.auto_mode import Depth
+from foretick.client.prediction.events import Events
+from foretick.client.prediction.forecast import Forecast
+from foretick.client.prediction.predictor import Predictor
+from foretick.client.prediction.remote_inputs import Guesses
 from foretick.client.restarts import Restarts, game_from
+from foretick.client.snapshots import Receiver
 from foretick.client.stats import Stats
-from foretick.client.uplink import Uplink
-from foretick.client.view import Stage, View
+from foretick.client.time_sync import Pacer
+from foretick.client.view.timeline import Presenter
+from foretick.client.view.view import Stage, View, still
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I
 from foretick.model.player import Player
 from foretick.model.records import Message, fields_of
-from foretick.wire import control
+from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import Frame
-from foretick.world.roster import Roster
+from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
 
@@ -52,7 +51,7 @@ class Client(Generic[G_co]):
         self,
         connection: Connection,
         schema: Schema,
-        welcome: control.Welcome,
+        welcome: messages.Welcome,
         *,
         prediction: str,
         share_inputs: bool,
@@ -93,7 +92,7 @@ class Client(Generic[G_co]):
             self._events,
             self._circle.hints,
         )
-        self._wishes = control.Wishes(future=False, fair=False)
+        self._wishes = messages.Wishes(future=False, fair=False)
         self._updated_at = self._port.now()
         self._late_inputs = 0
         self._own_rtt_s = 0.0  # without a fair host's delay
@@ -119,8 +118,8 @@ class Client(Generic[G_co]):
         """Sends a command to the game's `on_message`, reliably and in order."""
         self._connection.check()
         self._schema.check_listed(type(message), "messages")
-        words = control.pack_fields(message, fields_of(type(message)))
-        self._connection.post(control.Command(self._game.messages.index(type(message)), words))
+        words = messages.pack_fields(message, fields_of(type(message)))
+        self._connection.post(messages.Command(self._game.messages.index(type(message)), words))
 
     def close(self) -> None:
         """Leaves the match. If this client is the host, the match ends."""
@@ -238,15 +237,15 @@ class Client(Generic[G_co]):
                 self._connection.corrupt += 1
 
     def _obey(self, message: object, now: float) -> None:
-        if isinstance(message, control.Confirmed):
+        if isinstance(message, messages.Confirmed):
             self._events.confirm(message)
-        elif isinstance(message, control.NewDictionary):
+        elif isinstance(message, messages.NewDictionary):
             self._receiver.learn(message)
-        elif isinstance(message, control.Restart):
+        elif isinstance(message, messages.Restart):
             self._restarts.learn(message)
-        elif isinstance(message, control.Terms):
+        elif isinstance(message, messages.Terms):
             self._depth.max_future_ticks = message.max_future_ticks
-        elif isinstance(message, control.FairDelay):
+        elif isinstance(message, messages.FairDelay):
             wanted_s = message.rtt_ms / 1000 - self._own_rtt_s
             self._connection.delay_s = max(0.0, min(wanted_s, MAX_FAIR_DELAY_S))
         else:
@@ -257,16 +256,16 @@ class Client(Generic[G_co]):
         self._restarts.hear(self._receiver.known, snapshot)
         journal.confirm(snapshot.received, snapshot.consumed, arrival - self._pacer.rtt_s)
         self._presenter.playout.add(snapshot.tick, arrival)
-        notes = [control.decode(note) for note in snapshot.notes]
+        notes = [messages.decode(note) for note in snapshot.notes]
         self._circle.hear(snapshot.tick, notes, arrival)
         for note in notes:
-            if isinstance(note, control.Report):
+            if isinstance(note, messages.Report):
                 self._pacer.hear(note, snapshot.tick, arrival, journal.made_at)
                 self._own_rtt_s = max(0.0, self._pacer.last_rtt_s - self._connection.delay_s)
                 self._late_inputs = max(self._late_inputs, journal.settled() - note.on_time)
 
     def _speak(self, now: float) -> None:
-        wishes = control.Wishes(future=self._depth.mode == "server", fair=self._fair)
+        wishes = messages.Wishes(future=self._depth.mode == "server", fair=self._fair)
         if wishes != self._wishes:
             self._wishes = wishes
             self._connection.post(wishes)

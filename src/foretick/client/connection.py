@@ -1,4 +1,7 @@
-"""The way to the server: payloads and control messages, over the transport and a port."""
+"""The way to the server: payloads and control messages, over the transport and a port.
+
+What a game must be ready to catch.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,20 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from foretick.client.errors import Disconnected
 from foretick.client.port import Port
 from foretick.transport import Address, Dialer, Outbox
-from foretick.wire import control
+from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 
 CLOSED = "This client has been closed."
+
+
+class Disconnected(ConnectionError):
+    """There is no way on. `str(error)` is one sentence that a player can act on."""
+
+    @property
+    def reason(self) -> str:
+        return str(self)
 
 
 class Connection:
@@ -65,14 +75,14 @@ class Connection:
     def messages(self) -> Iterator[Any]:
         while self.session.inbox:
             try:
-                message = control.decode(self.session.inbox.pop(0))
+                message = messages.decode(self.session.inbox.pop(0))
             except Corrupt:
                 self.corrupt += 1
             else:
                 yield message
 
     def post(self, message: object) -> None:
-        self.session.post(control.encode(message))
+        self.session.post(messages.encode(message))
 
     def flush(self, now: float) -> None:
         self.dialer.update(now)

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from typing import Any, Generic, TypeVar
 
-from foretick.client import modes
 from foretick.client.client import Client
 from foretick.client.connection import Connection
 from foretick.client.port import Port
+from foretick.client.prediction import modes
 from foretick.model.game import Game
 from foretick.model.player import check_name
 from foretick.transport import Address
-from foretick.wire import control, names
+from foretick.wire import messages
 from foretick.world.schema import Schema
 
 G = TypeVar("G", bound=Game[Any])
@@ -45,7 +45,9 @@ class Joining(Generic[G]):
         self._schema = Schema(game)
         self._prediction = modes.checked(prediction, self._schema)
         self._share_inputs, self._fair, self._invite = share_inputs, fair, invite
-        hello = control.Hello(control.PROTOCOL, names.digest(self._schema), check_name(name))
+        hello = messages.Hello(
+            messages.PROTOCOL, messages.names_digest(self._schema), check_name(name)
+        )
         self._connection = Connection(port, address, fingerprint, password, token)
         self._connection.post(hello)
         self._deadline = port.now() + PATIENCE_S
@@ -69,11 +71,11 @@ class Joining(Generic[G]):
 
     def _read_messages(self) -> None:
         for message in self._connection.messages():
-            if isinstance(message, control.Names):
+            if isinstance(message, messages.Names):
                 if reason := self._disagreement(message):
                     self._connection.close(reason)
                     return
-            elif isinstance(message, control.Welcome):
+            elif isinstance(message, messages.Welcome):
                 self._client = Client(
                     self._connection,
                     self._schema,
@@ -85,8 +87,8 @@ class Joining(Generic[G]):
                 )
                 return
 
-    def _disagreement(self, theirs: control.Names) -> str | None:
-        if theirs.protocol != control.PROTOCOL:
-            older = "the server" if theirs.protocol < control.PROTOCOL else "this game"
+    def _disagreement(self, theirs: messages.Names) -> str | None:
+        if theirs.protocol != messages.PROTOCOL:
+            older = "the server" if theirs.protocol < messages.PROTOCOL else "this game"
             return f"The server runs another version of Foretick; update {older}."
-        return names.disagreement(self._schema, theirs.table)
+        return messages.disagreement(self._schema, theirs.table)

@@ -9,21 +9,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from foretick.client.events import Events
+from foretick.client.prediction.events import Events
 from foretick.model.game import Game, settings_of
 from foretick.model.player import Player
-from foretick.wire import control
+from foretick.wire import messages
 from foretick.wire.baseline import Baseline, Known
 from foretick.wire.bits import Corrupt
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import PLAYERS, ROOT
 from foretick.world.layout import words_of
-from foretick.world.roster import Roster
+from foretick.world.players import Roster
 from foretick.world.schema import BEGAN_AT
 
 
 def game_from(cls: type[Game[Any]], settings: list[int]) -> Game[Any]:
-    return cls(**control.unpack_fields(settings, settings_of(cls), Player))
+    return cls(**messages.unpack_fields(settings, settings_of(cls), Player))
 
 
 class Restarts:
@@ -39,7 +39,7 @@ class Restarts:
         self._held: tuple[Baseline, Snapshot] | None = None
         self._held_events: list[tuple[int, int, bytes]] = []
 
-    def learn(self, message: control.Restart) -> None:
+    def learn(self, message: messages.Restart) -> None:
         try:
             game = game_from(type(self.game), message.settings)
         except ValueError:

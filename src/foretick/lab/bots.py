@@ -15,12 +15,12 @@ from statistics import fmean
 from typing import Any
 
 from foretick.client.client import Client
-from foretick.client.errors import Disconnected
+from foretick.client.connection import Disconnected
 from foretick.client.stats import Timing
+from foretick.lab.bits_by_field import Spending
 from foretick.lab.inputs import RandomInputs
 from foretick.lab.match import Match
 from foretick.lab.outcome import ByField, Outcome, PeerOutcome, PlayerOutcome
-from foretick.lab.spending import Spending
 from foretick.link import Link
 from foretick.model.game import Game, overrides
 from foretick.model.records import fields_of

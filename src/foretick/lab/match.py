@@ -8,7 +8,7 @@ import os
 from typing import Any, Generic, Self, TypeVar, overload
 
 from foretick.client.client import Client
-from foretick.client.errors import Disconnected
+from foretick.client.connection import Disconnected
 from foretick.client.joining import Joining
 from foretick.lab.network import EPOCH, SERVER_ADDRESS, LabPort, Network
 from foretick.link import Link, checked_link

@@ -22,11 +22,11 @@ from foretick.replay.blocks import Unreadable
 from foretick.replay.decoder import StoredEvent, Words
 from foretick.replay.header import Header, StoredField, StoredType
 from foretick.replay.kinds import describe, plain, printable, spell
-from foretick.replay.tape import Moment
+from foretick.replay.reader import Moment
 from foretick.world.compiled import Packer
 from foretick.world.frame import ENTITIES, PLAYERS, Frame, Rows
 from foretick.world.layout import ID, OWNER, TELEPORTS, Layout, row_of, words_of
-from foretick.world.roster import Roster
+from foretick.world.players import Roster
 from foretick.world.schema import Schema
 
 _DOES_NOT_FIT = (TypeError, ValueError, KeyError, OverflowError)

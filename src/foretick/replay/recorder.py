@@ -16,8 +16,8 @@ from collections.abc import Sequence
 
 from foretick.model.game import settings_of
 from foretick.replay import blocks, header
-from foretick.replay.disk import MAX_BACKLOG_BYTES, Disk
 from foretick.replay.encoder import TableEncoder, put, put_words
+from foretick.replay.writer import MAX_BACKLOG_BYTES, Disk
 from foretick.server.server import Server
 from foretick.world.frame import PLAYERS
 from foretick.world.layout import TELEPORTS, Layout

@@ -10,16 +10,14 @@ import math
 import os
 from typing import Any, Generic, TypeVar
 
-from foretick.client.painter import Painter, Sources
-from foretick.client.track import Track
-from foretick.client.view import Stage, View
+from foretick.client.view.interpolation import Track
+from foretick.client.view.view import Painter, Sources, Stage, View
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.replay.adapter import Adapter
-from foretick.replay.cursor import Cursor
-from foretick.replay.tape import Tape, naming, read_file
+from foretick.replay.reader import Cursor, Tape, naming, read_file
 from foretick.world.frame import Frame
-from foretick.world.roster import Roster
+from foretick.world.players import Roster
 from foretick.world.schema import Schema
 
 G_co = TypeVar("G_co", bound=Game[Any], covariant=True)

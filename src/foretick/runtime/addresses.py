@@ -11,7 +11,7 @@ import socket
 from typing import NamedTuple
 
 from foretick.transport import Address
-from foretick.transport.basics import canonical, describe
+from foretick.transport.address import canonical, describe
 
 DEFAULT_PORT = 7777
 MAX_PORT = 0xFFFF

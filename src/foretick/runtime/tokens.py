@@ -15,7 +15,7 @@ from foretick.model.player import check_name
 from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
 from foretick.transport import Address
-from foretick.transport.tokens import KEY_BYTES, SHORT_LIFETIME_S, check_key
+from foretick.transport.netcode.tokens import KEY_BYTES, SHORT_LIFETIME_S, check_key
 
 
 def issue_token(

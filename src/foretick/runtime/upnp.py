@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from foretick.runtime.addresses import is_wildcard
-from foretick.runtime.udp import CannotListen
+from foretick.runtime.carriers.udp import CannotListen
 from foretick.transport import Address
 
 log = logging.getLogger("foretick.server")

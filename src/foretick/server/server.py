@@ -12,14 +12,14 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.model.player import Player
-from foretick.server.lobby import Lobby
+from foretick.server.authority import Present
+from foretick.server.clients import Lobby
 from foretick.server.options import Options
-from foretick.server.present import Present
-from foretick.server.scene import Scene
-from foretick.server.seat import take_inputs, tell_all
-from foretick.server.tutor import Tutor
+from foretick.server.remote_client import take_inputs, tell_all
+from foretick.server.replication.index import Scene
+from foretick.server.replication.training import Tutor
 from foretick.transport import Address, Entropy, Listener, Outbox
-from foretick.world.packer import FieldError
+from foretick.world.packing.packer import FieldError
 from foretick.world.world import Emitted
 
 log = logging.getLogger("foretick.server")

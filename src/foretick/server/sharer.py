@@ -10,14 +10,14 @@ import math
 from typing import TYPE_CHECKING
 
 from foretick.transport import Address
-from foretick.wire import control
-from foretick.wire.relay import MAX_STAMPS, Mark, Relayed
+from foretick.wire import messages
+from foretick.wire.peers import MAX_STAMPS, Mark, Relayed
 from foretick.world.frame import INPUTS, Rows, find
+from foretick.world.input_queue import ONCE_LIFETIME_S
 from foretick.world.layout import Layout
-from foretick.world.schedule import ONCE_LIFETIME_S
 
 if TYPE_CHECKING:
-    from foretick.server.seat import Seat
+    from foretick.server.remote_client import Seat
 
 
 class Pair:
@@ -64,7 +64,7 @@ class Sharer:
     def notes(self, tick: int) -> list[bytes]:
         """Names the peers whose input for this tick is overdue: a tap of theirs is yet to apply."""
         return [
-            control.encode(control.Overdue(other.id, tick - other.seat.schedule.consumed))
+            messages.encode(messages.Overdue(other.id, tick - other.seat.schedule.consumed))
             for other, pair in self.pairs.items()
             if other.seat.schedule.consumed < tick and pair.in_sight and self.sees(other)
         ]

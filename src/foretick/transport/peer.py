@@ -14,11 +14,12 @@ import math
 import struct
 from typing import Literal
 
-from foretick.transport import admission, packets, tokens
-from foretick.transport.basics import Address, Entropy, Outbox, pack_address, unpack_address
-from foretick.transport.caller import Caller
-from foretick.transport.gate import Gate, Verdict
-from foretick.transport.packets import Connection
+from foretick.transport.address import Address, Entropy, Outbox, pack_address, unpack_address
+from foretick.transport.admission import packets as admission
+from foretick.transport.netcode import packets, tokens
+from foretick.transport.netcode.client import Caller
+from foretick.transport.netcode.packets import Connection
+from foretick.transport.netcode.server import Gate, Verdict
 from foretick.transport.session import MAX_PAYLOAD
 
 MAX_PUNCHES = 40

@@ -1,6 +1,6 @@
 """Why a link ended: one plain sentence each, that a player can act on."""
 
-from foretick.transport.basics import Address, describe
+from foretick.transport.address import Address, describe
 
 WRONG_PASSWORD = "The password is wrong."
 PASSWORD_NEEDED = "This server needs a password."

@@ -1,7 +1,7 @@
 cimport cython
 
-from foretick.transport.channel cimport Channel
-from foretick.transport.packets cimport Connection, tail
+from foretick.transport.reliable cimport Channel
+from foretick.transport.netcode.packets cimport Connection, tail
 
 cdef int _MAX_PAYLOAD, _PAYLOAD, _KIND_MASK, _TRICKLE_BYTES, _TRICKLE_BACKLOG
 cdef double _KEEP_ALIVE_S, _RIDE_WAIT_S, _TRICKLE_WAIT_S

@@ -10,10 +10,10 @@ unreliable payload; or FAREWELL and the reason for closing.
 import math
 from typing import Final
 
-from foretick.transport import packets
-from foretick.transport.basics import MAX_DATAGRAM, Address, Outbox, pack_reason, unpack_reason
-from foretick.transport.channel import Channel
-from foretick.transport.packets import Connection, tail
+from foretick.transport.address import MAX_DATAGRAM, Address, Outbox, pack_reason, unpack_reason
+from foretick.transport.netcode import packets
+from foretick.transport.netcode.packets import Connection, tail
+from foretick.transport.reliable import Channel
 
 MAX_PAYLOAD: Final = MAX_DATAGRAM - packets.MAX_OVERHEAD - 1
 SILENCE_S: Final = 1.0  # after this, the other end counts as away

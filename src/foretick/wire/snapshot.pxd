@@ -4,9 +4,9 @@ cimport foretick.wire.bits as bits
 cimport foretick.world.native as native
 from foretick.wire.baseline cimport Baseline
 from foretick.wire.bits cimport Reader, Writer
-from foretick.wire.dictionary cimport Dictionary
-from foretick.wire.rows cimport RowCodec
-from foretick.wire.tables cimport TableCodec
+from foretick.wire.codebook cimport Dictionary
+from foretick.wire.row_delta cimport RowCodec
+from foretick.wire.table_delta cimport TableCodec
 from foretick.world.native cimport word
 
 cdef int _TICK_BITS, _ERA_BITS, _SLOT_BITS

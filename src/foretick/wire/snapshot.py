@@ -18,7 +18,7 @@ from collections.abc import Mapping, Sequence
 from foretick.wire import bits
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Reader, Writer
-from foretick.wire.dictionary import SLOT_BITS, Dictionary
+from foretick.wire.codebook import SLOT_BITS, Dictionary
 from foretick.world import native
 from foretick.world.frame import Rows
 

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING
 __all__ = ["IS_COMPILED", "Finder", "Packer", "mention_fallback"]
 
 if TYPE_CHECKING:
-    from foretick.world.finder import Finder
-    from foretick.world.packer import Packer
+    from foretick.world.packing.packer import Packer
+    from foretick.world.spatial.near import Finder
 else:
     try:
         # By name: import-linter cannot see a .pyx, and would take this for `import foretick`.
-        Packer = importlib.import_module("foretick.world._packer").Packer
+        Packer = importlib.import_module("foretick.world.packing._packer").Packer
     except ModuleNotFoundError:
-        from foretick.world.packer import Packer
+        from foretick.world.packing.packer import Packer
     try:
-        Finder = importlib.import_module("foretick.world._finder").Finder
+        Finder = importlib.import_module("foretick.world.spatial._near").Finder
     except ModuleNotFoundError:
-        from foretick.world.finder import Finder
+        from foretick.world.spatial.near import Finder
 
 IS_COMPILED = Packer.__module__.endswith("._packer")
 

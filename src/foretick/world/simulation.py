@@ -12,8 +12,8 @@ from typing import Any
 from foretick.model.game import Game
 from foretick.world import native
 from foretick.world.frame import INPUTS, Frame, Rows
-from foretick.world.packer import FieldError
-from foretick.world.roster import Roster
+from foretick.world.packing.packer import FieldError
+from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.store import Store
 from foretick.world.world import Authority, Emitted, World

@@ -9,7 +9,7 @@ from typing import Any
 from foretick.model.records import Entity
 from foretick.world.compiled import Finder, Packer
 from foretick.world.frame import ENTITIES, INPUTS, PLAYERS, ROOT, TALLIES, Frame, Rows
-from foretick.world.roster import Roster
+from foretick.world.players import Roster
 from foretick.world.schema import Schema
 
 MAX_ENTITIES = 1_000_000

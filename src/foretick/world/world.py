@@ -13,8 +13,8 @@ from foretick.world import ids
 from foretick.world.compiled import Packer
 from foretick.world.frame import INPUTS, ROOT
 from foretick.world.layout import COUNTS, DRAWS, TELEPORTS
+from foretick.world.rng import Stream
 from foretick.world.store import Store
-from foretick.world.streams import Stream
 
 E = TypeVar("E", bound=Entity)
 

@@ -11,8 +11,7 @@ import statistics
 from collections import deque
 from dataclasses import dataclass
 
-from foretick.wire.causes import Cause
-from foretick.wire.relay import Mark, Relayed
+from foretick.wire.peers import Cause, Mark, Relayed
 from foretick.world.layout import Layout, words_of
 
 WINDOW_S = 3.0

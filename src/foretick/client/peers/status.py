@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from foretick.model.player import Player
-from foretick.wire.causes import Cause
+from foretick.wire.peers import Cause
 
 State = Literal["connecting", "sharing", "paused", "unreachable", "cut off"]
 

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any
 
-from foretick.lab.checking import surroundings
-from foretick.lab.checking.outside import Author
+from foretick.lab.checking import fixed_globals
+from foretick.lab.checking.external_state import Author
 
 PHYSICS_ENGINES = ("pymunk", "Box2D", "box2d", "pybullet", "panda3d.bullet", "panda3d.ode")
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "localtime", "get_ticks")
@@ -74,7 +74,7 @@ def _note_builtin(calls: Calls, author: Author, frame: FrameType, function: Any)
     elif isinstance(holder, _random.Random) or function is os.urandom:
         calls.other_random = calls.other_random or _caller(frame, author)
     elif _is_clock(holder, name):
-        if frame.f_globals is vars(surroundings) and frame.f_back:
+        if frame.f_globals is vars(fixed_globals) and frame.f_back:
             frame = frame.f_back
         if _is_authors(frame, author):  # logging, say, may read what it likes
             calls.clock = calls.clock or f"{name}() {_place(frame, frame.f_lineno)}"

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from foretick.lab.checking.calls import Calls, watching
-from foretick.lab.checking.outside import Author, changed
+from foretick.lab.checking.external_state import Author, changed
+from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import Moment
-from foretick.lab.checking.replay import Difference, Replayer, twin_of
 from foretick.lab.checking.report import CheckFailed, Finding
-from foretick.lab.checking.surroundings import Conditions
+from foretick.lab.checking.resimulate import Difference, Replayer, twin_of
 from foretick.model.game import Game
 
 REPEATS = 3

@@ -11,7 +11,7 @@ import math
 from collections import defaultdict
 
 from foretick.lab.checking.causes import Cause
-from foretick.lab.checking.replay import Outcome
+from foretick.lab.checking.resimulate import Outcome
 from foretick.world.layout import Column, Layout, words_of
 from foretick.world.native import row_id
 from foretick.world.schema import Schema

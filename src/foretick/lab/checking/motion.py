@@ -7,13 +7,13 @@ import math
 from collections import defaultdict
 from typing import Any
 
-from foretick.client.modes import COARSE_TICKS
+from foretick.client.prediction.modes import COARSE_TICKS
 from foretick.lab.checking.calls import place_of
-from foretick.lab.checking.outside import Author
+from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import Moment
-from foretick.lab.checking.replay import Replayer
 from foretick.lab.checking.report import CheckFailed, Finding, Report
-from foretick.lab.checking.surroundings import Conditions
+from foretick.lab.checking.resimulate import Replayer
 from foretick.model.fields import Field
 from foretick.model.kinds import Group
 from foretick.model.numbers import Stepped

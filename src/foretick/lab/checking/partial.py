@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from foretick.lab.checking.calls import place_of
-from foretick.lab.checking.outside import Author
+from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import Moment
-from foretick.lab.checking.replay import Difference, Outcome, Replayer
 from foretick.lab.checking.report import CheckFailed, Finding, Report
-from foretick.lab.checking.surroundings import Conditions
+from foretick.lab.checking.resimulate import Difference, Outcome, Replayer
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import Entity

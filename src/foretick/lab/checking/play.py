@@ -9,14 +9,14 @@ import random
 from typing import Any, NamedTuple
 
 from foretick.lab.checking.calls import place_of
-from foretick.lab.checking.outside import Author
+from foretick.lab.checking.external_state import Author
 from foretick.lab.checking.report import Finding, Report
 from foretick.lab.inputs import RandomInputs
 from foretick.model import kinds
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import fields_of
-from foretick.server.present import Present
+from foretick.server.authority import Present
 from foretick.world.frame import INPUTS, Frame, Rows
 from foretick.world.native import row_id
 

@@ -1,0 +1,136 @@
+"""Chooses what one peer is told, and when.
+
+- Nobody may look ahead. An input waits until it is past answering, and until it would land after
+  the peer has made its own for that tick.
+- A peer that is not heard from gets only inputs that the server has already echoed. They are of no
+  use, but show that this end is willing, so that two honest clients never wait for each other.
+- The bytes are capped, whatever the tick rate and the size of an input.
+
+This client's side of every link: its clock, its inputs, and when the server's echoes came.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import deque
+from operator import attrgetter
+
+from foretick.client.inputs.queue import Journal, Stamped
+from foretick.client.time_sync import Pacer
+from foretick.wire.bits import Writer
+from foretick.wire.codebook import Dictionary
+from foretick.wire.peers import MAX_HINTS, HintPacket, write_hints
+
+OFFERED_FOR_S = 2.0
+ECHOES_KEPT = 1024
+
+_STAMP = attrgetter("stamp")
+
+MAX_BYTE_RATE = 4000
+BURST_BYTES = 400
+OVERHEAD_BYTES = 48  # IP, UDP and the transport
+USUAL_PAYLOAD = 200  # only a single input may take more
+REPEATED_S, LEAST_REPEATED = 0.1, 2
+CREDIT_S = 1.0  # how long a hint from the peer pays for ours
+TRANSITS_KEPT = 16
+DRIFT_TICKS = 0.25  # both clocks are being steered while a hint is on its way
+
+
+class Ours:
+    def __init__(
+        self, player_id: int, untrained: Dictionary, tick_rate: float, pacer: Pacer
+    ) -> None:
+        self.player_id = player_id
+        self.dictionary = untrained
+        self.layout = untrained.schema.input
+        self.tick_rate = tick_rate
+        self.pacer = pacer
+        self.echoed = 0  # the newest snapshot's tick
+        self._inputs: list[Stamped] = []  # without their private fields
+        self._echoes: list[tuple[int, float]] = []  # snapshots' ticks, and when they came
+
+    @property
+    def past_answering(self) -> int:
+        """The newest tick that a packet sent now would reach the server too late for.
+
+        Whoever hears of our input for it cannot answer in time, unless the way to the server
+        through them is faster than our own. No peer has a say in this.
+        """
+        spare_s = self.pacer.lead_s - self.pacer.rtt_s / 2
+        return math.floor(self.pacer.tick + 1 - spare_s * self.tick_rate)
+
+    def follow(self, journal: Journal, now: float) -> None:
+        inputs = self._inputs
+        for each in journal.after(inputs[-1].stamp if inputs else 0):
+            inputs.append(each._replace(row=self.layout.reset(each.row, self.layout.private)))
+        del inputs[: bisect_left(inputs, now - OFFERED_FOR_S, key=attrgetter("made_at"))]
+
+    def inputs_between(self, after: int, last: int) -> list[Stamped]:
+        inputs = self._inputs
+        start = bisect_right(inputs, after, key=_STAMP)
+        return inputs[start : bisect_right(inputs, last, start, key=_STAMP)]
+
+    def echo(self, tick: int, arrival: float) -> None:
+        self.echoed = tick
+        self._echoes.append((tick, arrival))
+        del self._echoes[:-ECHOES_KEPT]
+
+    def echoed_at(self, tick: int, now: float) -> float:
+        """When the first snapshot of this tick or a later one came."""
+        place = bisect_left(self._echoes, (tick,))
+        return self._echoes[place][1] if place < len(self._echoes) else now
+
+
+class Giver:
+    def __init__(self, ours: Ours, now: float) -> None:
+        self._ours = ours
+        self._repeated = max(LEAST_REPEATED, round(REPEATED_S * ours.tick_rate))
+        self._given = 0  # the newest stamp that was sent
+        self._paid_until = -math.inf
+        self._our_transit: float | None = None  # in ticks, as the peer says
+        self._their_transits: deque[float] = deque(maxlen=TRANSITS_KEPT)
+        self._allowance: float = BURST_BYTES
+        self._counted_at = now
+        self._out = Writer()
+
+    def hear(self, packet: HintPacket, now: float) -> None:
+        """Takes a packet that held a new hint."""
+        self._paid_until = now + CREDIT_S
+        self._our_transit = packet.transit_ticks
+        self._their_transits.append(self._ours.pacer.tick - packet.clock)
+
+    def payload(self, now: float) -> bytes | None:
+        """What is due to be sent, if anything."""
+        earned = (now - self._counted_at) * MAX_BYTE_RATE
+        self._allowance, self._counted_at = min(BURST_BYTES, self._allowance + earned), now
+        released = self._released(now)
+        if self._allowance <= 0 or released <= self._given:
+            return None
+        after = max(self._given - self._repeated, released - MAX_HINTS)
+        inputs = self._ours.inputs_between(after, released)
+        if not inputs or inputs[-1].stamp <= self._given:
+            return None
+        data = self._encode(inputs)
+        self._given = inputs[-1].stamp
+        self._allowance -= len(data) + OVERHEAD_BYTES
+        return data
+
+    def _encode(self, inputs: list[Stamped]) -> bytes:
+        ours, transit = self._ours, min(self._their_transits, default=None)
+        while True:
+            stamps, rows = [each.stamp for each in inputs], [each.row for each in inputs]
+            self._out.clear()
+            packet = HintPacket(ours.player_id, ours.pacer.tick, transit, stamps, rows)
+            write_hints(self._out, packet, ours.dictionary)
+            data = self._out.finish()
+            if len(data) <= USUAL_PAYLOAD or len(inputs) == 1:
+                return data
+            inputs = inputs[len(inputs) // 2 :]
+
+    def _released(self, now: float) -> int:
+        ours = self._ours
+        if now > self._paid_until or self._our_transit is None:
+            return ours.echoed
+        made_by_the_peer = math.ceil(ours.pacer.tick + self._our_transit - DRIFT_TICKS)
+        return max(ours.echoed, min(ours.past_answering, made_by_the_peer))

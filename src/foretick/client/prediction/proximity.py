@@ -1,0 +1,157 @@
+"""How close each entity of one table will come to the viewer during the lead."""
+
+from __future__ import annotations
+
+from foretick.world import ids, native
+from foretick.world.frame import Rows
+from foretick.world.layout import Layout
+from foretick.world.spatial.positions import Locator
+
+_PEAK_FADE = 0.995  # a division
+_STAY = 1.1  # times the radius, so that the edge does not flicker
+
+
+class Path:
+    """The viewer's straight way, from the snapshot's tick to the client's."""
+
+    def __init__(self, start: list[float], end: list[float], ticks: float, warning: float) -> None:
+        self.x, self.y, self.z = start
+        self.dx, self.dy, self.dz = end[0] - self.x, end[1] - self.y, end[2] - self.z
+        self.ticks = ticks
+        self.warning = warning  # times as far ahead, what comes within half the radius is near too
+
+
+class Avatar:
+    """Finds the default viewpoint in a frame, without making its entities."""
+
+    def __init__(self, layouts: list[Layout], player_id: int) -> None:
+        self._locators = [Locator(layout) for layout in layouts]
+        self._player_id = player_id
+
+    def position(self, tables: list[Rows]) -> list[float] | None:
+        """Of the player's first entity that has one. What another entity made comes last."""
+        found = None
+        for table in range(len(self._locators)):
+            locator = self._locators[table]
+            for row in tables[table] if locator.axes else ():
+                if locator.owner(row) == self._player_id:
+                    locator.read(row)
+                    if not ids.has_source(native.row_id(row)):
+                        return [locator.x, locator.y, locator.z]
+                    found = found or [locator.x, locator.y, locator.z]
+        return found
+
+
+class Nearness:
+    def __init__(self, layout: Layout, player_id: int) -> None:
+        self.distances: list[float] = []  # for each row; the player's own are at 0
+        self.leaving: dict[int, int] = {}  # near only until this tick, by id
+        self._locator = Locator(layout)
+        self._player_id = player_id
+        self._peak_speed = self._radius = 0.0
+        self._path: Path | None = None
+        self._rows: Rows = []
+        self._before: Rows = []
+        self._near: Rows = []
+        self._far: Rows = []
+        self._tick = self._tick_before = 0
+
+    def measure(self, rows: Rows, tick: int, path: Path) -> None:
+        if tick != self._tick:
+            self._before, self._tick_before = self._rows, self._tick
+        self._rows, self._tick, self._path = rows, tick, path
+        self._peak_speed *= _PEAK_FADE
+        self.distances = []
+        before, place = self._before, 0
+        for row in rows:
+            id = native.row_id(row)
+            while place < len(before) and native.row_id(before[place]) < id:
+                place += 1
+            is_known = place < len(before) and native.row_id(before[place]) == id
+            if is_known and self._locator.owner(row) != self._player_id:
+                self.distances.append(self._closest(row, before[place], path))
+            else:
+                self.distances.append(self._newcomers_distance(row, path))
+
+    def divide(self, radius: float, linger_ticks: int) -> tuple[Rows, Rows]:
+        """The near rows and the far. One that goes out of range stays near for `linger_ticks`."""
+        near, far, leaving = [], [], {}
+        was_near, old = self._near, 0
+        for place in range(len(self._rows)):
+            row, distance = self._rows[place], self.distances[place]
+            id = native.row_id(row)
+            while old < len(was_near) and native.row_id(was_near[old]) < id:
+                old += 1
+            if distance <= radius:
+                near.append(row)
+            elif old == len(was_near) or native.row_id(was_near[old]) != id:
+                far.append(row)
+            elif distance <= _STAY * radius:
+                near.append(row)
+            else:
+                until = self.leaving.get(id, self._tick + linger_ticks)
+                if self._tick < until:
+                    leaving[id] = until
+                    near.append(row)
+                else:
+                    far.append(row)
+        self._near, self._far, self.leaving, self._radius = near, far, leaving, radius
+        return near, far
+
+    def start_from(self, near: Rows) -> None:
+        self._near, self._rows, self.leaving, self._path = near, [], {}, None
+
+    def still_near(self, rows: Rows, predicted: Rows) -> Rows:
+        """Divides later rows as the last were divided. Only newcomers are measured.
+
+        One that was `predicted` is already drawn as near, and leaves as any other does.
+        """
+        if self._path is None:
+            return rows
+        was_far, place = self._far, 0
+        near, far = [], []
+        for row in rows:
+            id = native.row_id(row)
+            while place < len(was_far) and native.row_id(was_far[place]) < id:
+                place += 1
+            if place < len(was_far) and native.row_id(was_far[place]) == id:
+                far.append(row)
+            elif (
+                native.place_of(self._near, id) >= 0
+                or native.place_of(predicted, id) >= 0
+                or self._newcomers_distance(row, self._path) <= self._radius
+            ):
+                near.append(row)
+            else:
+                far.append(row)
+        self._near, self._far = near, far
+        return near
+
+    def _newcomers_distance(self, row: bytes, path: Path) -> float:
+        """It may go any way, as fast as any of its kind."""
+        if self._locator.owner(row) == self._player_id:
+            return 0.0
+        return max(0.0, self._closest(row, row, path) - self._peak_speed * path.ticks)
+
+    def _closest(self, row: bytes, before: bytes, path: Path) -> float:
+        """If it keeps its velocity."""
+        locator, ticks = self._locator, self._tick - self._tick_before
+        locator.read(before)
+        was_x, was_y, was_z = locator.x, locator.y, locator.z
+        speed = locator.moved(row, before) / ticks  # if it moved, this reads the row
+        if not speed:
+            locator.read(row)
+            was_x, was_y, was_z = locator.x, locator.y, locator.z
+        x, y, z = locator.x - path.x, locator.y - path.y, locator.z - path.z
+        dx = (locator.x - was_x) * path.ticks / ticks - path.dx
+        dy = (locator.y - was_y) * path.ticks / ticks - path.dy
+        dz = (locator.z - was_z) * path.ticks / ticks - path.dz
+        # A leap that the game did not mark as a teleport must not make every newcomer near.
+        self._peak_speed = max(self._peak_speed, min(speed, 2 * self._peak_speed or speed))
+        squared = dx * dx + dy * dy + dz * dz
+        closest_at = max(0.0, -(x * dx + y * dy + z * dz) / squared) if squared else 0.0
+        soon, later = min(closest_at, 1.0), min(closest_at, path.warning)
+        return min(
+            native.length(x + soon * dx, y + soon * dy, z + soon * dz),
+            2 * native.length(x + later * dx, y + later * dy, z + later * dz),
+        )

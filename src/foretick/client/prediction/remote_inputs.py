@@ -1,0 +1,94 @@
+"""Everyone's input for a tick that the server has not yet reached.
+
+Other players are taken to go on holding what they held, and nothing in a `once` field is guessed,
+unless they have sent hints. The player's own inputs go through the schedule that the server runs,
+so a late one is foreseen too.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+
+from foretick.client.inputs.queue import Journal
+from foretick.client.peers.hints import Hearsay, Hints
+from foretick.wire.snapshot import Snapshot
+from foretick.world.frame import INPUTS, Frame, Rows
+from foretick.world.input_queue import InputSchedule
+from foretick.world.layout import Layout
+from foretick.world.native import row_id
+
+OWING = -1
+
+
+class Guesses:
+    def __init__(
+        self, layout: Layout, player_id: int, tick_rate: float, journal: Journal, hints: Hints
+    ) -> None:
+        self._layout = layout
+        self._player_id = player_id
+        self._tick_rate = tick_rate
+        self._journal = journal
+        self._hints = hints
+        self._hearsay: dict[int, Hearsay] = {}  # by player id
+        self._schedule = InputSchedule(layout, player_id, tick_rate)
+        self._held: Rows = []
+        self._own_place = 0
+        self._blanked: dict[bytes, bytes] = {}  # most inputs are the same as in the last snapshot
+
+    @property
+    def progress(self) -> int:
+        """Where the player's own schedule stands, to compare with `progress_in`."""
+        return OWING if self._schedule._owed else self._schedule.consumed
+
+    def restart(self, inputs: Rows, snapshot: Snapshot) -> None:
+        """Goes back to a snapshot, and the inputs that were applied at its tick."""
+        self._restart_the_others(inputs, snapshot.tick)
+        held = self._held[self._own_place]
+        self._schedule.resume(snapshot.tick, held, snapshot.consumed, [*snapshot.owed])
+
+    def still_hold(self, frames: list[Frame]) -> bool:
+        """Whether the hints bear out the inputs that made these frames from the first.
+
+        If they do, guessing goes on from the last. If not, call `restart`.
+        """
+        if not (self._hints.rows or self._hearsay):
+            return True
+        self._restart_the_others(frames[0].tables[INPUTS], frames[0].tick)
+        own = slice(self._own_place, self._own_place + 1)
+        for frame in frames[1:]:
+            rows, used = self._others_at(frame.tick), frame.tables[INPUTS]
+            rows[own] = used[own]
+            if rows != used:
+                return False
+        return True
+
+    def _restart_the_others(self, inputs: Rows, tick: int) -> None:
+        layout, before = self._layout, self._blanked
+        self._blanked = {row: before.get(row) or layout.reset(row, layout.once) for row in inputs}
+        self._held = list(self._blanked.values())
+        place = self._own_place = bisect_left(inputs, self._player_id, key=row_id)
+        if place == len(inputs) or row_id(inputs[place]) != self._player_id:
+            self._held.insert(place, layout.default_with_id(self._player_id))
+        known, self._hearsay = self._hearsay, {}
+        for id in self._hints.rows:
+            hearsay = known.get(id) or Hearsay(layout, id, self._tick_rate)
+            if hearsay.restart(self._hints, self._held, tick):
+                self._hearsay[id] = hearsay
+
+    def _others_at(self, tick: int) -> Rows:
+        rows = self._held.copy()
+        for hearsay in self._hearsay.values():
+            rows[hearsay.place] = hearsay.at(tick)
+        return rows
+
+    def at(self, tick: int) -> Rows:
+        if self._journal.stamp > self._schedule.received:
+            for each in self._journal.after(self._schedule.received):
+                self._schedule.add(each.stamp, each.row)
+        rows = self._others_at(tick)
+        rows[self._own_place] = self._schedule.take(tick)
+        return rows
+
+
+def progress_in(snapshot: Snapshot) -> int | None:
+    return None if snapshot.owed else snapshot.consumed

@@ -1,0 +1,220 @@
+"""Poses one table's entities for drawing: blended between ticks, with corrections eased.
+
+When the frames change under an entity, the gap between where it was drawn and where it should have
+been becomes an offset, which then fades. That one rule covers a misprediction, a change of mode,
+and a crossing between the near and far sets. A teleport clears the offset.
+"""
+
+from __future__ import annotations
+
+from array import array
+
+from foretick.client.view.interpolation import Cursor, Track
+from foretick.world import native
+from foretick.world.frame import Rows
+from foretick.world.layout import Layout
+
+_EASE_S = 0.1
+_SLIDE_UP = 0.75  # ticks of lag lost in a tick, by an entity that has come near
+_SLIDE_BACK = 0.65
+_GONE_S = 0.25  # far frames lag, and may still hold what was just seen to go
+
+# A pose is what is remembered of one drawn entity. Three numbers follow for each smooth part.
+_TELEPORTS = 0  # plus 1, so that a new pose is all zeros
+_LAG = 1  # ticks behind the near set
+_WAS_PAST = 2  # whether it was interpolated between snapshots
+_WAS_FAR = 3
+_PARTS = 4
+_VALUE, _OFFSET, _LEFT_S = 0, 1, 2
+
+
+class Sheet:
+    """One table of a view."""
+
+    def __init__(self, rows: Rows, values: array[float]) -> None:
+        self.rows = rows
+        self.values = values  # each row's smooth fields
+        self.appeared: list[int] = []  # places in this sheet
+        self.vanished: list[int] = []  # places in the one before
+
+
+class Blender:
+    def __init__(self, layout: Layout, table: int) -> None:
+        self._now, self._then = Cursor(layout, table), Cursor(layout, table)
+        self._far_now, self._far_then = Cursor(layout, table), Cursor(layout, table)
+        self._lagged_now, self._lagged_then = Cursor(layout, table), Cursor(layout, table)
+        self._table = table
+        self._count = len(layout.smooth)
+        numbers = [layout.columns[column].number for column in layout.smooth]
+        self._lows = array("d", [*[n.value(n.low) for n in numbers if n], 0])
+        self._highs = array("d", [*[n.value(n.high) for n in numbers if n], 0])
+        self._size = _PARTS + 3 * self._count
+        self._poses = array("d", [0.0])  # in the order of `_drawn`
+        self._drawn: Rows = []
+        self._gone: dict[int, float] = {}  # until when, by id
+        # Far frames can also lead. What they have removed must not come back for a last moment.
+        self._foreseen: dict[int, float] = {}  # the tick by which it goes, by id
+        self._seconds = self._elapsed_s = self._far_end = 0.0
+
+    def draw(
+        self,
+        near: Track | None,
+        started: Rows,
+        ended: Rows,
+        far: Track | None,
+        leaving: dict[int, int],
+        tick: float,
+        elapsed_s: float,
+        changed: bool,
+    ) -> Sheet:
+        """The near set `started` as those rows and `ended` as these. `changed` is of the frames."""
+        self._seconds += elapsed_s
+        self._elapsed_s = elapsed_s
+        far_lag = 0.0
+        if near is not None:
+            self._now.seek(near, near.tick)
+            self._then.seek(near, near.tick - near.elapsed)
+        if self._foreseen:
+            ended = self._without_the_foreseen(ended, tick)
+        rows = ended
+        if far is not None:
+            self._far_now.seek(far, far.tick)
+            self._far_then.seek(far, far.tick - far.elapsed)
+            far_lag, self._far_end = max(0.0, tick - far.tick), far.ticks[-1]
+            there = far.frames[-1].tables[self._table] if far.is_predicted else self._far_now.after
+            rows = self._with_the_far(started, ended, there)
+        values = array("d", [0.0]) * (len(rows) * self._count + 1)
+        sheet = Sheet(rows, values)
+        self._values = values
+        self._match_poses(sheet)
+        near_place = 0
+        is_past = far is not None and far.is_past
+        for place in range(len(rows)):
+            row, pose = rows[place], place * self._size
+            if near is None or near_place == len(ended) or row is not ended[near_place]:
+                # The past never changes, so what stays in it has nothing to ease.
+                eases = changed and not (is_past and self._poses[pose + _WAS_PAST] != 0)
+                self._poses[pose + _LAG], self._poses[pose + _WAS_PAST] = far_lag, is_past
+                self._poses[pose + _WAS_FAR] = near is not None
+                self._pose(place, row, self._far_now, self._far_then if eases else None)
+                continue
+            near_place += 1
+            self._poses[pose + _WAS_PAST] = self._poses[pose + _WAS_FAR] = False
+            target = far_lag if leaving and native.row_id(row) in leaving else 0.0
+            if self._poses[pose + _LAG] or target:
+                self._slide(pose, near, target)
+                self._pose(place, row, self._lagged_now, self._lagged_then if changed else None)
+            else:
+                self._pose(place, row, self._now, self._then if changed else None)
+        return sheet
+
+    def _with_the_far(self, started: Rows, ended: Rows, far: Rows) -> Rows:
+        if self._gone:
+            self._forget_the_gone()
+        rows = []
+        place = start = 0
+        for row in far:
+            id = native.row_id(row)
+            while place < len(ended) and native.row_id(ended[place]) < id:
+                rows.append(ended[place])
+                place += 1
+            if place < len(ended) and native.row_id(ended[place]) == id:
+                continue
+            while start < len(started) and native.row_id(started[start]) < id:
+                start += 1
+            if start < len(started) and native.row_id(started[start]) == id:
+                self._gone[id] = self._seconds + _GONE_S
+            elif not (
+                (self._gone and id in self._gone) or (self._foreseen and id in self._foreseen)
+            ):
+                rows.append(row)
+        return rows + ended[place:]
+
+    def _without_the_foreseen(self, rows: Rows, tick: float) -> Rows:
+        self._foreseen = {id: until for id, until in self._foreseen.items() if until >= tick}
+        return [row for row in rows if native.row_id(row) not in self._foreseen]
+
+    def _forget_the_gone(self) -> None:
+        self._gone = {id: until for id, until in self._gone.items() if until > self._seconds}
+
+    def _match_poses(self, sheet: Sheet) -> None:
+        """Puts the poses in the order of the sheet's rows, and notes who came and went."""
+        before, rows = self._drawn, sheet.rows
+        self._drawn = rows
+        if _same_ids(before, rows):
+            return
+        old_poses, size = self._poses, self._size
+        self._poses = array("d", [0.0]) * (len(rows) * size + 1)
+        old = 0
+        for place in range(len(rows)):
+            id = native.row_id(rows[place])
+            while old < len(before) and native.row_id(before[old]) < id:
+                sheet.vanished.append(old)
+                old += 1
+            if old < len(before) and native.row_id(before[old]) == id:
+                for part in range(size):
+                    self._poses[place * size + part] = old_poses[old * size + part]
+                old += 1
+            else:
+                sheet.appeared.append(place)
+        sheet.vanished.extend(range(old, len(before)))
+        self._forget_the_gone()
+        for old in sheet.vanished:
+            self._gone[native.row_id(before[old])] = self._seconds + _GONE_S
+            if old_poses[old * size + _WAS_FAR]:
+                self._foreseen[native.row_id(before[old])] = self._far_end
+
+    def _slide(self, pose: int, near: Track, target: float) -> None:
+        lag = self._poses[pose + _LAG]
+        self._lagged_then.seek(near, near.tick - near.elapsed - lag)
+        lag = max(lag - _SLIDE_UP * near.elapsed, min(lag + _SLIDE_BACK * near.elapsed, target))
+        self._lagged_now.seek(near, near.tick - lag)
+        self._poses[pose + _LAG] = lag
+
+    def _pose(self, place: int, row: bytes, now: Cursor, then: Cursor | None) -> None:
+        """`then` is at the last view's moment, if the frames may have changed since."""
+        id, pose = native.row_id(row), place * self._size
+        now.sample(id, row)
+        has_teleported = now.teleports + 1 != self._poses[pose + _TELEPORTS]
+        self._poses[pose + _TELEPORTS] = now.teleports + 1
+        if then is not None:
+            then.sample(id, row)
+        for part in range(self._count):
+            at = pose + _PARTS + 3 * part
+            if has_teleported:
+                self._poses[at + _OFFSET] = 0
+            elif then is not None and then.teleports == now.teleports:
+                error = self._poses[at + _VALUE] - then.values[part]
+                self._add_offset(at, now.short_way(part, error))
+            value = self._poses[at + _VALUE] = now.values[part]
+            value += self._fade_offset(at)
+            wrap = now.wraps[part]
+            if wrap:
+                value -= wrap * native.floor(value / wrap)
+            else:
+                value = max(self._lows[part], min(self._highs[part], value))
+            self._values[place * self._count + part] = value
+
+    def _add_offset(self, at: int, error: float) -> None:
+        """The old offset keeps its deadline and the new gets a full term, weighed by size."""
+        if error:
+            older, newer = abs(self._poses[at + _OFFSET]), abs(error)
+            weighed = older * self._poses[at + _LEFT_S] + newer * _EASE_S
+            self._poses[at + _LEFT_S] = weighed / (older + newer)
+            self._poses[at + _OFFSET] += error
+
+    def _fade_offset(self, at: int) -> float:
+        if self._poses[at + _OFFSET]:
+            had_s = self._poses[at + _LEFT_S]
+            left_s = self._poses[at + _LEFT_S] = had_s - self._elapsed_s
+            self._poses[at + _OFFSET] *= left_s / had_s if left_s > 0 else 0.0
+        return self._poses[at + _OFFSET]
+
+
+def _same_ids(rows: Rows, others: Rows) -> bool:
+    if len(rows) != len(others):
+        return False
+    for place in range(0 if rows is others else len(rows)):
+        if native.row_id(rows[place]) != native.row_id(others[place]):
+            return False
+    return True

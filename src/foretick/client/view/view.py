@@ -1,0 +1,160 @@
+"""`View`: the world as it should be drawn. Its entities are copies, so changing it is harmless.
+
+Makes views from frames.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from foretick.client.view.interpolation import Track
+from foretick.client.view.smoothing import Blender, Sheet
+from foretick.model.player import Player
+from foretick.model.records import Entity, Event
+from foretick.world.compiled import Packer
+from foretick.world.frame import Frame
+from foretick.world.players import Roster
+from foretick.world.schema import Schema
+
+E = TypeVar("E", bound=Entity)
+V = TypeVar("V", bound=Event)
+
+
+class Entities(tuple[Entity, ...]):
+    """Entities of any type. Call it with a type to get only those."""
+
+    def __call__(self, type: type[E], /) -> Sequence[E]:
+        return tuple(entity for entity in self if isinstance(entity, type))
+
+
+class Stage:
+    """What all the views of one match share."""
+
+    def __init__(self, schema: Schema, roster: Roster, me: Player | None) -> None:
+        self.schema = schema
+        self.roster = roster
+        self.me = me
+        self.packers = {t: Packer(schema.tables[t], roster.player) for t in schema.entity_tables}
+
+
+class View:
+    """What to draw in one frame."""
+
+    tick: float
+    """The fractional tick being drawn."""
+    players: Sequence[Player]
+    """Everyone in the match, in the order that they joined."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        tick: float,
+        sheets: dict[int, Sheet],
+        before: dict[int, Sheet],
+        events: Sequence[Any],
+    ) -> None:
+        self.tick = tick
+        self.players = stage.roster.players
+        self._stage = stage
+        self._sheets, self._before = sheets, before
+        self._events = events
+        self._entities: dict[int, tuple[Any, ...]] = {}  # made when first asked for
+        self._by_id: dict[int, dict[int, Any]] = {}
+
+    def all(self, type: type[E], /) -> Sequence[E]:
+        """The entities of this type and its subclasses."""
+        return sum(map(self._table, self._stage.schema.tables_of(type)), ())
+
+    def get(self, type: type[E], id: int | None, /) -> E | None:
+        """The entity, or `None` if it is gone, unseen or of another type."""
+        for table in self._stage.schema.tables_of(type):
+            if table not in self._by_id:
+                self._by_id[table] = {entity.id: entity for entity in self._table(table)}
+            if id is not None and id in self._by_id[table]:
+                found: E = self._by_id[table][id]
+                return found
+        return None
+
+    def mine(self, type: type[E], /) -> E | None:
+        """The first entity of this type that the player owns."""
+        me = self._stage.me
+        return next((e for e in self.all(type) if me is not None and e.owner == me), None)
+
+    def events(self, type: type[V], /) -> Sequence[V]:
+        """The events of this type and its subclasses since the last view. Each comes once."""
+        self._stage.schema.check_listed(type, "events", or_subclass=True)
+        return tuple(event for event in self._events if isinstance(event, type))
+
+    @cached_property
+    def appeared(self) -> Entities:
+        """The entities that were not in the last view. `appeared(Type)` gives one type's."""
+        sheets = self._sheets.items()
+        return Entities(self._table(t)[place] for t, sheet in sheets for place in sheet.appeared)
+
+    @cached_property
+    def vanished(self) -> Entities:
+        """The entities that were only in the last view, as it had them."""
+        vanished = []
+        for table, sheet in self._sheets.items():
+            if sheet.vanished:
+                before = self._make(table, self._before[table])
+                vanished += [before[place] for place in sheet.vanished]
+        return Entities(vanished)
+
+    def _table(self, table: int) -> tuple[Any, ...]:
+        if table not in self._entities:
+            self._entities[table] = self._make(table, self._sheets[table])
+        return self._entities[table]
+
+    def _make(self, table: int, sheet: Sheet) -> tuple[Any, ...]:
+        return tuple(self._stage.packers[table].draw(sheet.rows, sheet.values))
+
+
+class Sources(NamedTuple):
+    """Where each entity's pose comes from."""
+
+    past: Track  # snapshots, interpolated
+    near: Track | None = None
+    started: Frame | None = None  # the near set, as the prediction began
+    far: Track | None = None  # none if the near set is the whole world
+    leaving: Mapping[int, dict[int, int]] = {}  # by table, the near ids that are sliding back
+
+
+class Painter:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._layouts = {table: stage.schema.tables[table] for table in stage.packers}
+        self._blenders = {table: Blender(layout, table) for table, layout in self._layouts.items()}
+        self._sheets: dict[int, Sheet] = {}
+
+    def paint(
+        self, sources: Sources, elapsed_s: float, changed: bool, events: Sequence[Any] = ()
+    ) -> View:
+        """`changed` says that the frames are not those of the last view, plus more."""
+        past, near, started, far, leaving = sources
+        tick = (near or past).tick
+        sheets = {}
+        for table, blender in self._blenders.items():
+            layout = self._layouts[table]
+            if near is None or started is None or layout.predict == "never":
+                sheets[table] = blender.draw(None, [], [], past, {}, tick, elapsed_s, changed)
+            else:
+                sheets[table] = blender.draw(
+                    near,
+                    started.tables[table],
+                    near.frames[-1].tables[table],
+                    far if table in leaving else None,
+                    leaving.get(table, {}),
+                    tick,
+                    elapsed_s,
+                    changed,
+                )
+        before, self._sheets = self._sheets, sheets
+        return View(self._stage, tick, sheets, before, events)
+
+
+def still(stage: Stage, frame: Frame) -> View:
+    """A view of one frame, as it is."""
+    return Painter(stage).paint(Sources(Track([frame], frame.tick, 0.0)), 0.0, False)

@@ -1,0 +1,104 @@
+"""Finds a vector that two fields share, and that is then changed in place.
+
+Every field has its own vector again after the step, so this repeats exactly and never shows as a
+difference between runs. It shows against a run in which assigning a vector copies it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from foretick.lab.checking.causes import Cause, failure
+from foretick.lab.checking.fixed_globals import Conditions
+from foretick.lab.checking.play import Moment
+from foretick.lab.checking.report import Finding, Report
+from foretick.lab.checking.resimulate import Replayer
+from foretick.model.kinds import Group, Kind, Maybe
+from foretick.model.records import Entity
+from foretick.world.world import World
+
+MEND = "Assign a copy, such as `a.home = a.pos.copy()`."
+
+Holder = tuple[Entity, str]
+
+
+class Sharing:
+    def __init__(self, client: Replayer, report: Report) -> None:
+        self.seen = ""  # the two fields that shared a vector at the end of the last `step`
+        self._client, self._report = client, report
+        self._vectors: dict[type, dict[str, Kind]] = {
+            layout.cls: {
+                field.name: field.kind for field in layout.fields if _is_mutable(field.kind)
+            }
+            for layout in (client.schema.tables[table] for table in client.schema.entity_tables)
+        }
+        self._holders: dict[int, Holder] = {}  # by the vector's address
+        self._copied = ""
+
+    def step(self, world: World[Any], dt: float) -> None:
+        """The game's step, and a look at what it left."""
+        self._client.game.step(world, dt)
+        self.seen = self._index(world)
+
+    def inspect(self, moment: Moment, conditions: Conditions) -> None:
+        if not any(self._vectors.values()):
+            return
+        client, self._copied = self._client, ""
+        apart = client.run(moment, conditions, step=self._step_apart)
+        if not self._copied:
+            return
+        together = client.run(moment, conditions, step=self.step)
+        if apart != together == client.run(moment, conditions):
+            self._report.warnings.pop(self.seen, None)
+            cause = f"a vector shared by two fields, {self._copied}, and then changed in place."
+            raise failure(moment.tick, client.differences(together, apart), Cause(cause, MEND))
+        if self.seen:
+            what = f"{self.seen} share a vector. So far, no harm came of it."
+            cause = "assigning a vector does not copy it, so `+=` on one would move both."
+            self._report.warn(self.seen, Finding(moment.tick, what, cause, MEND))
+
+    def _index(self, world: World[Any]) -> str:
+        self._holders, shared = {}, ""
+        for entity in world.all(Entity):
+            for name in self._vectors[type(entity)]:
+                vector = getattr(entity, name, None)
+                if vector is not None and not isinstance(vector, tuple):
+                    holder = self._holders.setdefault(id(vector), (entity, name))
+                    if holder != (entity, name):
+                        shared = shared or _both(holder, (entity, name))
+        return shared
+
+    def _step_apart(self, world: World[Any], dt: float) -> None:
+        self._index(world)
+        with self._copying():
+            self._client.game.step(world, dt)
+
+    @contextmanager
+    def _copying(self) -> Iterator[None]:
+        def assign(entity: Entity, name: str, value: Any) -> None:
+            kind = self._vectors.get(type(entity), {}).get(name)
+            if kind is not None and value is not None and not isinstance(value, tuple):
+                holder = self._holders.get(id(value))
+                if holder and holder != (entity, name) and getattr(*holder) is value:
+                    self._copied = self._copied or _both(holder, (entity, name))
+                    value = kind.copy(value)
+                self._holders[id(value)] = entity, name
+            object.__setattr__(entity, name, value)
+
+        with ExitStack() as undo:
+            plain = [cls for cls in self._vectors if cls.__setattr__ is object.__setattr__]  # type: ignore[comparison-overlap]
+            for cls in plain:
+                cls.__setattr__ = assign  # type: ignore[method-assign, assignment]
+                undo.callback(delattr, cls, "__setattr__")
+            yield
+
+
+def _is_mutable(kind: Kind) -> bool:
+    kind = kind.inner if isinstance(kind, Maybe) else kind
+    return isinstance(kind, Group) and not issubclass(kind.cls, tuple)
+
+
+def _both(*holders: Holder) -> str:
+    return " and ".join(f"{type(entity).__name__}.{name}" for entity, name in holders)

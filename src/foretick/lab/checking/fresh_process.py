@@ -1,0 +1,114 @@
+"""Simulates the same ticks in a fresh process, with another `PYTHONHASHSEED`.
+
+One process cannot show that a set's order, or a value made at import, differs on another machine.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.util
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.fixed_globals import Conditions, Surroundings
+from foretick.lab.checking.play import Moment
+from foretick.lab.checking.resimulate import Outcome, Replayer
+from foretick.model.game import Game, settings_of
+from foretick.model.player import Player
+
+TIMEOUT_S, TIMEOUT_PER_TICK_S = 60.0, 0.1
+IN_CHILD = "FORETICK_CHECK_CHILD"
+
+
+class Unreachable(Exception):
+    """The game cannot be run in another process."""
+
+
+class Job(NamedTuple):
+    module: str
+    file: str
+    name: str
+    settings: list[int]
+    seed: int
+    runs: list[tuple[Moment, Conditions]]
+
+
+def run_elsewhere(
+    client: Replayer, runs: list[tuple[Moment, Conditions]], hash_seed: int
+) -> list[Outcome]:
+    job = _job(client, runs)
+    path = os.pathsep.join(entry or os.curdir for entry in sys.path)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "job").write_bytes(pickle.dumps(job))
+        try:
+            child = subprocess.run(
+                [sys.executable, "-c", f"from {__name__} import main; main()", folder],
+                env=os.environ
+                | {"PYTHONHASHSEED": str(hash_seed), "PYTHONPATH": path, IN_CHILD: "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                timeout=TIMEOUT_S + len(runs) * TIMEOUT_PER_TICK_S,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise Unreachable(f"it did not finish ({type(error).__name__})") from None
+        if not Path(folder, "outcomes").exists():
+            lines = child.stderr.decode(errors="replace").splitlines() or ["no reason was given"]
+            raise Unreachable(f"it did not load ({lines[-1]})")
+        outcomes: list[Outcome] = pickle.loads(Path(folder, "outcomes").read_bytes())
+        return outcomes
+
+
+def _job(client: Replayer, runs: list[tuple[Moment, Conditions]]) -> Job:
+    cls = type(client.game)
+    module = sys.modules.get(cls.__module__)
+    file = getattr(module, "__file__", None)
+    if not file or cls.__module__ == "__main__" or _named(module, cls.__qualname__) is not cls:
+        raise Unreachable(
+            f"{cls.__name__} is not at the top level of a module that can be imported"
+        )
+    if getattr(sys, "frozen", False) or IN_CHILD in os.environ:
+        raise Unreachable("this process cannot start another Python")
+    words: list[int] = []
+    for setting in settings_of(cls):
+        setting.kind.pack(getattr(client.game, setting.name), words)
+    return Job(cls.__module__, file, cls.__qualname__, words, client.seed, runs)
+
+
+def _named(module: object, name: str) -> Any:
+    return functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), module)
+
+
+def _load(job: Job) -> Game[Any]:
+    try:
+        module = importlib.import_module(job.module)
+    except ModuleNotFoundError:  # pytest, for one, imports files that are not on the path
+        spec = importlib.util.spec_from_file_location(job.module, job.file)
+        assert spec and spec.loader
+        module = sys.modules[job.module] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    cls: type[Game[Any]] = _named(module, job.name)
+    words = iter(job.settings)
+    return cls(**{each.name: each.kind.unpack(words, Player) for each in settings_of(cls)})
+
+
+def main() -> None:
+    """The child's side. A step that raises gives an empty outcome, and is the last."""
+    folder = Path(sys.argv[1])
+    job: Job = pickle.loads((folder / "job").read_bytes())
+    client = Replayer(_load(job), job.seed, Surroundings())
+    outcomes = []
+    with client.surroundings.installed(Author(type(client.game)).modules):
+        try:
+            for moment, conditions in job.runs:
+                outcomes.append(client.run(moment, conditions))
+        except Exception as error:
+            outcomes.append(Outcome([], [], repr(error)))
+    (folder / "outcomes").write_bytes(pickle.dumps(outcomes))

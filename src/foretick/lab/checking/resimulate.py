@@ -1,0 +1,167 @@
+"""Simulates a tick as a client would, and tells two results apart.
+
+`world.is_server` is false in every run, so a secret roll is never made and cannot differ.
+"""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, NoReturn, cast
+
+from foretick.lab.checking.fixed_globals import Conditions, Surroundings
+from foretick.lab.checking.play import Moment
+from foretick.model.game import Game, settings_of
+from foretick.world.compiled import Packer
+from foretick.world.frame import PLAYERS, ROOT, Frame, Rows
+from foretick.world.layout import DRAWS, OWNER, Layout, words_of
+from foretick.world.native import row_id
+from foretick.world.players import Roster
+from foretick.world.schema import Schema
+from foretick.world.simulation import Simulation
+from foretick.world.world import Authority, World
+
+FIRST_SERIAL = 10**9  # beyond any that the server has given
+SPACERS = 4
+
+Step = Callable[[World[Any], float], None]
+
+
+class Outcome(NamedTuple):
+    tables: list[Rows]
+    events: list[Rows]  # the predicted ones, by type
+    error: str = ""  # what the step raised in another process
+
+
+class Difference(NamedTuple):
+    layout: Layout
+    id: int
+    field: str  # empty if the entity or event exists in only one run
+    one: Any
+    other: Any
+
+    @property
+    def name(self) -> str:
+        return f"{self.layout.name}.{self.field}" if self.field else self.layout.name
+
+    def __str__(self) -> str:
+        which = f"entity {self.id}" if self.layout.is_entity else "an event"
+        if not self.field:
+            return f"{self.one or self.other!r:.200} exists in one run and not in the other"
+        return f"{self.name} of {which} is {self.one!r} in one run and {self.other!r} in the other"
+
+
+def twin_of(game: Game[Any]) -> Game[Any]:
+    """The game as a client builds it: from the settings alone."""
+    return type(game)(**{each.name: getattr(game, each.name) for each in settings_of(type(game))})
+
+
+class _Rules:
+    """Stands in for the game, so that a run can choose its step."""
+
+    def __init__(self, game: Game[Any]) -> None:
+        self.tick_rate = game.tick_rate
+        self.step: Step = game.step
+
+
+class _Serials:
+    """Gives ids to the spawns that a client leaves to the server, so that they are compared too."""
+
+    def __init__(self) -> None:
+        self.next_serial = itertools.count(FIRST_SERIAL).__next__
+
+    def __getattr__(self, call: str) -> NoReturn:
+        raise RuntimeError(f"Only the server can {call}; put it under `if world.is_server`.")
+
+
+class Replayer:
+    def __init__(self, game: Game[Any], seed: int, surroundings: Surroundings) -> None:
+        self.game, self.seed, self.surroundings = game, seed, surroundings
+        self.schema = Schema(type(game))
+        self._roster, self._rules = Roster(), _Rules(game)
+        self._simulation = Simulation(cast(Game[Any], self._rules), self.schema, self._roster, seed)
+        self.world = self._simulation.world
+        self._random = random.Random(seed)
+        self._spacers: list[object] = []
+
+    def with_game(self, game: Game[Any]) -> Replayer:
+        return Replayer(game, self.seed, self.surroundings)
+
+    def run(
+        self,
+        moment: Moment,
+        conditions: Conditions,
+        *,
+        ticks: int = 1,
+        step: Step | None = None,
+        every_spawn: bool = True,
+    ) -> Outcome:
+        self._roster.restore(moment.before.tables[PLAYERS])
+        self._simulation.restore(moment.before)
+        self._rules.step = step or self.game.step
+        self.world._authority = cast(Authority, _Serials()) if every_spawn else None
+        with self.surroundings.held_at(conditions):
+            frame = self._simulation.step(moment.inputs, ticks)
+        events: list[Rows] = [[] for _ in self.schema.events]
+        for event in self._simulation.take_events():
+            if row_id(event.row):
+                events[event.number].append(event.row)
+        return Outcome(frame.tables, [sorted(rows, key=row_id) for rows in events])
+
+    def advance(self, moment: Moment, conditions: Conditions, ticks: int) -> Frame:
+        """The frame after so many steps with the same inputs."""
+        frame = moment.before
+        for _ in range(ticks):
+            tables = self.run(Moment(frame, moment.inputs), conditions).tables
+            frame = Frame(frame.tick + 1, tables)
+        return frame
+
+    def forget_objects(self) -> None:
+        """The next run gets new entities, at other addresses, as another machine would have."""
+        store = self._simulation.store
+        empty: list[Rows] = [[] for _ in store.packers]
+        empty[ROOT] = [self.schema.tables[ROOT].default]
+        store.restore(Frame(0, empty))
+        for table in self.schema.entity_tables:
+            self._spacers += [object.__new__(self.schema.tables[table].cls) for _ in range(SPACERS)]
+        self._random.shuffle(self._spacers)
+        del self._spacers[len(self._spacers) // 2 :]  # the gaps are filled first
+
+    def differences(self, one: Outcome, other: Outcome) -> list[Difference]:
+        """Entities before events, and declared fields before what Foretick counts."""
+        layouts = [*self.schema.tables, *self.schema.events]
+        tables = zip(layouts, one.tables + one.events, other.tables + other.events, strict=True)
+        found = [
+            difference
+            for layout, these, those in tables
+            if these != those
+            for difference in self._in_table(layout, these, those)
+        ]
+        return sorted(found, key=lambda difference: difference.field.startswith("("))
+
+    def _in_table(self, layout: Layout, one: Rows, other: Rows) -> Iterator[Difference]:
+        these, those = ({row_id(row): row for row in rows} for rows in (one, other))
+        for id in sorted(these.keys() | those.keys()):
+            this, that = these.get(id), those.get(id)
+            if this and that and this != that:
+                yield from self._in_row(layout, id, this, that)
+            elif this != that:
+                yield Difference(layout, id, "", *(self._record(layout, r) for r in (this, that)))
+
+    def _in_row(self, layout: Layout, id: int, one: bytes, other: bytes) -> Iterator[Difference]:
+        these, those = words_of(one), words_of(other)
+        records = [self._record(layout, row) for row in (one, other)]
+        spans = {field.name: span for field, span in zip(layout.fields, layout.spans, strict=True)}
+        if layout.is_entity:
+            spans["owner"] = range(OWNER, OWNER + 1)
+        for name, span in spans.items():
+            if any(these[column] != those[column] for column in span):
+                yield Difference(layout, id, name, *(getattr(record, name) for record in records))
+        for column in range(layout.tally, layout.width):
+            if these[column] != those[column]:
+                counted = "draws" if column == layout.tally + DRAWS else "spawns and teleports"
+                yield Difference(layout, id, f"({counted})", these[column], those[column])
+
+    def _record(self, layout: Layout, row: bytes | None) -> Any:
+        return row and Packer(layout, self._roster.lookup).make(row)

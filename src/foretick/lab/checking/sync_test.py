@@ -1,0 +1,257 @@
+"""Plays a game, and simulates every tick as a client would: once ahead of the server, once after.
+
+The second run has other random numbers, another time and new objects. A game whose `step` depends
+on nothing but the world and the inputs makes the same tick both times.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any, NamedTuple, NoReturn
+
+from foretick.lab.checking import causes
+from foretick.lab.checking.aliasing import Sharing
+from foretick.lab.checking.calls import Calls, place_of, watching
+from foretick.lab.checking.causes import Cause, Detective, failure
+from foretick.lab.checking.drift import FROM_BODIES, Drift
+from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.fixed_globals import Conditions, Surroundings
+from foretick.lab.checking.fresh_process import Unreachable, run_elsewhere
+from foretick.lab.checking.motion import Coarse, Swallowed
+from foretick.lab.checking.partial import Partial
+from foretick.lab.checking.play import Moment, Play
+from foretick.lab.checking.report import CheckFailed, Finding, Report
+from foretick.lab.checking.resimulate import Outcome, Replayer, twin_of
+from foretick.model.game import Game
+from foretick.server.options import MAX_PLAYERS
+
+USUAL_S = 60.0  # of play, but no more than fits in
+BUDGET_S = 3.0
+FEWEST_TICKS = 60
+ROLLBACK_TICKS = 8
+PROBE_EVERY_TICKS = 7  # a prime, so that it does not keep step with a game's own rhythm
+DRIFTS_PER_INQUIRY = 100
+CLOCK_SHIFTS_S = (0.037, 0.61, 7.3, 101.0, 4003.0)
+HASH_SEEDS = (1, 2, 3, 4, 5, 6)  # a set of two comes out in the same order half of the time
+
+
+class Run(NamedTuple):
+    moment: Moment
+    conditions: Conditions
+    outcome: Outcome
+
+
+def check(
+    game: Game[Any] | type[Game[Any]],
+    *,
+    seconds: float | None = None,
+    players: int = 2,
+    seed: int = 0,
+) -> None:
+    """Plays the game with generated inputs, and raises an `AssertionError` if it would mispredict.
+
+    Lesser findings go to `warnings.warn`.
+
+    Args:
+        seconds: How long to play. By default a minute, or as much as three real seconds allow.
+        players: How many play at once, besides the game's own bots.
+        seed: Chooses the inputs.
+    """
+    __tracebackhide__ = True  # for pytest
+    report = examine(game() if isinstance(game, type) else game, seconds, players, seed)
+    for finding in report.warnings.values():
+        warnings.warn(str(finding), stacklevel=2)
+    if report.fault:
+        raise report.fault.with_traceback(None)
+
+
+def examine(game: Game[Any], seconds: float | None, players: int, seed: int) -> Report:
+    if not isinstance(game, Game):
+        raise TypeError(f"check takes an ft.Game, not {game!r:.60}.")
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise ValueError(f"seconds must be above 0, not {seconds}.")
+    if not 1 <= players <= MAX_PLAYERS:
+        raise ValueError(f"players must be from 1 to {MAX_PLAYERS}, not {players}.")
+    examination = Examination(game, seed)
+    try:
+        examination.run(seconds, players)
+    except CheckFailed as fault:
+        examination.report.fault = fault
+    return examination.report
+
+
+class Examination:
+    def __init__(self, game: Game[Any], seed: int) -> None:
+        self.report = report = Report()
+        self._author = author = Author(type(game))
+        self._random = random.Random(seed)
+        self._surroundings = Surroundings()
+        self._server = twin_of(game)
+        self._ahead = Replayer(twin_of(game), seed, self._surroundings)
+        self._behind = behind = self._ahead.with_game(self._ahead.game)
+        self._as_host = behind.with_game(self._server)  # sees what hooks left in the game
+        self._detective = Detective(behind, self._server, author)
+        self._sharing = Sharing(behind, report)
+        self._partial = Partial(behind, author, report)
+        self._coarse = Coarse(behind, author, report)
+        self._swallowed = Swallowed(behind, report)
+        self._drift = Drift(behind.schema)
+        self._drifts: list[CheckFailed] = []
+        self._calls = Calls()
+        self._runs: list[Run] = []
+        self._tick = 0
+
+    def run(self, seconds: float | None, players: int) -> None:
+        with self._surroundings.installed(self._author.modules):
+            self._play(seconds, players)
+            for run in self._runs[-ROLLBACK_TICKS:] + self._runs[::PROBE_EVERY_TICKS]:
+                self._repeat(run)
+        self._conclude()
+        if self._calls.engine:
+            self.report.skipped.append(f"Not run in another process: it uses {self._calls.engine}.")
+            return
+        try:
+            self._compare_elsewhere(in_a_hurry=seconds is None)
+        except Unreachable as reason:
+            self.report.skipped.append(f"Not run in another process: {reason}.")
+
+    def _play(self, seconds: float | None, players: int) -> None:
+        deadline = perf_counter() + BUDGET_S if seconds is None else math.inf
+        with self._on_server():
+            play = Play(self._server, self._ahead.seed, players, self.report)
+        while self._tick < (seconds or USUAL_S) * self._server.tick_rate:
+            self._tick += 1
+            with self._on_server():
+                moment = play.prepare()
+            if play.present.game != self._server:
+                break  # it restarted with other settings
+            run = self._predict(moment)
+            if self._tick % PROBE_EVERY_TICKS == 0:
+                self._probe(run, play)
+            with self._on_server():
+                play.step()
+            if len(self._runs) > ROLLBACK_TICKS:
+                self._repeat(self._runs[-1 - ROLLBACK_TICKS])
+            self.report.ticks = self._tick
+            if self._tick >= FEWEST_TICKS and perf_counter() > deadline:
+                break
+
+    def _predict(self, moment: Moment) -> Run:
+        conditions = self._conditions(0.0)
+        with self._on_client(moment):
+            self._runs.append(Run(moment, conditions, self._ahead.run(moment, conditions)))
+        return self._runs[-1]
+
+    def _repeat(self, run: Run) -> None:
+        conditions = self._conditions(self._random.choice(CLOCK_SHIFTS_S))
+        self._behind.forget_objects()
+        with self._on_client(run.moment):
+            outcome = self._behind.run(run.moment, conditions, step=self._sharing.step)
+            if self._calls.engine:
+                self._drift.add(run.outcome, outcome, self._runs[-1].outcome)
+            shared = self._sharing.seen
+            self._compare(run, outcome, conditions)
+            if shared or run.moment.tick % PROBE_EVERY_TICKS == 0:
+                self._sharing.inspect(run.moment, conditions)
+            if run.moment.tick % PROBE_EVERY_TICKS == 0:
+                self._compare(run, self._as_host.run(run.moment, conditions), conditions)
+
+    def _probe(self, run: Run, play: Play) -> None:
+        moment, conditions, outcome = run
+        with self._on_client(moment):
+            with watching(self._author, self._calls):
+                self._behind.run(moment, conditions)
+            if play.hands:
+                viewer = self._random.choice(list(play.hands))
+                server = self._server, play.present.world
+                self._partial.inspect(moment, conditions, outcome, server, viewer)
+            self._coarse.inspect(moment, conditions)
+        if (self._tick // PROBE_EVERY_TICKS).bit_count() == 1:  # ever more rarely: it is costly
+            self._swallowed.inspect(moment, conditions)
+
+    def _compare(self, run: Run, outcome: Outcome, conditions: Conditions) -> None:
+        if outcome == run.outcome:
+            return
+        cause: Cause | None = None
+        if len(self._drifts) % DRIFTS_PER_INQUIRY == 0:
+            earlier = [each.moment for each in self._runs[-4 * ROLLBACK_TICKS :]]
+            cause = self._detective.cause(run.moment, [run.conditions, conditions], earlier)
+        differences = self._behind.differences(run.outcome, outcome)
+        if cause is not None:
+            raise failure(run.moment.tick, differences, cause)
+        self._drifts.append(failure(run.moment.tick, differences, FROM_BODIES))
+
+    def _conclude(self) -> None:
+        if self._drifts and not self._drift.rolls_back:
+            raise self._drifts[0]
+        self._partial.conclude()
+        self._coarse.conclude()
+        self._swallowed.conclude()
+        calls, what = (
+            self._calls,
+            "step had made a call that does not roll back, so far harmlessly.",
+        )
+        if calls.global_random:
+            cause = causes.from_random(calls.global_random)
+            self.report.warn("random", Finding(self._tick, what, *cause))
+        if calls.clock:
+            self.report.warn("clock", Finding(self._tick, what, *causes.from_clock(calls.clock)))
+
+    def _compare_elsewhere(self, in_a_hurry: bool) -> None:
+        client, runs = self._ahead, [(run.moment, run.conditions) for run in self._runs]
+        uses_sets = self._author.may_use_hashes(client.game, self._calls.executed)
+        deadline = perf_counter() + BUDGET_S if in_a_hurry else math.inf
+        for seed in HASH_SEEDS if uses_sets else HASH_SEEDS[:1]:
+            if perf_counter() > deadline:
+                self.report.skipped.append("Some hash seeds were left out; --seconds tries all.")
+                return
+            for place, outcome in enumerate(run_elsewhere(client, runs, seed)):
+                if outcome != self._runs[place].outcome:
+                    again = run_elsewhere(client, runs[: place + 1], seed)[-1]
+                    self._blame_process(self._runs[place], outcome, again, uses_sets)
+
+    def _blame_process(self, run: Run, there: Outcome, again: Outcome, uses_sets: bool) -> NoReturn:
+        outside = self._detective.changed_since_start()
+        if again != there:
+            cause = causes.FROM_IMPORT
+        elif outside and uses_sets:
+            cause = causes.either(causes.FROM_HASHES, causes.from_outside(outside))
+        else:
+            cause = causes.from_outside(outside) if outside else causes.FROM_HASHES
+        if there.error:
+            what = f"step raised {there.error} in a fresh process."
+            raise CheckFailed(Finding(run.moment.tick, what, *cause))
+        raise failure(run.moment.tick, self._ahead.differences(run.outcome, there), cause)
+
+    def _conditions(self, shift_s: float) -> Conditions:
+        seed = self._random.getrandbits(32)
+        return Conditions(seed, self._tick / self._server.tick_rate + shift_s)
+
+    @contextmanager
+    def _on_server(self) -> Iterator[None]:
+        try:
+            with self._surroundings.held_at(self._conditions(0.0)):
+                yield
+        except Exception as error:
+            raise self._raised(self._tick, error, "the server") from error
+
+    @contextmanager
+    def _on_client(self, moment: Moment) -> Iterator[None]:
+        try:
+            yield
+        except CheckFailed:
+            raise
+        except Exception as error:
+            raise self._raised(moment.tick, error, "a client") from error
+
+    def _raised(self, tick: int, error: Exception, side: str) -> CheckFailed:
+        what = f"the game raised {error!r} {place_of(error, self._author)}, on {side}."
+        cause = Cause("a bug that these inputs bring out.", "In a match, this would end it.")
+        if isinstance(error, LookupError) and (names := self._detective.left_by_hooks()):
+            cause = causes.from_outside(names)
+        return CheckFailed(Finding(tick, what, *cause))

@@ -1,0 +1,181 @@
+"""A replay file as a sequence of ticks. It needs none of the game's code.
+
+Opening checks every block's checksum. Ticks are decoded when asked for, from the key block before.
+
+A place on a tape: the two ticks around the moment that is drawn.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import os
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from foretick.replay import blocks
+from foretick.replay.blocks import END, HEADER, KEY, MORE, SETTINGS, Block, Damaged, Unreadable
+from foretick.replay.decoder import (
+    Numbers,
+    StoredEvent,
+    TableDecoder,
+    Words,
+    read_events,
+    read_settings,
+)
+from foretick.replay.header import Header
+
+_NO_TICK = "was cut short before its first tick"
+_MAY_FOLLOW = {
+    HEADER: (SETTINGS,),
+    SETTINGS: (KEY,),
+    KEY: (KEY, MORE, SETTINGS, END),
+    MORE: (KEY, MORE, SETTINGS, END),
+}
+
+
+class Start(NamedTuple):
+    """The match's start, or a restart."""
+
+    tick: int
+    settings: Block
+
+
+class Moment(NamedTuple):
+    tick: int
+    start: Start
+    players: list[Words]
+    entities: list[list[Words]]
+    events: list[StoredEvent]
+
+
+@dataclass
+class _Run:
+    """A key block, and those that go on from it."""
+
+    tick: int
+    start: Start
+    blocks: list[Block]
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    with open(os.fspath(path), "rb") as file:
+        opening = file.read(len(blocks.OPENING))
+        blocks.check_opening(opening)  # before taking in what may be a huge file of another kind
+        return opening + file.read()
+
+
+@contextlib.contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Puts the file's name in front of what is wrong with it."""
+    try:
+        yield
+    except Unreadable as error:
+        raise ValueError(f"{os.fspath(path)} {error}.") from None
+
+
+class Tape:
+    def __init__(self, data: bytes) -> None:
+        found = list(blocks.unpack(data))
+        if not found or not found[0].whole:
+            raise Unreadable(_NO_TICK)
+        if found[0].kind != HEADER:
+            raise Damaged("it has no header")
+        self.header = Header(found[0].inflate())
+        self.complete = found[-1].kind == END
+        self.first_tick = self.header.first_tick
+        self.last_tick = self.first_tick - 1
+        self._runs: list[_Run] = []
+        self._index(found)
+        if found[-1].kind in (KEY, MORE) and not found[-1].whole:
+            self._find_the_cut(found[-1])
+        if self.last_tick < self.first_tick:
+            raise Unreadable(_NO_TICK)
+
+    def _index(self, found: list[Block]) -> None:
+        for before, block in itertools.pairwise(found):
+            if block.kind not in _MAY_FOLLOW[before.kind]:
+                raise Damaged("its blocks are out of order")
+            if bool(block.ticks) != (block.kind in (KEY, MORE)):
+                raise Damaged("a block has an impossible count of ticks")
+            if block.kind == SETTINGS:
+                start = Start(self.last_tick + 1, block)
+            elif block.kind == KEY:
+                self._runs.append(_Run(self.last_tick + 1, start, [block]))
+            elif block.kind == MORE:
+                self._runs[-1].blocks.append(block)
+            self.last_tick += block.ticks
+
+    def _find_the_cut(self, block: Block) -> None:
+        self.last_tick -= block.ticks
+        with contextlib.suppress(Damaged):  # the tick that the cut goes through
+            for moment in self._decode(self._runs[-1]):
+                self.last_tick = max(self.last_tick, moment.tick)
+
+    def moments(self, tick: int) -> Iterator[Moment]:
+        """Every tick from this one on."""
+        for place in range(self._run_of(tick), len(self._runs)):
+            for moment in self._decode(self._runs[place]):
+                if moment.tick >= tick:
+                    yield moment
+                if moment.tick == self.last_tick:
+                    return
+
+    def leads_to(self, tick: int, later: int) -> bool:
+        """Whether going on from one tick is the quickest way to a later one."""
+        return self._runs[self._run_of(later)].tick <= tick + 1
+
+    def restarts_at(self, tick: int) -> bool:
+        return self._runs[self._run_of(tick)].start.tick == tick
+
+    def settings(self, start: Start) -> dict[str, Any]:
+        words = read_settings(start.settings.inflate(), self.header)
+        fields = zip(self.header.settings.fields, words, strict=True)
+        return {field.name: field.value(own) for field, own in fields}
+
+    def _run_of(self, tick: int) -> int:
+        return bisect_right(self._runs, tick, key=lambda run: run.tick) - 1
+
+    def _decode(self, run: _Run) -> Iterator[Moment]:
+        header, tick, room = self.header, run.tick, blocks.MAX_RUN_BYTES
+        tables = [TableDecoder(stored) for stored in [header.players, *header.entities]]
+        for block in run.blocks:
+            data = block.inflate(room)
+            room -= len(data)
+            source = Numbers(data)
+            for left in reversed(range(block.ticks)):
+                players, *entities = [table.read(source) for table in tables]
+                events = read_events(source, header)
+                if not left:
+                    source.finish()
+                yield Moment(tick, run.start, players, entities, events)
+                tick += 1
+
+
+class Cursor:
+    before: Moment
+    after: Moment
+    _moments: Iterator[Moment]
+
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        self._jump(tape.first_tick)
+
+    def step(self) -> None:
+        # The moments end after damage. Starting them again meets it again, and says so again.
+        moment = next(self._moments, None) or next(self._tape.moments(self.after.tick + 1))
+        self.before, self.after = self.after, moment
+
+    def seek(self, tick: float) -> None:
+        if tick < self.after.tick or not self._tape.leads_to(self.after.tick, math.floor(tick)):
+            self._jump(math.floor(tick))
+        while self.after.tick < tick:
+            self.step()
+
+    def _jump(self, tick: int) -> None:
+        moments = self._tape.moments(tick)
+        self.before = self.after = next(moments)
+        self._moments = moments

@@ -1,0 +1,1 @@
+"""The carriers that move datagrams over a real network."""

@@ -1,0 +1,163 @@
+"""One non-blocking UDP socket, for IPv4 and IPv6 at once where the system allows.
+
+- Addresses go in and out as the transport spells them: an IPv4 peer is never `::ffff:...`.
+- An error on one datagram is a lost datagram, and never the end of the socket.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import select
+import socket
+import struct
+import sys
+import time
+from typing import Any
+
+from foretick.runtime.addresses import resolve_one
+from foretick.transport import Address, Outbox
+from foretick.transport.address import describe
+
+BUFFER_BYTES = 4 * 2**20
+
+_SMALLEST_BUFFER_BYTES = 2**16
+_READ_BYTES = 2048  # over our largest datagram, so a truncated one cannot pass for it
+_MAPPED = "::ffff:"
+
+# The socket module does not name SO_TIMESTAMP. With it, each datagram comes with a timeval.
+_SO_TIMESTAMP = {"linux": 29, "darwin": 0x400}.get(sys.platform)
+_TIMEVAL = struct.Struct("@li" if sys.platform == "darwin" else "@ll")
+_ANCILLARY_BYTES = 64
+
+
+class CannotListen(OSError):
+    """A server could not get its address. The text is one sentence for its operator."""
+
+
+class Udp:
+    def __init__(self, host: str = "", port: int = 0) -> None:
+        """Listens on every interface if `host` is empty."""
+        everywhere = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
+        ip = resolve_one(host, port)[0] if host else everywhere
+        self._v6 = ":" in ip
+        try:
+            self.socket = _bind(ip, port)
+        except OSError as error:
+            raise CannotListen(_why_not(error, (ip, port))) from None
+        name = self.socket.getsockname()
+        self.address: Address = _from_v6(name) if self._v6 else name
+
+    def receive(self, most: int) -> list[tuple[bytes, Address]]:
+        """Up to `most` datagrams that are waiting. Never blocks."""
+        received = []
+        read = self.socket.recvfrom
+        for _ in range(most):
+            try:
+                received.append(read(_READ_BYTES))
+            except BlockingIOError:
+                break
+            except OSError:
+                continue  # how Windows reports a dead peer, or an oversized datagram
+        if self._v6:
+            return [(datagram, _from_v6(source)) for datagram, source in received]
+        return received
+
+    def keep_arrival_times(self) -> None:
+        """Asks the system to note when each datagram comes, for `receive_timed`."""
+        if _SO_TIMESTAMP is not None:
+            with contextlib.suppress(OSError):
+                self.socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
+
+    def receive_timed(self, most: int) -> list[tuple[float, bytes, Address]]:
+        """Like `receive`, after the Unix time at which each came; now, if the system cannot say."""
+        if sys.platform == "win32":
+            return [(time.time(), *received) for received in self.receive(most)]
+        received = []
+        for _ in range(most):
+            try:
+                datagram, notes, _, source = self.socket.recvmsg(_READ_BYTES, _ANCILLARY_BYTES)
+            except BlockingIOError:
+                break
+            except OSError:
+                continue
+            came_at = time.time()
+            if notes and len(notes[0][2]) >= _TIMEVAL.size:
+                seconds, microseconds = _TIMEVAL.unpack_from(notes[0][2])
+                came_at = seconds + microseconds / 1e6
+            received.append((came_at, datagram, _from_v6(source) if self._v6 else source))
+        return received
+
+    def send(self, outbox: Outbox) -> None:
+        write, v6 = self.socket.sendto, self._v6
+        for datagram, address in outbox:
+            try:
+                write(datagram, _to_v6(address) if v6 else address)
+            except OSError:
+                continue  # no route to that peer, or a full buffer
+
+    def wait(self, seconds: float) -> None:
+        """Returns when a datagram is waiting, or after `seconds`."""
+        try:
+            select.select([self.socket], [], [], seconds)
+        except ValueError:  # select cannot watch a descriptor past 1,023
+            time.sleep(min(seconds, 0.002))
+
+    def close(self) -> None:
+        self.socket.close()
+
+
+def _from_v6(source: tuple[str, int, int, int]) -> Address:
+    host, port, _, scope = source
+    if "." in host:
+        return host.removeprefix(_MAPPED), port
+    return f"{host}%{scope}" if scope else host, port
+
+
+def _to_v6(address: Address) -> tuple[Any, ...]:
+    host, port = address
+    if ":" not in host:
+        return _MAPPED + host, port
+    host, _, scope = host.partition("%")
+    return host, port, 0, int(scope or 0)
+
+
+def _bind(ip: str, port: int) -> socket.socket:
+    v6 = ":" in ip
+    udp = socket.socket(socket.AF_INET6 if v6 else socket.AF_INET, socket.SOCK_DGRAM)
+    try:
+        if ip == "::":
+            udp.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)  # Windows starts with 1
+        for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
+            _enlarge(udp, option)
+        udp.setblocking(False)
+        udp.bind(_to_v6((ip, port)) if v6 else (ip, port))
+    except OSError:
+        udp.close()
+        raise
+    return udp
+
+
+def _enlarge(udp: socket.socket, option: int) -> None:
+    """Linux trims a request that is too large, but macOS refuses it."""
+    size = BUFFER_BYTES
+    while size >= _SMALLEST_BUFFER_BYTES:
+        try:
+            udp.setsockopt(socket.SOL_SOCKET, option, size)
+        except OSError:
+            size //= 2
+        else:
+            return
+
+
+def _why_not(error: OSError, address: Address) -> str:
+    ip, port = address
+    if error.errno == errno.EADDRINUSE:
+        return f"UDP port {port} is already in use: stop what is using it, or choose another port."
+    if error.errno == errno.EADDRNOTAVAIL:
+        return (
+            f"{ip} is not an address of this machine: give only :{port} to listen on all of them."
+        )
+    if error.errno == errno.EACCES:
+        return f"This user may not listen on UDP port {port}: choose another port, above 1023."
+    return f"Cannot listen on {describe(address)}: {error.strerror or error}."

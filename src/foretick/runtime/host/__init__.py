@@ -1,0 +1,115 @@
+"""`host`: a server in a child process, and an ordinary client of it.
+
+On a thread, the server would share the GIL with the game's drawing, and lose ticks to it.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+from typing import Any, TypeVar
+
+from foretick.client.client import Client
+from foretick.client.connection import Disconnected
+from foretick.client.joining import Joining
+from foretick.link import Link
+from foretick.model.game import Game
+from foretick.runtime import addresses
+from foretick.runtime.addresses import Where
+from foretick.runtime.carriers.conditioner import Arrival
+from foretick.runtime.carriers.port import SocketPort
+from foretick.runtime.host.child import Order, Parcel
+from foretick.runtime.host.parent import ServerProcess, divert_if_child
+from foretick.runtime.join import admitted
+from foretick.server.options import Options
+from foretick.world.compiled import mention_fallback
+
+G = TypeVar("G", bound=Game[Any])
+
+_FAREWELL_S = 1.0  # the wait for the server's own last words, once its process has gone
+
+
+def host(
+    game: G,
+    address: Where = "",
+    *,
+    name: str = "Player",
+    password: str | None = None,
+    fair: bool = False,
+    prediction: str = "auto",
+    link: Link | None = None,
+    max_players: int = Options.max_players,
+    share_inputs: bool = False,
+    max_byte_rate: float = Options.max_byte_rate,
+    max_future_ms: float | None = None,
+    public_address: Where | None = None,
+    open_port: bool = False,
+    record: str | os.PathLike[str] | None = None,
+) -> Client[G]:
+    """Starts a server and joins it. Friends join with the client's `invite`.
+
+    The server ends when the client closes or this process dies. It runs in a child process, which
+    imports the main script, so call this under `if __name__ == "__main__":`. `Disconnected` says
+    why it could not start. With `fair`, the host waits as long for the server as the others do.
+    The other options are those of `serve` and `join`.
+    """
+    divert_if_child()
+    mention_fallback()
+    try:
+        addresses.parse(address)
+        addresses.parse(public_address or "")
+    except ValueError as error:  # as in `join`, a player may have typed it
+        raise Disconnected(str(error)) from None
+    options = Options(
+        password=password,
+        max_players=max_players,
+        share_inputs=share_inputs,
+        max_byte_rate=max_byte_rate,
+        max_future_ms=max_future_ms,
+        record=record,
+    )
+    log_level = logging.getLogger("foretick.server").getEffectiveLevel()
+    order = Order(Parcel.pack(game), options, address, public_address, open_port, log_level)
+    port = _HostPort(ServerProcess(order))
+    try:
+        port.link = link
+        ready = port.server.wait_until_ready()
+        return admitted(
+            Joining(
+                type(game),
+                port,
+                name=name,
+                address=addresses.from_here(ready.address),
+                fingerprint=ready.invite.fingerprint,
+                password=password,
+                prediction=prediction,
+                share_inputs=share_inputs,
+                fair=fair,
+                invite=str(ready.invite),
+            )
+        )
+    except BaseException:
+        port.close()
+        raise
+
+
+class _HostPort(SocketPort):
+    """Owns the server, and does not wait out a minute's silence if that has died."""
+
+    def __init__(self, server: ServerProcess) -> None:
+        super().__init__()
+        self.server = server
+        self._give_up_at = math.inf
+
+    def receive(self) -> list[Arrival]:
+        arrivals = super().receive()
+        if self.server.ended is not None and not arrivals:
+            self._give_up_at = min(self._give_up_at, self.now() + _FAREWELL_S)
+            if self.now() >= self._give_up_at:
+                raise Disconnected(self.server.ended)
+        return arrivals
+
+    def close(self) -> None:
+        super().close()
+        self.server.close()

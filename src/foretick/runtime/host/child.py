@@ -1,0 +1,180 @@
+"""The inside of a host's server process.
+
+It sends its parent log records, then `Ready`, and `Failed` if it cannot go on. The parent sends
+nothing: the server ends when the lifeline closes, which the system does however the parent dies.
+
+Carries a game to the host's server process: where its class is, and its settings.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import importlib.util
+import logging
+import logging.handlers
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from foretick.model.game import Game, settings_of
+from foretick.model.player import Player
+from foretick.replay.writer import CannotRecord
+from foretick.runtime.addresses import Invite, Where
+from foretick.runtime.carriers.udp import CannotListen
+from foretick.runtime.serve import listening
+from foretick.runtime.server_loop import ServerLoop
+from foretick.server.options import Options
+from foretick.transport import Address
+from foretick.wire.messages import pack_fields, unpack_fields
+
+MOVE_IT = "define it at the top level of a .py file, outside the __main__ guard."
+
+log = logging.getLogger("foretick.server")
+
+HOST_LEFT = "The host has ended the match."
+LAST_WORDS_S = 3.0  # to tell the clients and the router, before a stuck game is cut short
+
+
+@dataclass(frozen=True)
+class Parcel:
+    module: str
+    import_name: str  # differs for a package's __main__
+    file: str | None
+    name: str
+    settings: list[int]  # as a client receives them
+
+    @classmethod
+    def pack(cls, game: Game[Any]) -> Parcel:
+        if not isinstance(game, Game):
+            hint = f"; write {game.__name__}()" if isinstance(game, type) else ""
+            raise TypeError(f"host needs an instance of an ft.Game, not {game!r:.60}{hint}.")
+        kind = type(game)
+        if "<locals>" in kind.__qualname__:
+            raise TypeError(f"The server's process cannot import {kind.__name__}: {MOVE_IT}")
+        module = sys.modules.get(kind.__module__)
+        spec = getattr(module, "__spec__", None)
+        return cls(
+            module=kind.__module__,
+            import_name=kind.__module__ if spec is None else spec.name,
+            file=getattr(module, "__file__", None),
+            name=kind.__qualname__,
+            settings=pack_fields(game, settings_of(kind)),
+        )
+
+    def unpack(self) -> Game[Any]:
+        kind: Any = functools.reduce(getattr, self.name.split("."), self._import())
+        game: Game[Any] = kind(**unpack_fields(self.settings, settings_of(kind), Player))
+        return game
+
+    def _import(self) -> object:
+        # multiprocessing has already imported the main script, unless that is a package's.
+        if self.module == "__main__" and self.import_name.endswith(".__main__"):
+            sys.modules["__main__"] = importlib.import_module(self.import_name)
+        try:
+            return importlib.import_module(self.module)
+        except ModuleNotFoundError as error:
+            if self.file is None or not f"{self.module}.".startswith(f"{error.name}."):
+                raise
+        # It was loaded by its path, as test runners and plug-in systems do.
+        spec = importlib.util.spec_from_file_location(self.module, self.file)
+        if spec is None or spec.loader is None:
+            raise ImportError(f"{self.file} is not a Python file")
+        module = sys.modules[self.module] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+
+@dataclass(frozen=True)
+class Order:
+    game: Parcel
+    options: Options
+    address: Where
+    public_address: Where | None
+    open_port: bool
+    log_level: int
+
+
+@dataclass(frozen=True)
+class Ready:
+    address: Address
+    invite: Invite
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+
+
+def main(order: Order, reports: Connection, lifeline: Connection) -> None:
+    # Ctrl-C and a closed terminal reach both processes. The parent decides.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    outgoing: queue.SimpleQueue[object] = queue.SimpleQueue()
+    # A thread does the sending, so that a parent which is not reading cannot hold up a tick.
+    sender = threading.Thread(target=_send_all, args=(outgoing, reports), daemon=True)
+    sender.start()
+    logger = logging.getLogger("foretick")
+    logger.handlers = [logging.handlers.QueueHandler(outgoing)]
+    logger.propagate = False
+    logger.setLevel(order.log_level)
+
+    running: list[ServerLoop] = []
+    threading.Thread(target=_end_with_parent, args=(lifeline, running), daemon=True).start()
+    if failure := _serve(order, outgoing, running):
+        outgoing.put(Failed(failure))
+    outgoing.put(None)
+    sender.join(LAST_WORDS_S)
+
+
+def _serve(order: Order, outgoing: queue.SimpleQueue[object], running: list[ServerLoop]) -> str:
+    """Returns why it failed, or "" if it was asked to stop."""
+    try:
+        game: Game[Any] = order.game.unpack()
+    except Exception as error:
+        log.exception("The server's process could not import the game.")
+        return f"The server's process cannot import {order.game.name} ({_brief(error)}): {MOVE_IT}"
+    place = order.address, order.public_address, order.open_port
+    try:
+        with listening(game, order.options, *place) as (loop, invite):
+            running.append(loop)
+            outgoing.put(Ready(loop.udp.address, invite))
+            loop.run()
+    except (CannotListen, CannotRecord) as error:
+        return str(error)
+    except Exception as error:
+        if not (running and running[0].game_failed):
+            log.exception("The server failed.")
+        ending = "stopped" if running else "could not start"
+        return f"The server {ending} because its game failed: {_brief(error)}."
+    return ""
+
+
+def _send_all(outgoing: queue.SimpleQueue[object], reports: Connection) -> None:
+    with contextlib.suppress(OSError):  # the parent has gone
+        while (report := outgoing.get()) is not None:
+            reports.send(report)
+
+
+def _end_with_parent(lifeline: Connection, running: list[ServerLoop]) -> None:
+    with contextlib.suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    deadline = time.monotonic() + LAST_WORDS_S
+    while time.monotonic() < deadline:  # the server may still be starting
+        for loop in running:
+            loop.stop(HOST_LEFT)
+        time.sleep(0.05)
+    os._exit(1)
+
+
+def _brief(error: Exception) -> str:
+    text = " ".join(str(error).split()).rstrip(".")[:200]
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__

@@ -1,0 +1,124 @@
+"""A host's server process, as its parent sees it.
+
+The child is spawned, never forked: a fork would copy the window and the threads. So it imports the
+main script again, which is why that needs a `__main__` guard.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import multiprocessing
+import multiprocessing.util
+import os
+import sys
+import threading
+from collections.abc import Iterator
+
+from foretick.client.connection import Disconnected
+from foretick.runtime.host import child
+from foretick.runtime.host.child import Failed, Order, Ready
+
+START_S = 60.0
+
+_NAME = "foretick-server"
+_UNGUARDED = 86  # the child's exit code when the script that it imports calls `host`
+
+_ADD_A_GUARD = (
+    "The server's process imports this script, which then hosts again: put the code that calls"
+    ' ft.host under `if __name__ == "__main__":`.'
+)
+_ADD_FREEZE_SUPPORT = (
+    "The server's process did not start: a frozen program must call"
+    " multiprocessing.freeze_support() first thing under its __main__ guard."
+)
+
+
+def divert_if_child() -> None:
+    """Does not return in a server's process that has come to `host` through the main script."""
+    if getattr(sys, "frozen", False):
+        multiprocessing.freeze_support()
+    if multiprocessing.current_process().name == _NAME:
+        os._exit(_UNGUARDED)  # past any handler or clean-up that the script has
+
+
+class ServerProcess:
+    def __init__(self, order: Order) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.ended: str | None = None  # why, once the process has gone
+        self._ready: Ready | None = None
+        self._settled = threading.Event()
+        self._reports, reports = context.Pipe(duplex=False)
+        lifeline, self._lifeline = context.Pipe(duplex=False)
+        self._process = context.Process(
+            target=child.main, args=(order, reports, lifeline), name=_NAME
+        )
+        with reports, lifeline, _free_to_spawn():
+            self._process.start()
+        self._listener = threading.Thread(target=self._listen, name=_NAME, daemon=True)
+        self._listener.start()
+        # Not atexit: this also runs in a worker process, just before it waits for its children.
+        self._at_exit = multiprocessing.util.Finalize(None, self.close, exitpriority=0)
+        if sys.platform != "win32":  # a fork of the host must not keep the server alive
+            os.register_at_fork(after_in_child=self._lifeline.close)
+
+    def wait_until_ready(self) -> Ready:
+        self._settled.wait(START_S)
+        if self._ready is not None:
+            return self._ready
+        raise Disconnected(self.ended or _no_start(f"was not ready after {START_S:.0f} s"))
+
+    def close(self) -> None:
+        self._at_exit.cancel()
+        self._lifeline.close()
+        self._listener.join(child.LAST_WORDS_S + 1)
+        if self._listener.is_alive():
+            self._process.kill()
+            self._listener.join(1)
+
+    def _listen(self) -> None:
+        failure = None
+        with self._reports, contextlib.suppress(EOFError, OSError):
+            while True:
+                match self._reports.recv():
+                    case Ready() as ready:
+                        self._ready = ready
+                        self._settled.set()
+                    case Failed(reason):
+                        failure = reason
+                    case logging.LogRecord() as record:
+                        logging.getLogger(record.name).handle(record)
+        self._process.join()
+        self.ended = failure or self._explain(self._process.exitcode)
+        self._settled.set()
+
+    def _explain(self, exit_code: int | None) -> str:
+        if exit_code == _UNGUARDED:
+            return _ADD_A_GUARD
+        if self._ready is None:
+            return _no_start(f"ended with exit code {exit_code}")
+        return f"The server's process ended with exit code {exit_code}."
+
+
+def _no_start(what: str) -> str:
+    if getattr(sys, "frozen", False):
+        return _ADD_FREEZE_SUPPORT
+    return (
+        f"The server's process {what}: it imports the main script, so keep all that runs the game"
+        ' under `if __name__ == "__main__":`.'
+    )
+
+
+@contextlib.contextmanager
+def _free_to_spawn() -> Iterator[None]:
+    """Lifts two of multiprocessing's refusals, neither of which applies here."""
+    with contextlib.ExitStack() as undo:
+        current = multiprocessing.current_process()
+        if current.daemon:  # it fears orphans, but this child ends with its parent
+            current.daemon = False
+            undo.callback(setattr, current, "daemon", True)
+        main = sys.modules["__main__"]
+        if getattr(main, "__file__", None) == "<stdin>":  # it would look for that file
+            del main.__file__
+            undo.callback(setattr, main, "__file__", "<stdin>")
+        yield

@@ -1,0 +1,108 @@
+"""`join`: a client on a real socket."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Any, TypeVar
+
+from foretick.client.client import Client
+from foretick.client.connection import Disconnected
+from foretick.client.joining import Joining
+from foretick.link import Link
+from foretick.model.game import Game
+from foretick.runtime import addresses, tokens
+from foretick.runtime.addresses import Where
+from foretick.runtime.carriers.port import SocketPort
+from foretick.transport import Address, reasons
+from foretick.transport.admission import packets as admission
+from foretick.transport.admission.client import Applicant
+from foretick.transport.client import NO_ANSWER_S
+from foretick.transport.netcode.tokens import read_token
+from foretick.world.compiled import mention_fallback
+
+G = TypeVar("G", bound=Game[Any])
+
+_POLL_S = 0.002
+_MAX_ADDRESSES = 8
+
+
+def join(
+    game: type[G],
+    address: Where | None = None,
+    *,
+    name: str = "Player",
+    password: str | None = None,
+    prediction: str = "auto",
+    share_inputs: bool = False,
+    link: Link | None = None,
+    token: bytes | str | None = None,
+) -> Client[G]:
+    """Joins a match, and returns once admitted. `Disconnected` says why it could not.
+
+    `address` is an invite, `"host"`, `"host:port"`, `"[IPv6]:port"` or `(host, port)`. Only an
+    invite proves that the server is the one that was meant. A backend's `token`, as bytes or in
+    base64, names its server and takes the place of `address`. `link` is a `lab.Link`, laid over
+    the real connection.
+    """
+    mention_fallback()
+    if (address is None) == (token is None):
+        raise TypeError("join takes either an address or a token, which names its server.")
+    invite, candidates = None, []
+    try:  # a player typed or was sent these, so a mistake in them is not the program's
+        if address is not None:
+            invite = addresses.parse_invite(address)
+            found = addresses.resolve(invite.host, invite.port)
+            candidates = [addresses.from_here(each) for each in found[:_MAX_ADDRESSES]]
+        if isinstance(token, str):
+            token = tokens.token_from_text(token)
+        if token is not None:
+            read_token(token)
+    except ValueError as error:
+        raise Disconnected(str(error)) from None
+
+    port = SocketPort()
+    try:
+        server = _first_to_answer(port, candidates) if candidates else None
+        port.link = link
+        return admitted(
+            Joining(
+                game,
+                port,
+                name=name,
+                address=server,
+                fingerprint=None if invite is None else invite.fingerprint,
+                password=password,
+                token=token,
+                prediction=prediction,
+                share_inputs=share_inputs,
+                invite="" if invite is None else str(invite),
+            )
+        )
+    except BaseException:
+        port.close()
+        raise
+
+
+def admitted(joining: Joining[G]) -> Client[G]:
+    while (client := joining.poll()) is None:
+        time.sleep(_POLL_S)
+    return client
+
+
+def _first_to_answer(port: SocketPort, candidates: list[Address]) -> Address:
+    """Says hello to all of a host's addresses at once, since a dead one takes 5 s to tell."""
+    if len(candidates) == 1:
+        return candidates[0]
+    greeters = {address: Applicant(address, None, os.urandom) for address in candidates}
+    deadline = port.now() + NO_ANSWER_S
+    while port.now() < deadline:
+        for address, greeter in greeters.items():
+            if hello := greeter.poll(port.now()):
+                port.send(hello, address)
+        time.sleep(_POLL_S)
+        for _, datagram, source in port.receive():
+            ours = source in greeters and datagram.startswith(admission.MAGIC)
+            if ours and greeters[source].receive(datagram):
+                return source
+    raise Disconnected(reasons.no_answer(candidates[0]))

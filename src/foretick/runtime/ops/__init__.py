@@ -1,0 +1,1 @@
+"""What an operator runs beside a server: a console, metrics and Agones."""

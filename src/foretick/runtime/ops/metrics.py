@@ -1,0 +1,121 @@
+"""A server's Prometheus metrics, over HTTP.
+
+They are totals for the whole server. No label comes from a player, so no player can add a series.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from time import perf_counter
+
+from foretick.runtime import addresses
+from foretick.runtime.addresses import Where
+from foretick.runtime.carriers.udp import CannotListen
+from foretick.runtime.server_loop import ServerLoop
+from foretick.server.remote_client import Seat
+from foretick.transport.address import describe
+
+log = logging.getLogger("foretick.server")
+
+DEFAULT_PORT = 9777
+
+_EVERY_S = 1.0
+_TICK_BUCKETS_S = (0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.033, 0.066, 0.25, 1.0)
+_RTT_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
+_TOTALS = {
+    "received_bytes": "UDP payload from players",
+    "sent_bytes": "UDP payload to players",
+    "late_inputs": "Inputs that came after their tick",
+    "refused_batches": "Input batches and messages that were corrupt, too many or too far ahead",
+}
+
+
+@contextlib.contextmanager
+def exported(loop: ServerLoop, where: Where) -> Iterator[None]:
+    """Serves `/metrics`, on loopback unless `where` names a host."""
+    try:
+        import prometheus_client
+    except ImportError:
+        raise CannotListen(
+            "Metrics need the prometheus-client package: install Foretick with its metrics extra."
+        ) from None
+    try:
+        host, port = addresses.parse(where, DEFAULT_PORT)
+        ip, _ = addresses.resolve_one(host or "127.0.0.1", port)
+    except ValueError as error:
+        raise CannotListen(str(error)) from None
+    meter = _Meter(loop)
+    try:
+        http, _ = prometheus_client.start_http_server(port, ip, meter.registry)
+    except OSError as error:
+        place = describe((ip, port))
+        raise CannotListen(f"Cannot serve metrics on {place}: {error.strerror}.") from None
+    log.info("Metrics are at http://%s/metrics", describe((ip, http.server_port)))
+    loop.after_tick.append(meter.on_tick)
+    try:
+        yield
+    finally:
+        http.shutdown()
+        http.server_close()
+
+
+class _Meter:
+    """Reads the server on the loop's own thread, so a scrape never sees it in mid-tick."""
+
+    def __init__(self, loop: ServerLoop) -> None:
+        import prometheus_client as prometheus
+
+        self.registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=self.registry)
+
+        def counter(name: str, meaning: str) -> prometheus.Counter:
+            return prometheus.Counter(f"foretick_{name}", meaning, registry=self.registry)
+
+        def histogram(name: str, meaning: str, buckets: tuple[float, ...]) -> prometheus.Histogram:
+            return prometheus.Histogram(
+                f"foretick_{name}", meaning, buckets=buckets, registry=self.registry
+            )
+
+        self._tick = histogram("tick_seconds", "Time to make and send a tick", _TICK_BUCKETS_S)
+        self._rtt = histogram("rtt_seconds", "Each player's RTT, once a second", _RTT_BUCKETS_S)
+        self._totals = [counter(name, meaning) for name, meaning in _TOTALS.items()]
+        self._junk = counter("dropped_datagrams", "Junk, replays, and what was over a rate limit")
+        self._players = prometheus.Gauge(
+            "foretick_players", "Players who hold a place", ["state"], registry=self.registry
+        )
+        self._server = loop.server
+        self._counted: dict[Seat, tuple[int, ...]] = {}
+        self._junk_counted = 0
+        self._due_at = 0.0
+
+    def on_tick(self, cost_s: float) -> None:
+        self._tick.observe(cost_s)
+        if perf_counter() >= self._due_at:
+            self._due_at = perf_counter() + _EVERY_S
+            self._count()
+
+    def _count(self) -> None:
+        seats = self._server.lobby.seats
+        connected = [seat for seat in seats if seat.session.connected]
+        self._players.labels("connected").set(len(connected))
+        self._players.labels("away").set(len(seats) - len(connected))
+        for seat in connected:
+            self._rtt.observe(seat.session.rtt)
+
+        before, self._counted = self._counted, {seat: _totals_of(seat) for seat in seats}
+        nothing = (0,) * len(_TOTALS)
+        for place, counter in enumerate(self._totals):
+            counter.inc(
+                sum(
+                    _totals_of(seat)[place] - before.get(seat, nothing)[place]
+                    for seat in before.keys() | seats  # with those who have just left
+                )
+            )
+        self._junk.inc(self._server.listener.dropped - self._junk_counted)
+        self._junk_counted = self._server.listener.dropped
+
+
+def _totals_of(seat: Seat) -> tuple[int, ...]:
+    return seat.session.bytes_received, seat.session.bytes_sent, seat.late_inputs, seat.dropped

@@ -1,0 +1,126 @@
+"""`serve`: a dedicated server.
+
+Ends a server cleanly when the system asks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from foretick.model.game import Game
+from foretick.replay.recorder import Recorder
+from foretick.runtime import addresses, tokens, upnp
+from foretick.runtime.addresses import Invite, Where
+from foretick.runtime.carriers.udp import CannotListen, Udp
+from foretick.runtime.server_loop import ServerLoop
+from foretick.server.options import Options
+from foretick.transport.address import Address, describe
+from foretick.world.compiled import mention_fallback
+
+log = logging.getLogger("foretick.server")
+
+
+def serve(
+    game: Game[Any],
+    address: Where = "",
+    *,
+    password: str | None = None,
+    max_players: int = Options.max_players,
+    share_inputs: bool = False,
+    max_byte_rate: float = Options.max_byte_rate,
+    max_future_ms: float | None = None,
+    token_key: bytes | str | None = None,
+    public_address: Where | None = None,
+    open_port: bool = False,
+    record: str | os.PathLike[str] | None = None,
+    on_ready: Callable[[str], object] | None = None,
+    stop: threading.Event | None = None,
+) -> None:
+    """Runs a dedicated server, until SIGTERM, Ctrl-C or `stop`. Clients are told why it ended.
+
+    `address` is where it listens: by default every interface, on port 7777. Port 0 takes a free
+    one. `on_ready` is given the invite once players can join. The invite names `public_address`,
+    or the one that `open_port` got from the router, or else this machine's own. `record` names a
+    new file for a replay.
+
+    With a `token_key` it admits the holders of `issue_token`'s tokens, and others only if there is
+    also a `password`. An `OSError` says why it cannot listen or record. If the game raises, so
+    does this.
+    """
+    mention_fallback()
+    options = Options(
+        password=password,
+        max_players=max_players,
+        share_inputs=share_inputs,
+        max_byte_rate=max_byte_rate,
+        max_future_ms=max_future_ms,
+        record=record,
+        token_key=None if token_key is None else tokens.read_key(token_key),
+    )
+    with listening(game, options, address, public_address, open_port) as (loop, invite):
+        if stop is not None:
+            loop.after_tick.append(lambda _: loop.stop() if stop.is_set() else None)
+        if on_ready is not None:
+            on_ready(str(invite))
+        loop.run()
+
+
+@contextlib.contextmanager
+def listening(
+    game: Game[Any], options: Options, address: Where, public: Where | None, open_port: bool
+) -> Iterator[tuple[ServerLoop, Invite]]:
+    """A server that is ready to run, and its invite."""
+    with contextlib.ExitStack() as stack:
+        try:
+            udp = stack.enter_context(contextlib.closing(Udp(*addresses.parse(address))))
+            mapped = stack.enter_context(upnp.forwarded(udp.address)) if open_port else None
+            reached_at = _as_told(public, mapped or addresses.from_the_lan(udp.address))
+            if options.token_key is not None:
+                named = tokens.token_address(reached_at)
+                options = dataclasses.replace(options, public_address=named)
+        except ValueError as error:
+            raise CannotListen(str(error)) from None
+        loop = ServerLoop(game, options, udp)
+        stack.enter_context(on_sigterm(loop.stop))
+        if options.record is not None:
+            stack.callback(Recorder(loop.server, options.record).close)
+        invite = Invite(*reached_at, loop.server.listener.fingerprint)
+        name = type(game).__name__
+        log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), invite)
+        if options.public_address is not None:
+            log.info("Tokens must name %s.", describe(options.public_address))
+        yield loop, invite
+
+
+def _as_told(public: Where | None, found: Address) -> tuple[str, int]:
+    """The operator may give the host, the port or both."""
+    host, port = addresses.parse(public or "", default_port=found[1])
+    return host or found[0], port or found[1]
+
+
+@contextlib.contextmanager
+def on_sigterm(stop: Callable[[], object]) -> Iterator[None]:
+    """Off the main thread, or if the program has a handler of its own, this does nothing."""
+    ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    )
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a second one ends even a stuck game
+        stop()
+
+    if ours:
+        signal.signal(signal.SIGTERM, handle)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -1,0 +1,113 @@
+"""The server's loop: drain the socket, make a tick if one is due, send what that produced.
+
+- Ticks keep to absolute deadlines, so a late one does not delay the next.
+- It wakes every 2 ms, not for every datagram: that is how exact an arrival time is.
+- A drain stops for a tick that is due, however much is waiting.
+- What waited in the socket through a stall is thrown away, since those inputs are stale.
+- Other threads and signal handlers may call `stop` and `call_soon`, and nothing else.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+from foretick.model.game import Game
+from foretick.runtime.carriers.udp import Udp
+from foretick.server.options import Options
+from foretick.server.server import Server
+
+log = logging.getLogger("foretick.server")
+
+SHUT_DOWN = "The server was shut down."
+STALL_S = 1.0
+
+_DRAIN_EVERY_S = 0.002
+_LONGEST_WAIT_S = 0.1
+_BATCH = 64  # datagrams to one reading of the clock
+
+
+class ServerLoop:
+    def __init__(self, game: Game[Any], options: Options, udp: Udp) -> None:
+        now = perf_counter()
+        self.server = Server(game, options, now, epoch=time.time() - now, entropy=os.urandom)
+        self.udp = udp
+        self.game_failed = False  # and the server has logged the traceback
+        self.after_tick: list[Callable[[float], object]] = []  # each is given the tick's cost in s
+        self._tick_s = 1 / game.tick_rate
+        self._read_at = self.server.next_tick_at = perf_counter()  # `start` may have taken long
+        self._calls: deque[Callable[[], object]] = deque()
+        self._stop_reason: str | None = None
+
+    def run(self) -> None:
+        """Serves until `stop`, or until the game raises. Either way the clients are told why."""
+        try:
+            while self._stop_reason is None:
+                self.turn()
+                self._rest()
+        finally:
+            self.game_failed = self.server.closed
+            self.server.close(self._stop_reason or SHUT_DOWN, perf_counter())
+            self.flush()
+
+    def stop(self, reason: str = SHUT_DOWN) -> None:
+        self._stop_reason = self._stop_reason or reason
+
+    def call_soon(self, call: Callable[[], object]) -> None:
+        """Runs `call` on the loop's thread, before the next tick."""
+        self._calls.append(call)
+
+    def turn(self) -> None:
+        """One pass, which never sleeps."""
+        now = self.drain()
+        if now >= self.server.next_tick_at:
+            while self._calls:
+                self._calls.popleft()()
+            self.server.advance(now)
+            self.flush()
+            for watcher in self.after_tick:
+                watcher(perf_counter() - now)
+
+    def drain(self) -> float:
+        """Hands the server what has come, and returns the time."""
+        server, receive = self.server, self.server.receive
+        # A server that is behind must still hear its players, so it has half a tick at least.
+        deadline = max(server.next_tick_at, perf_counter() + self._tick_s / 2)
+        while True:
+            batch = self.udp.receive(_BATCH)
+            now = perf_counter()  # after the read, so that a stall in the middle of it shows
+            if now - self._read_at > STALL_S:
+                return self._discard_backlog(now)
+            self._read_at = now
+            for datagram, address in batch:
+                receive(datagram, address, now)
+            if server.outbox:
+                self.flush()  # replies to strangers count against the same deadline
+            if len(batch) < _BATCH or now >= deadline:
+                return now
+
+    def flush(self) -> None:
+        self.udp.send(self.server.outbox)
+        self.server.outbox.clear()
+
+    def _discard_backlog(self, now: float) -> float:
+        log.warning("The server stalled for %.1f s.", now - self._read_at)
+        deadline = now + STALL_S / 4
+        while self.udp.receive(_BATCH) and perf_counter() < deadline:
+            pass
+        self._read_at = perf_counter()
+        return self._read_at
+
+    def _rest(self) -> None:
+        left_s = self.server.next_tick_at - perf_counter()
+        if left_s <= 0:
+            return
+        if self.server.lobby.seats:
+            time.sleep(min(left_s, _DRAIN_EVERY_S))  # on Windows, far finer than select
+        else:
+            self.udp.wait(min(left_s, _LONGEST_WAIT_S))

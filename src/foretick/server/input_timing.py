@@ -1,0 +1,70 @@
+"""Measures how early one client's inputs arrive, and reports it.
+
+A report goes once a second, and sooner when inputs are late. Beside the mean, the least and the
+most, it carries each input's own figure, for about a byte: the client knows what lead it had when
+it sent each one, so it can allow exactly for corrections still in flight.
+"""
+
+from __future__ import annotations
+
+from foretick.wire import messages
+from foretick.world import native
+
+_EVERY_S = 1.0
+_SOONEST_S = 0.2
+_MAX_SAMPLES = 256
+
+
+class Arrivals:
+    def __init__(self) -> None:
+        self._stamps: list[int] = []
+        self._early_ms: list[int] = []
+        self._on_time = 0
+        self._serial = -1  # of a batch that no report has named yet
+        self._batch_at = 0.0
+        self._reported_at = -_EVERY_S
+        self._wait_s = 0.0
+
+    def add_batch(self, serial: int, now: float) -> None:
+        self._serial, self._batch_at = serial, now
+
+    def add_input(self, stamp: int, early_s: float, on_time: bool) -> None:
+        if len(self._stamps) < _MAX_SAMPLES:
+            self._stamps.append(stamp)
+            self._early_ms.append(native.floor(early_s * 1000))
+        if on_time:
+            self._on_time += 1
+        else:
+            self._wait_s = min(self._wait_s, _SOONEST_S)
+
+    def hurry(self) -> None:
+        self._wait_s = 0.0
+
+    def due(self, now: float) -> bool:
+        return self._serial >= 0 and now - self._reported_at >= self._wait_s
+
+    def report(self, tick: int, tick_at: float, expired: int, now: float) -> bytes:
+        early_ms = self._early_ms or [0]
+        mean_ms = round(sum(early_ms) / len(early_ms))
+        gaps = []
+        expected = tick
+        for stamp in self._stamps:
+            gaps.append(stamp - expected)
+            expected = stamp + 1
+        report = messages.Report(
+            serial=self._serial,
+            waited_us=round((now - self._batch_at) * 1e6),
+            behind_us=round((now - tick_at) * 1e6),
+            on_time=self._on_time,
+            expired=expired,
+            mean_ms=mean_ms,
+            min_ms=min(early_ms),
+            max_ms=max(early_ms),
+            stamp_gaps=gaps,
+            from_mean_ms=[each - mean_ms for each in self._early_ms],
+        )
+        # A client that sends no inputs yet is waiting to hear the time.
+        self._wait_s = _EVERY_S if self._stamps else _SOONEST_S if self._on_time else 0.0
+        self._stamps, self._early_ms = [], []
+        self._serial, self._reported_at = -1, now
+        return messages.encode(report)

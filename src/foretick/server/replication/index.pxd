@@ -1,0 +1,77 @@
+import cython
+
+cimport foretick.world.native as native
+from foretick.world.spatial.spatial_hash cimport Grid
+from foretick.world.spatial.positions cimport Locator
+from foretick.world.native cimport word, words_t
+from foretick.world.spatial.positions cimport Speeds
+
+cdef Py_ssize_t _ENTITIES, _INPUTS, _TALLIES
+cdef word _BY_ENTITY
+
+
+@cython.final
+@cython.no_gc
+cdef class Holdings:
+    cdef list rows
+    cdef Py_ssize_t avatar
+    cdef int rank
+
+
+@cython.final
+cdef class Mask:
+    cdef Py_ssize_t count
+    cdef word[::1] _columns, _words
+    cdef bytes _default
+
+    @cython.locals(
+        width=Py_ssize_t, words=words_t, default=words_t, column=Py_ssize_t, place=Py_ssize_t
+    )
+    cdef bytes apply(self, bytes row)
+
+
+@cython.final
+@cython.no_gc
+cdef class News:
+    cdef readonly object event, to, dated
+    cdef readonly bint confirmed
+    cdef Py_ssize_t table, number
+    cdef word id, owner
+    cdef bint ranged
+    cdef double x, y, z
+
+
+@cython.final
+cdef class Scene:
+    cdef readonly object game, world
+    cdef readonly list layouts, shared, masks, speeds
+    cdef readonly list tables, news, rows, unranged
+    cdef readonly double radius, top_speed
+    cdef readonly bint ranged, tests, own_viewpoint, hides, all_shared
+    cdef readonly word tick
+    cdef Grid grid
+    cdef dict holdings, _tables_by_type
+    cdef word[::1] starts, table_of, companions
+    cdef bint _indexed
+    cdef list _public
+
+    cpdef update(self, frame, list events)
+    @cython.locals(table=Py_ssize_t)
+    cdef index(self)
+    @cython.locals(table=Py_ssize_t, number=Py_ssize_t)
+    cdef _number_rows(self)
+    @cython.locals(
+        speeds=Speeds, locator=Locator, in_grid=bint, shared=bint, number=Py_ssize_t, row=bytes,
+        owner=word,
+    )
+    cdef _index_entities(self, Py_ssize_t table)
+    @cython.locals(holdings=Holdings, rank=int)
+    cdef _hold(self, word owner, Py_ssize_t number, bint positioned)
+    @cython.locals(number=Py_ssize_t, holdings=Holdings, avatar=Py_ssize_t)
+    cdef _index_players(self, Py_ssize_t table, Py_ssize_t which)
+    @cython.locals(holdings=Holdings)
+    cdef Holdings holdings_of(self, player_id)
+    @cython.locals(news=News, table=Py_ssize_t, place=Py_ssize_t)
+    cdef News _news_of(self, event)
+    @cython.locals(row=bytes, mask=Mask)
+    cdef bytes public_row(self, Py_ssize_t number)

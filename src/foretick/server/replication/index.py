@@ -1,0 +1,209 @@
+"""One tick's world, indexed once so that each client's share of it is cheap to find.
+
+The rows of all tables are numbered in one run. A table that everyone gets as it is stays `shared`.
+"""
+
+from __future__ import annotations
+
+import math
+from array import array
+from typing import Any
+
+from foretick.model.game import Game, overrides
+from foretick.world import ids, native
+from foretick.world.frame import ENTITIES, INPUTS, TALLIES, Frame, Rows
+from foretick.world.layout import Layout
+from foretick.world.schema import Schema
+from foretick.world.spatial.positions import Speeds, coordinates
+from foretick.world.spatial.spatial_hash import Grid
+from foretick.world.world import Emitted, World
+
+_ENTITIES = ENTITIES
+_INPUTS = INPUTS
+_TALLIES = TALLIES
+_BY_ENTITY = ids.BY_ENTITY
+
+
+def hides_entities(game: Game[Any]) -> bool:
+    return game.view_distance < math.inf or overrides(game, "can_see")
+
+
+class Holdings:
+    """One player's rows, by number."""
+
+    def __init__(self) -> None:
+        self.rows: list[int] = []
+        self.avatar = -1  # their first entity with a position, or else their first
+        self.rank = 0
+
+
+class Mask:
+    """Puts one table's private fields back to their defaults."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.count = len(layout.private)
+        self._columns = array("q", [*layout.private, 0])
+        self._default = layout.default
+        self._words = array("q", layout.default)
+
+    def apply(self, row: bytes) -> bytes:
+        width = len(self._words)
+        words, default = native.words(row, width), native.words(self._default, width)
+        for column in range(width):
+            self._words[column] = words[column]
+        for place in range(self.count):
+            self._words[self._columns[place]] = default[self._columns[place]]
+        return native.row_from(self._words, width)
+
+
+class News:
+    """An event, and where it came from."""
+
+    def __init__(self, event: Emitted, tick: int) -> None:
+        self.event = event
+        self.to = event.to
+        self.confirmed = event.confirmed
+        self.dated = tick, event.number, event.row  # as a snapshot carries it
+        self.table = -1  # of the source, or -1 if nothing hides it
+        self.number = -1  # of the source, or -1 if it has left the world; then the rest are set
+        self.id = self.owner = 0
+        self.ranged = False
+        self.x = self.y = self.z = 0.0
+
+
+class Scene:
+    def __init__(self, game: Game[Any], schema: Schema, world: World[Any]) -> None:
+        self.game = game
+        self.world = world
+        self.layouts = schema.tables
+        self.radius = game.view_distance
+        self.ranged = game.view_distance < math.inf
+        self.tests = overrides(game, "can_see")
+        self.own_viewpoint = overrides(game, "viewpoint")
+        self.hides = hides_entities(game)
+        self.shared = [self._is_shared(table) for table in range(len(self.layouts))]
+        self.masks = [Mask(layout) for layout in self.layouts]
+        self.all_shared = all(self.shared)
+        self.speeds = [Speeds(layout, game.tick_rate) for layout in self.layouts]
+        self.grid = Grid()
+        self.top_speed = 0.0
+        self.tick = 0
+        self.tables: list[Rows] = []
+        self.news: list[News] = []
+        self.rows: Rows = []
+        self.unranged: list[int] = []  # entities that skip the radius, and that something hides
+        self.holdings: dict[int, Holdings] = {}
+        self.starts = array("q", [0]) * (len(self.layouts) + 1)
+        self.table_of = array("q", [0])
+        self.companions = array("q", [0, 0])  # for an avatar, its player's input and tally; else -1
+        self._indexed = False
+        self._public: list[bytes | None] = []
+        self._tables_by_type = {schema.tables[table].cls: table for table in schema.entity_tables}
+
+    def _is_shared(self, table: int) -> bool:
+        layout = self.layouts[table]
+        if table < _ENTITIES:
+            return not layout.private and not (self.hides and table in (_INPUTS, _TALLIES))
+        return not (layout.private or self.tests or (self.ranged and layout.position))
+
+    def update(self, frame: Frame, events: list[Emitted]) -> None:
+        self.tick, self.tables = frame.tick, frame.tables
+        self._indexed = False
+        if not self.all_shared:
+            self.index()
+        self.news = [self._news_of(event) for event in events]
+
+    def index(self) -> None:
+        """A world that hides nothing needs this only when it does not fit someone's budget."""
+        if self._indexed:
+            return
+        self._indexed = True
+        self._number_rows()
+        self.holdings, self.unranged = {}, []
+        self.top_speed = 0.0
+        self.grid.clear(len(self.rows), self.radius if self.ranged else 1.0)
+        for table in range(_ENTITIES, len(self.tables)):
+            self._index_entities(table)
+        self._index_players(_INPUTS, 0)
+        self._index_players(_TALLIES, 1)
+
+    def _number_rows(self) -> None:
+        self.rows = []
+        for table in range(len(self.tables)):
+            self.rows += self.tables[table]
+            self.starts[table + 1] = len(self.rows)
+        if len(self.table_of) < len(self.rows):
+            self.table_of = array("q", [0]) * (2 * len(self.rows))
+            self.companions = array("q", [0]) * (4 * len(self.rows))
+        for table in range(len(self.tables)):
+            for number in range(self.starts[table], self.starts[table + 1]):
+                self.table_of[number] = table
+                self.companions[2 * number] = self.companions[2 * number + 1] = -1
+        self._public = [None] * len(self.rows)
+
+    def _index_entities(self, table: int) -> None:
+        speeds = self.speeds[table]
+        locator = speeds.locator
+        in_grid = self.ranged and locator.axes > 0
+        shared = self.shared[table]
+        if in_grid:
+            speeds.update(self.tables[table])
+            self.top_speed = max(self.top_speed, speeds.peak)
+        for number in range(self.starts[table], self.starts[table + 1]):
+            row = self.rows[number]
+            if in_grid:
+                locator.read(row)
+                self.grid.add(number, locator.x, locator.y, locator.z)
+            elif not shared:
+                self.unranged.append(number)
+            owner = locator.owner(row)
+            if owner:
+                self._hold(owner, number, locator.axes > 0)
+
+    def _hold(self, owner: int, number: int, positioned: bool) -> None:
+        holdings = self.holdings_of(owner)
+        holdings.rows.append(number)
+        rank = 1 + 2 * positioned + (native.row_id(self.rows[number]) & _BY_ENTITY == 0)
+        if rank > holdings.rank:
+            holdings.avatar, holdings.rank = number, rank
+
+    def _index_players(self, table: int, which: int) -> None:
+        """A player's input and tally go to those who can see their avatar."""
+        for number in range(self.starts[table], self.starts[table + 1]):
+            holdings = self.holdings_of(native.row_id(self.rows[number]))
+            holdings.rows.append(number)
+            avatar = holdings.avatar
+            if not self.hides or (avatar >= 0 and self.shared[self.table_of[avatar]]):
+                self.unranged.append(number)
+            elif avatar >= 0:
+                self.companions[2 * avatar + which] = number
+
+    def holdings_of(self, player_id: int) -> Holdings:
+        holdings = self.holdings.get(player_id)
+        if holdings is None:
+            holdings = self.holdings[player_id] = Holdings()
+        return holdings
+
+    def _news_of(self, event: Emitted) -> News:
+        news, source = News(event, self.tick), event.source
+        table = -1 if source is None else self._tables_by_type.get(type(source), -1)
+        if source is None or table < 0 or self.shared[table] or not self.hides:
+            return news
+        news.table, news.id = table, source.id
+        place = native.place_of(self.tables[table], source.id)
+        if place >= 0:
+            news.number = self.starts[table] + place
+            return news
+        news.owner = 0 if source.owner is None else source.owner.id
+        if self.ranged and self.layouts[table].position:
+            news.ranged = True
+            news.x, news.y, news.z = coordinates(self.world._position(source))
+        return news
+
+    def public_row(self, number: int) -> bytes:
+        """The row as those who do not own it get it."""
+        row = self._public[number]
+        if row is None:
+            mask = self.masks[self.table_of[number]]
+            row = self._public[number] = mask.apply(self.rows[number])
+        return row

@@ -1,0 +1,217 @@
+"""One client's stream of snapshots, kept within its byte rate.
+
+When the world does not fit, snapshots first come less often, since each has a packet's overhead to
+pay. A small one always goes whole. From a larger one the budget defers rows, and they then come at
+least ten a second. Events are repeated in every snapshot until one is acknowledged, unless there
+are so many that no snapshot gets through.
+
+Which snapshots one client has been sent, and which it has accepted.
+
+The client lists every snapshot that it accepted, so the server folds the same baseline that the
+client did. If it names one too old to be remembered, both start again from nothing, in a new era.
+Snapshots are forgotten by count and not by age, so an outage, in which none is sent, costs no era.
+"""
+
+from __future__ import annotations
+
+from foretick.server.replication import priority
+from foretick.server.replication.congestion import SMALL_BYTES, ByteRate
+from foretick.server.replication.index import Scene
+from foretick.server.replication.interest import Sight
+from foretick.server.replication.priority import Budget
+from foretick.transport import MAX_PAYLOAD
+from foretick.transport.session import Session
+from foretick.wire import fragments
+from foretick.wire.baseline import Baseline, Pool
+from foretick.wire.bits import Writer
+from foretick.wire.codebook import Dictionary
+from foretick.wire.inputs import Batch
+from foretick.wire.snapshot import ERA_BITS, MEMORY_S, Snapshot
+
+_MAX_PAYLOAD = MAX_PAYLOAD
+_SMALL_BYTES = SMALL_BYTES
+_IP_AND_UDP = 28
+_OVERHEAD = _IP_AND_UDP + 20  # with the transport's
+_NARROW_RATE = 12_000.0
+_LONGEST_YIELD_S = 0.25
+_USUAL_PACKETS = 4  # more would lose too many snapshots to the loss of one packet
+_PATIENCE_S = 0.1
+_OVERDRAFT = 1.25  # a little debt is cheaper than a partial snapshot
+_EVENT_LIFETIME_S = 3.0
+_MAX_EVENTS = 16_384
+_MAX_EVENT_BYTES = 100_000
+
+
+class Sent:
+    def __init__(self, snapshot: Snapshot, size: float, at: float) -> None:
+        self.snapshot = snapshot
+        self.size = size
+        self.at = at
+
+
+class Ledger:
+    def __init__(self, rate: ByteRate, tick_rate: float) -> None:
+        self.pool: Pool | None = None
+        self.base = Baseline(0, [])
+        self.base_tick = 0  # that `base` will have once it has caught up
+        self.era = 0
+        self.acknowledged = 0  # the newest tick that the client is known to have, in any era
+        self._rate = rate
+        self._most_in_flight = round(MEMORY_S * tick_rate) + 1
+        self._in_flight: list[Sent] = []
+        self._accepted: list[Snapshot] = []  # and not yet folded
+
+    def add(self, snapshot: Snapshot, size: float, now: float) -> None:
+        self._in_flight.append(Sent(snapshot, size, now))
+        if len(self._in_flight) > self._most_in_flight:
+            del self._in_flight[0]
+
+    def start_over(self) -> None:
+        self.base, self.base_tick = Baseline(0, []), 0
+        self._in_flight, self._accepted = [], []
+        self.era = (self.era + 1) % 2**ERA_BITS
+
+    def acknowledge(self, batch: Batch, now: float) -> None:
+        if batch.newest <= self.acknowledged:
+            return
+        self.acknowledged = batch.newest
+        if batch.era != self.era:
+            return
+        for place in range(len(batch.earlier) - 1, -1, -1):
+            if self._accept(batch.earlier[place]) is None:
+                return
+        sent = self._accept(batch.newest)
+        if sent is not None:
+            rtt = max(0.0, now - sent.at - batch.held_s)
+            self._rate.measured(rtt, sent.at + rtt)
+
+    def catch_up(self) -> None:
+        """Folding waits for the next snapshot, which needs the same rows in the CPU's cache."""
+        while self._accepted:
+            snapshot = self._accepted.pop(0)
+            self.base = self.base.fold(snapshot.tick, snapshot.tables, snapshot.gone, self.pool)
+
+    def _accept(self, tick: int) -> Sent | None:
+        while self._in_flight:
+            sent = self._in_flight.pop(0)
+            if sent.snapshot.tick == tick:
+                self._accepted.append(sent.snapshot)
+                self.base_tick = tick
+                self._rate.delivered(sent.size)
+                return sent
+            self._rate.lost()
+        self.start_over()
+        return None
+
+
+class Feed:
+    def __init__(
+        self,
+        session: Session,
+        sight: Sight,
+        tick_rate: float,
+        snapshot_rate: float,
+        max_byte_rate: float,
+        now: float,
+    ) -> None:
+        self.rate = ByteRate(max_byte_rate, now)
+        self.ledger = Ledger(self.rate, tick_rate)
+        self.interval = max(1.0, tick_rate / snapshot_rate)  # in ticks
+        self.events: list[tuple[int, int, bytes]] = []
+        self.last: Snapshot | None = None
+        self.is_open = False
+        self._session = session
+        self._sight = sight
+        self._budget: Budget | None = None  # only while the world does not fit
+        self._tick_rate = tick_rate
+        self._out = Writer()
+        self._event_lifetime = _EVENT_LIFETIME_S * tick_rate
+        self._due_tick = 0.0
+        self._sent_at = now
+        self._whole_size = 0
+        self._fragmented = self._counted = 0
+
+    def restart(self, tick_rate: float, snapshot_rate: float) -> None:
+        self.interval = max(1.0, tick_rate / snapshot_rate)
+        self._due_tick = 0.0
+        self.ledger.start_over()  # or rows of the old world could linger, their removal deferred
+
+    def open(self, now: float) -> None:
+        """The client has had its welcome. Snapshots sent sooner would only be in that one's way."""
+        self.is_open, self._counted = True, self._session.bytes_sent
+        self.rate.begin(now - self._sent_at, now)
+
+    def ready(self, tick: int, now: float) -> bool:
+        self.ledger.catch_up()
+        if self.events:
+            self._forget_events(max(self.ledger.acknowledged, tick - self._event_lifetime))
+        self.rate.refill(now)
+        if tick < self._due_tick or not self.is_open:
+            return False
+        allowance = self.rate.allowance
+        if allowance >= min(self._whole_size, _SMALL_BYTES):
+            return True
+        self.rate.limited = True
+        return allowance > 0 and now - self._sent_at >= _PATIENCE_S
+
+    def send(self, snapshot: Snapshot, dictionary: Dictionary, scene: Scene, now: float) -> None:
+        snapshot.era = self.ledger.era
+        snapshot.events = self.events
+        data = priority.encode(self._out, snapshot, self.ledger.base, dictionary)
+        self._whole_size = len(data) + _OVERHEAD
+        room = min(self.rate.allowance, _USUAL_PACKETS * _MAX_PAYLOAD / _OVERDRAFT)
+        if self._whole_size <= max(_OVERDRAFT * room, _SMALL_BYTES):
+            self._budget = None
+        else:
+            data = self._squeeze(snapshot, dictionary, scene, room)
+        self._session.narrow = self.rate.per_second < _NARROW_RATE
+        # Reliable messages share the link, but must not keep snapshots off it for long.
+        others = self._session.bytes_sent - self._counted
+        size = min(others, _LONGEST_YIELD_S * self.rate.per_second) + self._transmit(data, now)
+        self._counted = self._session.bytes_sent
+        self.rate.spend(size, self._session.rtt, now)
+        self.ledger.add(snapshot, size, now)
+        self.last, self._sent_at = snapshot, now
+        self._due_tick = max(self._due_tick, snapshot.tick - 0.999) + self.interval
+
+    def _squeeze(
+        self, snapshot: Snapshot, dictionary: Dictionary, scene: Scene, room: float
+    ) -> bytes:
+        self.rate.limited = True
+        self._shed_events(dictionary, _SMALL_BYTES if self.rate.silent else _MAX_EVENT_BYTES)
+        if not scene.ranged:
+            self._sight.locate(scene)
+        if self._budget is None:
+            self._budget = Budget(dictionary, self._sight.player.id, self._tick_rate)
+        size = max(room, 2 * _OVERHEAD) - _OVERHEAD
+        return self._budget.fit(snapshot, self.ledger.base, dictionary, self._sight, size)
+
+    def _shed_events(self, dictionary: Dictionary, most_bytes: int) -> None:
+        """Gives up the oldest, so that the state of the world still gets through."""
+        while len(self.events) > 1:
+            only_events = Snapshot(self.events[-1][0], [])
+            only_events.events = self.events
+            if (
+                len(priority.encode(self._out, only_events, Baseline(0, []), dictionary))
+                <= most_bytes
+            ):
+                return
+            del self.events[: 1 + len(self.events) // 4]
+
+    def _transmit(self, data: bytes, now: float) -> float:
+        """Returns the bytes that it took on the link."""
+        before = self._session.bytes_sent
+        if len(data) <= _MAX_PAYLOAD:
+            self._session.send(data, now)
+            return self._session.bytes_sent - before + _IP_AND_UDP
+        self._fragmented += 1
+        payloads = fragments.split(data, self._fragmented, _MAX_PAYLOAD)
+        for payload in payloads:
+            self._session.send(payload, now)
+        return self._session.bytes_sent - before + len(payloads) * _IP_AND_UDP
+
+    def _forget_events(self, through: float) -> None:
+        count = max(0, len(self.events) - _MAX_EVENTS)
+        while count < len(self.events) and self.events[count][0] <= through:
+            count += 1
+        del self.events[:count]

@@ -1,0 +1,112 @@
+"""The server's guess at the future, for clients in `"server"` mode.
+
+It is computed at most once a tick, as far as the longest lead needs, and each client gets it at its
+own. It is speculation: it runs in a world of its own with `is_server` false, on the held inputs of
+the present, and a client gets only the entities and fields that it may see now.
+
+No client can harm the present with it: the offer is withdrawn for a while if the server falls
+behind its ticks, or if the game's step fails in speculation.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+from typing import Any
+
+from foretick.model.game import Game
+from foretick.server.authority import Present
+from foretick.server.replication.index import hides_entities
+from foretick.wire.snapshot import Snapshot
+from foretick.world.frame import ENTITIES, INPUTS, Frame, Rows
+from foretick.world.native import row_id
+from foretick.world.schema import Schema
+from foretick.world.simulation import Simulation
+
+log = logging.getLogger("foretick.server")
+
+USUAL_CAP_MS = 600.0
+LATE_SHARE = 0.5  # of the ticks that carried a future
+WITHDRAWN_S = 60.0
+
+
+def cap_ticks(game: Game[Any], schema: Schema, max_future_ms: float | None) -> int:
+    """A future can betray what a hidden thing does, so a game that hides any must ask for it."""
+    if max_future_ms is None:
+        hides = hides_entities(game) or any(layout.private for layout in schema.tables)
+        max_future_ms = 0 if hides else USUAL_CAP_MS
+    return math.floor(min(max_future_ms, 60_000) / 1000 * game.tick_rate)
+
+
+def _speculation(present: Present) -> Simulation:
+    simulation = Simulation(present.game, present.schema, present.roster, present.seed)
+    # A client blends from the present to the future, so it could not place what is spawned between.
+    simulation.world._may_predict = lambda origin: False
+    return simulation
+
+
+class Future:
+    def __init__(self, present: Present, max_ticks: int) -> None:
+        self.max_ticks = max_ticks
+        self._present = present
+        self._schema = present.schema
+        self._simulation = _speculation(present)
+        self._hides = hides_entities(present.game)
+        self._frames: list[Frame] = []
+        self._inputs: Rows = []
+        self._cap_ticks = max_ticks
+        self._ticks_served = 0
+        self._has_failed = False
+        self._offered_from = -math.inf
+
+    def review(self, late_ticks: int, now: float) -> bool:
+        """Takes how many ticks were late since the last call. Returns whether the offer changed."""
+        is_overloaded = late_ticks > LATE_SHARE * self._ticks_served > 0
+        if is_overloaded:
+            log.warning("The server is falling behind, so it stops predicting for its clients.")
+        if is_overloaded or self._has_failed:
+            self._offered_from = now + WITHDRAWN_S
+        self._ticks_served, self._has_failed = 0, False
+        before, self.max_ticks = self.max_ticks, self._cap_ticks * (now >= self._offered_from)
+        return self.max_ticks != before
+
+    def add_to(self, snapshot: Snapshot, lead_ticks: float) -> None:
+        if self._has_failed:
+            return
+        ticks = max(1, min(math.ceil(lead_ticks), self.max_ticks))
+        try:
+            future = self._frame(ticks)
+        except Exception:
+            log.exception("The game failed in the server's future, with is_server false.")
+            self._has_failed = True
+            self._simulation = _speculation(self._present)  # the failed step left the old one torn
+            return
+        snapshot.future_ticks = ticks
+        snapshot.tables = snapshot.tables + [
+            self._visible(table, future.tables[table], snapshot.tables[table])
+            for table in range(ENTITIES, len(future.tables))
+        ]
+
+    def _frame(self, ticks_ahead: int) -> Frame:
+        present = self._present.frame
+        if not self._frames or self._frames[0] is not present:
+            layout = self._schema.input
+            self._inputs = [layout.reset(row, layout.once) for row in present.tables[INPUTS]]
+            self._frames = [present]
+            self._ticks_served += 1
+            self._simulation.restore(present)
+        while len(self._frames) <= ticks_ahead:
+            self._frames.append(self._simulation.step(self._inputs))
+            self._simulation.take_events()
+        return self._frames[ticks_ahead]
+
+    def _visible(self, table: int, future: Rows, in_sight: Rows) -> Rows:
+        layout = self._schema.tables[table]
+        if not layout.position or layout.predict != "auto":
+            return []  # the client simulates these itself, or never does
+        if self._hides:
+            seen = set(map(row_id, in_sight))
+            future = [row for row in future if row_id(row) in seen]
+        if layout.private:
+            future = [layout.reset(row, layout.private) for row in future]
+        return future

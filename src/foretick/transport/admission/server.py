@@ -1,0 +1,195 @@
+"""The server's half of admission: it mints tokens for those who know the password or a secret.
+
+- Nothing is stored, and no key agreed, until the sender has shown a cookie for its address.
+- No reply is larger than its request.
+- A handshake is good for one guess. Over the limit a guess is not even compared.
+"""
+
+import hashlib
+import hmac
+from dataclasses import dataclass, field
+
+from foretick.transport.address import Address, Entropy, Tally, pack_reason, unpack_address
+from foretick.transport.admission import noise
+from foretick.transport.admission import packets as admission
+from foretick.transport.admission.packets import COOKIE_BYTES, HEADER_BYTES, Outcome
+from foretick.transport.netcode import tokens
+from foretick.transport.netcode.packets import VERSION
+from foretick.transport.rate_limit import Limit
+from foretick.transport.slots import Seats
+
+MAX_HANDSHAKES = 2048
+
+_HANDSHAKE_S = 15.0
+_COOKIE_PERIOD_S = 15  # a cookie is good for the rest of its period and the next
+_REJOIN_S = 10.0
+_COOKIE_END = HEADER_BYTES + COOKIE_BYTES
+
+# As (burst, per second).
+_HANDSHAKES_EACH = (64, 128.0)
+_HANDSHAKES_TOTAL = (96, 256.0)
+_GUESSES_EACH = (5, 0.2)
+_GUESSES_TOTAL = (100, 5.0)
+
+
+@dataclass(slots=True)
+class _Handshake:
+    knock: bytes
+    answer: bytes
+    agreement: noise.Agreement
+    since: float
+    tally: Tally = field(default_factory=Tally)
+    grant: bytes | None = None
+
+
+class Doorman:
+    def __init__(
+        self,
+        seats: Seats,
+        *,
+        epoch: float,
+        entropy: Entropy,
+        own_key: bytes,
+        password: str | None,
+        tokens_only: bool,
+    ) -> None:
+        self._seats = seats
+        self._epoch = epoch
+        self._entropy = entropy
+        self._own_key = own_key
+        self._password = password
+        self._tokens_only = tokens_only
+        self._host_key = noise.KeyPair(entropy(noise.KEY_BYTES))
+        self._cookie_mac = hashlib.blake2s(key=entropy(32), digest_size=COOKIE_BYTES - 1)
+        self._handshake_limit = Limit(entropy(16), _HANDSHAKES_EACH, _HANDSHAKES_TOTAL)
+        self._guess_limit = Limit(entropy(16), _GUESSES_EACH, _GUESSES_TOTAL)
+        self._handshakes: dict[Address, _Handshake] = {}  # oldest first
+        self.fingerprint = admission.fingerprint(self._host_key.public)
+
+    def answer(self, datagram: bytes, address: Address, now: float) -> bytes | None:
+        """The reply to a datagram that starts with MAGIC, or None to drop it."""
+        size = len(datagram)
+        if size < admission.HELLO_BYTES:
+            return None
+        kind = datagram[admission.KIND_AT]
+        attempt = datagram[admission.ATTEMPT_AT : HEADER_BYTES]
+        if kind == admission.HELLO:
+            cookie = self._cookie(address, attempt, int(now // _COOKIE_PERIOD_S))
+            return admission.header(admission.COOKIE, attempt) + cookie
+        if datagram[admission.VERSION_AT] != VERSION:
+            return None
+        try:
+            if kind == admission.KNOCK and size == admission.KNOCK_BYTES:
+                return self._knock(datagram, attempt, address, now)
+            if kind == admission.LOGIN and size == admission.LOGIN_BYTES:
+                return self._login(datagram, attempt, address, now)
+            if kind == admission.RESUME and size == admission.RESUME_BYTES:
+                return self._resume(datagram, attempt, address, now)
+        except ValueError:
+            pass  # forged, or a weak key, or no address inside
+        return None
+
+    def settle(self, address: Address) -> Tally:
+        """Forgets the handshake of a client that is now in, and says what it cost."""
+        handshake = self._handshakes.pop(address, None)
+        return Tally() if handshake is None else handshake.tally
+
+    def expire(self, now: float) -> None:
+        while self._handshakes:
+            address, oldest = next(iter(self._handshakes.items()))
+            if now - oldest.since < _HANDSHAKE_S:
+                return
+            del self._handshakes[address]
+
+    def _cookie(self, address: Address, attempt: bytes, period: int) -> bytes:
+        mac = self._cookie_mac.copy()
+        mac.update(attempt + f"{period} {address[0]} {address[1]}".encode())
+        return bytes([period & 1]) + mac.digest()
+
+    def _has_cookie(self, datagram: bytes, attempt: bytes, address: Address, now: float) -> bool:
+        cookie = datagram[HEADER_BYTES:_COOKIE_END]
+        period = int(now // _COOKIE_PERIOD_S)
+        if cookie[0] != period & 1:
+            period -= 1
+        return hmac.compare_digest(cookie, self._cookie(address, attempt, period))
+
+    def _knock(self, knock: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
+        handshake = self._handshakes.get(address)
+        if handshake is None or handshake.knock != knock:
+            if not self._has_cookie(knock, attempt, address, now):
+                return None
+            if not self._handshake_limit.allows(address[0], now):
+                return None
+            self._handshake_limit.spend(address[0], now)
+            ephemeral = noise.KeyPair(self._entropy(noise.KEY_BYTES))
+            prologue, first = knock[:HEADER_BYTES], knock[_COOKIE_END:][: noise.KEY_BYTES]
+            reply, agreement = noise.respond(prologue, first, self._host_key, ephemeral)
+            answer = admission.header(admission.ANSWER, attempt) + reply
+            hello = Tally(admission.HELLO_BYTES, admission.HELLO_BYTES)
+            self._handshakes.pop(address, None)
+            handshake = self._handshakes[address] = _Handshake(knock, answer, agreement, now, hello)
+            if len(self._handshakes) > MAX_HANDSHAKES:
+                del self._handshakes[next(iter(self._handshakes))]
+        handshake.tally.received += len(knock)
+        handshake.tally.sent += len(handshake.answer)
+        return handshake.answer
+
+    def _login(self, login: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
+        handshake = self._handshakes.get(address)
+        if handshake is None:
+            return None
+        agreement = handshake.agreement
+        body = noise.decrypt(agreement.initiator_key, 0, login[HEADER_BYTES:], login[:HEADER_BYTES])
+        if handshake.grant is None:
+            dialled, _ = unpack_address(body, admission.PROOF_BYTES)
+            outcome = self._decide(body[: admission.PROOF_BYTES], agreement, address[0], now)
+            reply = bytes([outcome])
+            if outcome is Outcome.TOKEN:
+                reply += self._mint(dialled, b"", now)
+            head = admission.header(admission.GRANT, attempt)
+            handshake.grant = head + noise.encrypt(agreement.responder_key, 0, reply, head)
+        handshake.tally.received += len(login)
+        handshake.tally.sent += len(handshake.grant)
+        return handshake.grant
+
+    def _decide(self, proof: bytes, agreement: noise.Agreement, host: str, now: float) -> Outcome:
+        if self._tokens_only:
+            return Outcome.TOKEN_NEEDED
+        if self._password:
+            if not self._guess_limit.allows(host, now):
+                return Outcome.TOO_MANY_GUESSES
+            if not hmac.compare_digest(proof, admission.proof(self._password, agreement)):
+                self._guess_limit.spend(host, now)
+                return Outcome.WRONG_PASSWORD
+        return Outcome.FULL if self._seats.full else Outcome.TOKEN
+
+    def _resume(self, resume: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
+        if not self._has_cookie(resume, attempt, address, now):
+            return None
+        head_bytes = _COOKIE_END + admission.TICKET_BYTES
+        ticket = resume[_COOKIE_END:head_bytes]
+        head = admission.header(admission.RENEWAL, attempt)
+        if ticket in self._seats.farewells:
+            secret, reason = self._seats.farewells[ticket]
+            admission.unseal(secret.client_key, resume, head_bytes)
+            reply = bytes([Outcome.CLOSED]) + pack_reason(reason)
+            return admission.seal(secret.server_key, head, reply, self._entropy)
+
+        seat = self._seats.by_ticket.get(ticket)
+        if seat is None:
+            return admission.header(admission.UNKNOWN, attempt)
+        dialled, _ = unpack_address(admission.unseal(seat.secret.client_key, resume, head_bytes), 0)
+        if not seat.renewals.allows(now):
+            return None
+        seat.renewals.spend(now)
+        seat.held_until = now + _REJOIN_S
+        reply = bytes([Outcome.TOKEN]) + self._mint(dialled, ticket, now)
+        renewal = admission.seal(seat.secret.server_key, head, reply, self._entropy)
+        seat.session.bytes_received += admission.HELLO_BYTES + len(resume)
+        seat.session.bytes_sent += admission.HELLO_BYTES + len(renewal)
+        return renewal
+
+    def _mint(self, dialled: Address, ticket: bytes, now: float) -> bytes:
+        unix_time = self._epoch + now
+        token = tokens.mint(self._own_key, [dialled], unix_time, self._entropy, ticket=ticket)
+        return token.compact()

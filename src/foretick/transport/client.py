@@ -1,0 +1,241 @@
+"""The client's end: it joins, notices silence, and rejoins.
+
+An attempt is an `Applicant`, which gets a token, and then a `Caller`, which spends it.
+
+- While rejoining it still speaks and listens on the old connection, and stays there if that comes
+  back first. Once it has answered a challenge the server may have moved, so it sees that through.
+- Time in which the game did not call `update` does not count against the server.
+"""
+
+import math
+from typing import Literal
+
+from foretick.transport import reasons
+from foretick.transport.address import Address, Entropy, Outbox, pack_address
+from foretick.transport.admission import packets as admission
+from foretick.transport.admission.client import Applicant, Invite
+from foretick.transport.admission.packets import ResumeSecret
+from foretick.transport.netcode import packets, tokens
+from foretick.transport.netcode.client import Caller
+from foretick.transport.reliable import LONGEST_RTT_S, MAX_CLIENT_MESSAGE, MAX_MESSAGE, Channel
+from foretick.transport.session import SILENCE_S, Session
+
+NO_ANSWER_S = 5.0
+_JOIN_S = 30.0  # once the server has answered
+_TOKEN_REFUSED_S = 10.0
+_JOIN_STEP_S = 6.0  # without progress, before an attempt starts again
+_REJOIN_STEP_S = 1.5  # and two round trips
+_PROBE_S = 0.4  # of silence: a rejoin starts early, since its first step costs next to nothing
+_LONGEST_FRAME_S = 1.0
+_LAST_WORDS_S = 1.0  # and two round trips: the wait for a reason after a bare disconnect
+
+
+class Dialer:
+    def __init__(
+        self,
+        outbox: Outbox,
+        now: float,
+        *,
+        epoch: float,
+        entropy: Entropy,
+        address: Address | None = None,
+        fingerprint: str | None = None,
+        password: str | None = None,
+        token: bytes | None = None,
+    ) -> None:
+        self._token = None if token is None else tokens.read_token(token)
+        if self._token is not None and address is None:
+            address, *self._other_addresses = self._token.addresses
+        elif self._token is None and address is not None:
+            pack_address(address)  # fails now, if it is going to
+            self._other_addresses = []
+        else:
+            raise ValueError("Joining takes either an address or a token.")
+        self.session = Session(outbox, address, Channel(MAX_CLIENT_MESSAGE, MAX_MESSAGE))
+        self.status: Literal["connecting", "connected", "reconnecting", "closed"] = "connecting"
+        self.reason = ""
+        self.dropped = 0
+
+        self._outbox = outbox
+        self._epoch = epoch
+        self._entropy = entropy
+        self._invite = Invite(fingerprint, password)
+        self._secret: ResumeSecret | None = None
+        self._caller = None if self._token is None else Caller(self._token)
+        self._applicant: Applicant | None = self._apply()
+        self._answered = False
+        self._updated_at = now
+        self._waited_s = 0.0  # since the join began, or the server was last heard
+        self._step_s = 0.0  # since the attempt last made progress
+        self._hang_up_at = math.inf
+        self._poll(now)
+
+    def receive(self, datagram: bytes, address: Address, now: float) -> bytes | None:
+        """An unreliable payload; b"" if the packet held only channel data."""
+        if self.status != "closed" and datagram and address == self.session.address:
+            kind = datagram[0] & packets.KIND_MASK
+            if packets.KEEP_ALIVE <= kind <= packets.DISCONNECT:
+                payload = self.session.accept(datagram, now)
+                if payload is not None:
+                    return self._on_packet(kind, payload, now)
+            # Late copies of handshake packets are of no use, but did cross the link.
+            self.session.bytes_received += len(datagram)
+            if self._on_handshake(datagram, now):
+                return None
+        self.dropped += 1
+        return None
+
+    def update(self, now: float) -> None:
+        """Call once a frame, after the datagrams that have arrived."""
+        if self.status == "closed":
+            return
+        elapsed_s = min(now - self._updated_at, _LONGEST_FRAME_S)
+        self._updated_at = now
+        self._waited_s += elapsed_s
+        self._step_s += elapsed_s
+        if self.status == "connecting":
+            self._watch_join(now)
+        else:
+            self._watch_link(now)
+        self._poll(now)
+        if now >= self.session.channel.due_at:
+            self.session.flush(now)
+        self.session.keep_alive(now)
+
+    def close(self, now: float) -> None:
+        if self.status == "closed":
+            return
+        if self._caller is not None and self._caller.responded_at is not None:
+            # The server may have let this attempt in already.
+            self._send(self._caller.connection.seal(packets.DISCONNECT, b""))
+        self.session.part(None, now)
+        self._end(reasons.LEFT)
+
+    def _on_packet(self, kind: int, payload: bytes, now: float) -> bytes | None:
+        if self.session.ended is not None:
+            self._end(self.session.ended or reasons.CLOSED_BY_SERVER)
+            return None
+        if kind == packets.DISCONNECT:
+            # The reason was lost or is late. Asking to rejoin fetches it.
+            if self._hang_up_at == math.inf:
+                self._hang_up_at = now + self._patience_s(_LAST_WORDS_S)
+                self._start_over()
+            return None
+        self._waited_s = 0.0
+        if self.status == "reconnecting":
+            self.status = "connected"
+            self.session.wake()
+        committed = self._caller is not None and self._caller.responded_at is not None
+        if not committed and self._hang_up_at == math.inf:
+            self._applicant = self._caller = None
+        return payload if kind == packets.PAYLOAD else None
+
+    def _on_handshake(self, datagram: bytes, now: float) -> bool:
+        applicant, caller = self._applicant, self._caller
+        if datagram.startswith(admission.MAGIC):
+            if applicant is None or not applicant.receive(datagram):
+                return False
+            if applicant.refusal is not None:
+                self._refused(applicant.refusal)
+                return True
+            if applicant.token is not None:
+                self._applicant, self._caller = None, Caller(applicant.token)
+        else:
+            if caller is None or not caller.receive(datagram):
+                return False
+            if caller.denied:
+                self._refused(reasons.FULL)
+                return True
+            if caller.slot is not None:
+                self._connect(caller, caller.slot, now)
+        self._answered = True
+        self._step_s = 0.0
+        return True
+
+    def _connect(self, caller: Caller, slot: bytes, now: float) -> None:
+        if self._secret is None:
+            token = caller.token
+            challenge = caller.challenge or b""
+            self._secret = ResumeSecret.derive(token.client_key, token.server_key, challenge)
+            if caller.responded_at is not None:
+                self.session.rtt = now - caller.responded_at
+        self.session.attach(caller.connection, self.session.address, slot, True, now)
+        self.status = "connected"
+        self._applicant = self._caller = None
+        self._waited_s = 0.0
+
+    def _watch_join(self, now: float) -> None:
+        address = self.session.address
+        challenged = self._caller is not None and self._caller.challenge is not None
+        if not self._answered:
+            if self._waited_s >= NO_ANSWER_S:
+                self._refused(reasons.no_answer(address))
+        elif self._waited_s >= _JOIN_S:
+            self._refused(reasons.unfinished(address))
+        elif self._token is None:
+            if self._step_s >= _JOIN_STEP_S:
+                self._start_over()
+        elif not challenged and self._waited_s >= NO_ANSWER_S:
+            # The server said hello but ignores the token. Our clock only picks the words.
+            if self._epoch + now >= self._token.expires:
+                self._refused(reasons.TOKEN_EXPIRED)
+            elif self._waited_s >= _TOKEN_REFUSED_S:
+                self._refused(reasons.TOKEN_REFUSED)
+
+    def _watch_link(self, now: float) -> None:
+        if now >= self._hang_up_at:
+            self._end(reasons.CLOSED_BY_SERVER)
+            return
+        stuck = self._step_s >= self._patience_s(_REJOIN_STEP_S)
+        if self._waited_s > tokens.TIMEOUT_S and (stuck or not self._answered):
+            self._end(reasons.LOST)
+            return
+        silence_s = now - self.session.heard_at
+        if silence_s >= SILENCE_S:
+            self.status = "reconnecting"
+            self.session.connected = False
+        if self._applicant is None and self._caller is None:
+            if silence_s >= _PROBE_S:
+                self._start_over()
+        elif self._answered and stuck:
+            self._start_over()
+
+    def _patience_s(self, seconds: float) -> float:
+        return seconds + 2 * min(self.session.rtt, LONGEST_RTT_S)
+
+    def _apply(self) -> Applicant:
+        credentials = self._secret or (self._invite if self._token is None else None)
+        return Applicant(self.session.address, credentials, self._entropy)
+
+    def _start_over(self) -> None:
+        self._applicant, self._caller = self._apply(), None
+        self._step_s = 0.0
+        if self._secret is not None:
+            self._answered = False
+
+    def _refused(self, reason: str) -> None:
+        """Goes on to the token's next server, if there is one."""
+        if self.status != "connecting" or self._caller is None or not self._other_addresses:
+            self._end(reason)
+            return
+        self.session.address = self._other_addresses.pop(0)
+        self._applicant = self._apply()
+        self._caller.start_over()
+        self._answered = False
+        self._waited_s = 0.0
+
+    def _end(self, reason: str) -> None:
+        self.status = "closed"
+        self.reason = reason
+        self.session.detach()
+        self._applicant = self._caller = None
+
+    def _poll(self, now: float) -> None:
+        for half in self._applicant, self._caller:
+            datagram = None if half is None else half.poll(now)
+            if datagram is not None:
+                self._send(datagram)
+
+    def _send(self, datagram: bytes) -> None:
+        self._outbox.append((datagram, self.session.address))
+        self.session.bytes_sent += len(datagram)

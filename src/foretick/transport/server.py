@@ -1,0 +1,273 @@
+"""The server's end: it sorts datagrams among the sessions, the doorman and the gate.
+
+- A silent session keeps its keys, so an outage or a stall needs no handshake to end. It is sent
+  nothing meanwhile, which is how a client that can hear but is not heard learns to rejoin.
+- `receive` returns a session only after `update` has reported it opened.
+
+What `Listener.update` reports. A session is opened once, first, and closed once, last.
+"""
+
+import struct
+from dataclasses import dataclass
+from typing import Final
+
+from foretick.transport import peer, reasons
+from foretick.transport.address import Address, Entropy, Outbox, canonical
+from foretick.transport.admission import packets as admission
+from foretick.transport.admission.packets import ResumeSecret
+from foretick.transport.admission.server import Doorman
+from foretick.transport.netcode import packets, tokens
+from foretick.transport.netcode.server import Arrival, Gate, Verdict
+from foretick.transport.reliable import MAX_CLIENT_MESSAGE, MAX_MESSAGE, Channel
+from foretick.transport.session import SILENCE_S, Session
+from foretick.transport.slots import Seat, Seats
+
+_SLOT: Final = struct.Struct("<II")  # client index, max clients
+_TIMERS_S: Final = 0.1
+_EXPIRY_S: Final = 1.0
+
+# The names below are C variables once compiled, and so cannot be imported.
+_KIND_MASK = packets.KIND_MASK
+_REQUEST = packets.REQUEST
+_RESPONSE = packets.RESPONSE
+_KEEP_ALIVE = packets.KEEP_ALIVE
+_PAYLOAD = packets.PAYLOAD
+_DISCONNECT = packets.DISCONNECT
+_SILENCE_S = SILENCE_S
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    session: Session
+
+
+@dataclass(frozen=True, slots=True)
+class Suspended:
+    """The client has gone silent. It keeps its place, and is sent nothing."""
+
+    session: Session
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed:
+    session: Session
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    session: Session
+    reason: str
+
+
+Event = Opened | Suspended | Resumed | Closed
+
+
+class Listener:
+    def __init__(
+        self,
+        outbox: Outbox,
+        now: float,
+        *,
+        epoch: float,
+        entropy: Entropy,
+        max_sessions: int,
+        password: str | None = None,
+        token_key: bytes | None = None,
+        public_address: Address | None = None,
+    ) -> None:
+        backend = None
+        if token_key is not None:
+            tokens.check_key(token_key)
+            if public_address is None:
+                raise ValueError("A server that takes tokens needs the public address they name.")
+            backend = token_key, canonical(public_address)
+        own_key = entropy(tokens.KEY_BYTES)
+        self._outbox = outbox
+        self._epoch = epoch
+        self._entropy = entropy
+        self._seats = Seats(max_sessions)
+        self._doorman = Doorman(
+            self._seats,
+            epoch=epoch,
+            entropy=entropy,
+            own_key=own_key,
+            password=password,
+            tokens_only=backend is not None and not password,
+        )
+        self._gate = Gate(
+            outbox,
+            now,
+            epoch=epoch,
+            entropy=entropy,
+            judge=self._judge,
+            own_key=own_key,
+            backend=backend,
+        )
+        self._by_address: dict[Address, Session] = {}
+        self._arrivals: list[tuple[Seat, Arrival]] = []
+        self._events: list[Event] = []
+        self._timers_at = now
+        self._expiry_at = now
+        self._dropped = 0
+        self.fingerprint = self._doorman.fingerprint
+
+    @property
+    def dropped(self) -> int:
+        """Datagrams dropped as junk, as replays or over a rate limit."""
+        return self._dropped + self._gate.dropped
+
+    def receive(
+        self, datagram: bytes, address: Address, now: float
+    ) -> tuple[Session, bytes] | None:
+        """An unreliable payload and its sender; b"" if the packet held only channel data."""
+        if len(datagram) == 0:
+            self._dropped += 1
+            return None
+        kind = datagram[0] & _KIND_MASK
+        if kind < _KEEP_ALIVE or kind > _DISCONNECT:
+            self._handshake(kind, datagram, address, now)
+            return None
+        session = self._by_address.get(address)
+        payload = None if session is None else session.accept(datagram, now)
+        if session is None or payload is None:
+            self._dropped += 1
+            return None
+        if kind == _DISCONNECT:
+            session.detach()
+            self._lose(session, reasons.LEFT, now)
+            return None
+        if session.ended is not None:
+            self._lose(session, session.ended, now)
+            return None
+        if not session.connected:
+            session.wake()
+            self._events.append(Resumed(session))
+        return (session, payload) if kind == _PAYLOAD else None
+
+    def update(self, now: float) -> list[Event]:
+        """Call once a tick. Returns what has happened to the sessions since the last call."""
+        if self._arrivals:
+            self._open_arrivals(now)
+        for session in self._by_address.values():
+            if now >= session.channel.due_at:
+                session.flush(now)
+        if now >= self._timers_at:
+            self._timers_at = now + _TIMERS_S
+            self._run_timers(now)
+        events = self._events
+        self._events = []
+        return events
+
+    def close(self, session: Session, reason: str, now: float) -> None:
+        """Tells the client why, now and if it tries to rejoin. No further event names it."""
+        self._events = [event for event in self._events if event.session is not session]
+        self._remove(session, reason, now)
+
+    def introduce(self, a: Session, b: Session, now: float) -> tuple[bytes, bytes]:
+        """What each of two clients needs for a `PeerLink` to the other. Each serves once."""
+        return peer.introduce(a.address, b.address, self._epoch + now, self._entropy)
+
+    def _handshake(self, kind: int, datagram: bytes, address: Address, now: float) -> None:
+        if kind in (_REQUEST, _RESPONSE):
+            arrival = self._gate.receive(datagram, address, now)
+            if arrival is not None:
+                self._admit(arrival, now)
+            return
+        if datagram.startswith(admission.MAGIC):
+            reply = self._doorman.answer(datagram, address, now)
+            if reply is not None:
+                self._outbox.append((reply, address))
+                return
+        self._dropped += 1
+
+    def _judge(self, arrival: Arrival) -> Verdict:
+        rejoins = arrival.own and arrival.claims.ticket is not None
+        seat = self._seat_of(arrival)
+        session = None if seat is None else seat.session
+        occupant = self._by_address.get(arrival.address)
+        if occupant is not None and occupant.connected and occupant is not session:
+            return Verdict.IGNORE
+        if rejoins:
+            opened = session is not None and session.connection is not None
+            return Verdict.ADMIT if opened else Verdict.IGNORE
+        if session is not None:
+            # A player whose game crashed need not wait out the minute.
+            return Verdict.IGNORE if session.connected else Verdict.ADMIT
+        return Verdict.DENY if self._seats.full else Verdict.ADMIT
+
+    def _seat_of(self, arrival: Arrival) -> Seat | None:
+        if arrival.own:
+            return self._seats.by_ticket.get(arrival.claims.ticket or b"")
+        return self._seats.by_client_id.get(arrival.claims.client_id)
+
+    def _admit(self, arrival: Arrival, now: float) -> None:
+        claims = arrival.claims
+        seat = self._seat_of(arrival)
+        if seat is not None and arrival.own:
+            if not seat.session.connected:
+                self._events.append(Resumed(seat.session))
+            self._attach(seat, arrival, now)
+            return
+        if seat is not None:
+            self._lose(seat.session, reasons.REPLACED, now)
+        session = Session(self._outbox, arrival.address, Channel(MAX_MESSAGE, MAX_CLIENT_MESSAGE))
+        session.connected = True
+        session.name = claims.name
+        session.rtt = now - arrival.since
+        tally = self._doorman.settle(arrival.address)
+        session.bytes_received = tally.received
+        session.bytes_sent = tally.sent
+        secret = ResumeSecret.derive(claims.client_key, claims.server_key, arrival.response)
+        seat = self._seats.add(session, secret, None if arrival.own else claims.client_id)
+        self._arrivals.append((seat, arrival))
+
+    def _open_arrivals(self, now: float) -> None:
+        for seat, arrival in self._arrivals:
+            self._attach(seat, arrival, now)
+            self._events.append(Opened(seat.session))
+        self._arrivals.clear()
+
+    def _attach(self, seat: Seat, arrival: Arrival, now: float) -> None:
+        session = seat.session
+        self._unbind(session)
+        self._by_address[arrival.address] = session
+        session.bytes_received += arrival.tally.received
+        session.bytes_sent += arrival.tally.sent
+        slot = _SLOT.pack(seat.index, self._seats.capacity)
+        session.attach(arrival.connection, arrival.address, slot, False, now)
+        session.heard_at += now - arrival.since  # it cannot speak until a round trip from now
+
+    def _run_timers(self, now: float) -> None:
+        for session in list(self._seats.by_session):
+            if now - session.heard_at < _SILENCE_S:
+                session.keep_alive(now)
+            else:
+                self._miss(session, now)
+        if now >= self._expiry_at:
+            self._expiry_at = now + _EXPIRY_S
+            self._gate.expire(now)
+            self._doorman.expire(now)
+
+    def _miss(self, session: Session, now: float) -> None:
+        if session.connected:
+            session.connected = False
+            session.muted = True
+            self._events.append(Suspended(session))
+        held_until = self._seats.by_session[session].held_until
+        if now > max(session.heard_at + tokens.TIMEOUT_S, held_until):
+            self._lose(session, reasons.AWAY, now)
+
+    def _lose(self, session: Session, reason: str, now: float) -> None:
+        self._remove(session, reason, now)
+        self._events.append(Closed(session, reason))
+
+    def _remove(self, session: Session, reason: str, now: float) -> None:
+        if session in self._seats.by_session:
+            self._seats.remove(session, reason)
+            self._unbind(session)
+            session.part(reason, now)
+
+    def _unbind(self, session: Session) -> None:
+        # Its address may have passed to another client while it was away.
+        if self._by_address.get(session.address) is session:
+            del self._by_address[session.address]

@@ -1,0 +1,54 @@
+"""Who has a place on the server, and what to tell those who have lost theirs."""
+
+import math
+from dataclasses import dataclass, field
+
+from foretick.transport.admission.packets import ResumeSecret
+from foretick.transport.rate_limit import Bucket
+from foretick.transport.session import Session
+
+MAX_FAREWELLS = 1024
+
+_RENEWAL_LIMIT = (8, 3.0)  # burst, per second
+
+
+@dataclass(slots=True)
+class Seat:
+    session: Session
+    index: int
+    secret: ResumeSecret
+    client_id: int | None  # if a backend chose it
+    held_until: float = -math.inf  # while a rejoin is under way
+    renewals: Bucket = field(default_factory=lambda: Bucket(*_RENEWAL_LIMIT))
+
+
+class Seats:
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.by_session: dict[Session, Seat] = {}
+        self.by_ticket: dict[bytes, Seat] = {}
+        self.by_client_id: dict[int, Seat] = {}
+        self.farewells: dict[bytes, tuple[ResumeSecret, str]] = {}  # by ticket, oldest first
+        self._free: list[int] = []
+
+    @property
+    def full(self) -> bool:
+        return len(self.by_session) >= self.capacity
+
+    def add(self, session: Session, secret: ResumeSecret, client_id: int | None) -> Seat:
+        index = self._free.pop() if self._free else len(self.by_session)
+        seat = Seat(session, index, secret, client_id)
+        self.by_session[session] = self.by_ticket[secret.ticket] = seat
+        if client_id is not None:
+            self.by_client_id[client_id] = seat
+        return seat
+
+    def remove(self, session: Session, farewell: str) -> None:
+        seat = self.by_session.pop(session)
+        del self.by_ticket[seat.secret.ticket]
+        if seat.client_id is not None:
+            del self.by_client_id[seat.client_id]
+        self._free.append(seat.index)
+        self.farewells[seat.secret.ticket] = seat.secret, farewell
+        if len(self.farewells) > MAX_FAREWELLS:
+            del self.farewells[next(iter(self.farewells))]

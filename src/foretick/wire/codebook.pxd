@@ -1,0 +1,12 @@
+import cython
+
+from foretick.wire.row_delta cimport RowCodec
+
+
+@cython.final
+cdef class Dictionary:
+    cdef readonly object schema
+    cdef readonly list codecs, tables, events, event_defaults
+    cdef readonly RowCodec first_input, next_input
+    cdef readonly Py_ssize_t present_tables
+    cdef readonly bytes input_default

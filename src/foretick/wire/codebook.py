@@ -1,0 +1,78 @@
+"""The dictionary: the Huffman tables for a game's entities, events and inputs.
+
+    for each row codec, in the order of `Dictionary.codecs`:
+        the count of extrapolated columns, and each column
+        each of its codes
+
+Both ends start with the untrained dictionary, which needs no bytes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from foretick.wire.bits import Corrupt, Reader, Writer
+from foretick.wire.huffman import read_code, write_code
+from foretick.wire.row_delta import RowCodec, code_count
+from foretick.wire.table_delta import TableCodec
+from foretick.world.frame import ENTITIES
+from foretick.world.layout import Layout
+from foretick.world.schema import Schema
+
+SLOT_BITS = 2
+SLOTS = 2**SLOT_BITS  # a packet names its dictionary by one of these, which a client's take in turn
+
+
+def snapshot_layouts(schema: Schema) -> list[Layout]:
+    """A frame's tables, then the entity tables again, for the server's future."""
+    return schema.tables + schema.tables[ENTITIES:]
+
+
+class Dictionary:
+    def __init__(self, schema: Schema, codecs: Sequence[RowCodec] = ()) -> None:
+        self.schema = schema
+        self.codecs = list(codecs or _untrained(schema))
+        rest = iter(self.codecs)
+        self.tables = [TableCodec(next(rest), next(rest)) for _ in snapshot_layouts(schema)]
+        self.events = [next(rest) for _ in schema.events]
+        self.first_input, self.next_input = rest
+        self.present_tables = len(schema.tables)
+        self.input_default = schema.input.default
+        self.event_defaults = [layout.default for layout in schema.events]
+
+    def to_bytes(self) -> bytes:
+        out = Writer()
+        for codec in self.codecs:
+            out.write_count(len(codec.linear), 0)
+            for column in codec.linear:
+                out.write_count(column - 1, 2)
+            for code in codec.codes:
+                write_code(out, code)
+        return out.finish()
+
+
+def read_dictionary(schema: Schema, data: bytes) -> Dictionary:
+    source = Reader(data)
+    codecs = []
+    for layout, _ in _plan(schema):
+        count = source.read_small(0, layout.width - 1)
+        linear = [1 + source.read_small(2, layout.width - 2) for _ in range(count)]
+        if linear != sorted(set(linear)):
+            raise Corrupt("its extrapolated columns are out of order")
+        codes = [read_code(source) for _ in range(code_count(layout))]
+        codecs.append(RowCodec(layout, codes, linear))
+    source.finish()
+    return Dictionary(schema, codecs)
+
+
+def _untrained(schema: Schema) -> list[RowCodec]:
+    return [RowCodec(layout, (), linear) for layout, linear in _plan(schema)]
+
+
+def _plan(schema: Schema) -> Iterator[tuple[Layout, list[int]]]:
+    """Each codec's layout, and the columns that it extrapolates before anything is learnt."""
+    for layout in snapshot_layouts(schema):
+        yield layout, layout.position
+        yield layout, []
+    for layout in [*schema.events, schema.input, schema.input]:
+        yield layout, []

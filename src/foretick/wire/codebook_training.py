@@ -1,0 +1,122 @@
+"""Learns a dictionary from the live match, so that good tables need no work from the author.
+
+Some of the snapshots and inputs that really travel are coded a second time, by codecs that count
+their keys. Old counts fade, so the tables follow the game as it changes.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from foretick.wire.baseline import Baseline
+from foretick.wire.bits import Writer
+from foretick.wire.codebook import Dictionary
+from foretick.wire.huffman import ESCAPE, UNTRAINED, Code, train
+from foretick.wire.inputs import write_inputs
+from foretick.wire.row_delta import CONTEXTS, GROUP, RowCodec
+from foretick.wire.snapshot import Snapshot, write_snapshot
+from foretick.world.frame import Rows
+from foretick.world.schema import Schema
+
+SPELLED_OUT_BITS = 12  # about what a key costs after an escape
+WORTHWHILE = 0.05  # a dictionary costs bytes to hand out, so it must save this share of the keys
+MIN_GAIN_BITS = 100  # the evidence it takes to change whether a column is extrapolated
+PRIVATE_ONE_IN = 8  # a mask that names a private column is spelled out, so its escape is kept short
+
+
+class Learner:
+    def __init__(self, schema: Schema) -> None:
+        self.dictionary = Dictionary(schema)
+        self._counting = Dictionary(
+            schema, [_counting(c, c.linear) for c in self.dictionary.codecs]
+        )
+        self.observed_bits = 0  # since the last `learn`, as an untrained dictionary would code them
+        self._scrap = Writer()
+
+    def observe_snapshot(self, snapshot: Snapshot, base: Baseline) -> None:
+        self._scrap.clear()
+        write_snapshot(self._scrap, snapshot, base, self._counting)
+        self.observed_bits += self._scrap.position
+
+    def observe_inputs(self, rows: Rows) -> None:
+        """One player's inputs, in order."""
+        self._scrap.clear()
+        write_inputs(self._scrap, range(len(rows)), rows, 0, self._counting)
+        self.observed_bits += self._scrap.position
+
+    def learn(self) -> bool:
+        """Replaces `dictionary` if a new one would be clearly better, and says whether it did."""
+        schema, counting = self.dictionary.schema, self._counting.codecs
+        self.observed_bits = 0
+        trained = []
+        old_bits = new_bits = 0
+        changed = False
+        for old, counted in zip(self.dictionary.codecs, counting, strict=True):
+            codes = [UNTRAINED] * len(old.codes)
+            for index, counts in _public_counts(counted):
+                codes[index] = train(counts)
+                old_bits += _bits(old.codes[index], counts)
+                new_bits += _bits(codes[index], counts)
+            trained.append(RowCodec(old.layout, codes, counted.linear))
+            changed |= counted.linear != old.linear
+        self._counting = Dictionary(schema, [_faded(codec) for codec in counting])
+        if not changed and new_bits >= (1 - WORTHWHILE) * old_bits:
+            return False
+        self.dictionary = Dictionary(schema, trained)
+        return True
+
+
+def _counting(codec: RowCodec, linear: list[int]) -> RowCodec:
+    counting = RowCodec(codec.layout, (), linear)
+    counting.counts = defaultdict(Counter)
+    return counting
+
+
+def _counts(codec: RowCodec) -> defaultdict[int, Counter[int]]:
+    assert codec.counts is not None
+    return codec.counts
+
+
+def _public_counts(codec: RowCodec) -> Iterator[tuple[int, Counter[int]]]:
+    """Each code's counts, less what they say of private columns: every client gets the tables."""
+    layout = codec.layout
+    private = set(layout.private)
+    secret_bits = sum(1 << column - 1 for column in private)
+    for index, counts in _counts(codec).items():
+        place = index % (len(codec.codes) // CONTEXTS)
+        group = place - 2 * layout.width
+        if group < 0:
+            if place // 2 not in private:
+                yield index, counts
+        elif secret := secret_bits >> group * GROUP & 2**GROUP - 1:
+            public = Counter({ESCAPE: counts.total() // PRIVATE_ONE_IN})
+            for key, count in counts.items():
+                public[key & ~secret if key > 0 else key] += count
+            yield index, public
+        else:
+            yield index, counts
+
+
+def _faded(codec: RowCodec) -> RowCodec:
+    """The codec that counts for the next dictionary, extrapolating the columns where it pays."""
+    linear = [
+        column
+        for column, gain in enumerate(codec.gains)
+        if gain > (-MIN_GAIN_BITS if column in codec.linear else MIN_GAIN_BITS)
+        and column not in codec.layout.private
+    ]
+    faded = _counting(codec, linear)
+    # Counts made under another choice say little about this one, but they beat having none.
+    keep = 2 if linear == codec.linear else 16
+    for index, counts in _counts(codec).items():
+        if left := {key: count // keep for key, count in counts.items() if count >= keep}:
+            _counts(faded)[index] = Counter(left)
+    for column, gain in enumerate(codec.gains):
+        faded.gains[column] = gain // 2
+    return faded
+
+
+def _bits(code: Code, counts: Counter[int]) -> int:
+    escaped = code.lengths[ESCAPE] + SPELLED_OUT_BITS
+    return sum(count * code.lengths.get(key, escaped) for key, count in counts.items())

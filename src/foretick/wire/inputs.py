@@ -1,0 +1,135 @@
+"""An input batch: all that a client sends, once a tick.
+
+    dictionary slot: 2 | serial: 8 | any snapshot accepted: 1, and if so:
+        era: 3 | newest accepted tick: 16 | how long ago it came: 6
+        the count of earlier accepted ticks, and each as a gap, going back
+        the count of inputs, and if any:
+            the first stamp, from the newest accepted tick | any gap between stamps: 1
+            each input, oldest first: [its gap] and its row, against the one before,
+            in the context of whether that one had changed
+
+It repeats every input and acknowledgement until the server shows that it has them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from foretick.wire import bits
+from foretick.wire.bits import Corrupt, Reader, Writer
+from foretick.wire.codebook import SLOT_BITS, Dictionary
+from foretick.wire.snapshot import ERA_BITS, TICK_BITS
+from foretick.world.frame import Rows
+
+SERIAL_BITS = 8
+MAX_INPUTS = 512
+MAX_ACCEPTED = 2048
+
+_HELD_BITS = 6
+_HELD_UNIT_S = 0.002
+_TICK_BITS = TICK_BITS  # these are C variables once compiled
+_ERA_BITS = ERA_BITS
+_SLOT_BITS = SLOT_BITS
+_SERIAL_BITS = SERIAL_BITS
+_MAX_INPUTS = MAX_INPUTS
+_MAX_ACCEPTED = MAX_ACCEPTED
+
+
+class Batch:
+    def __init__(self) -> None:
+        self.slot = 0
+        self.serial = 0
+        self.era = 0
+        self.newest = 0  # the newest snapshot that the client accepted, or 0
+        self.held_s = 0.0  # from its arrival to this batch
+        self.earlier: list[int] = []  # other accepted ticks, going back
+        self.stamps: list[int] = []
+        self.rows: Rows = []
+
+
+def write_batch(out: Writer, batch: Batch, dictionary: Dictionary) -> None:
+    out.write(batch.slot, _SLOT_BITS)
+    out.write(batch.serial, _SERIAL_BITS)
+    out.write(batch.newest != 0, 1)
+    if not batch.newest:
+        return
+    out.write(batch.era, _ERA_BITS)
+    out.write(batch.newest, _TICK_BITS)
+    out.write(min(round(max(0.0, batch.held_s) / _HELD_UNIT_S), 2**_HELD_BITS - 1), _HELD_BITS)
+    out.write_count(len(batch.earlier), 3)
+    later = batch.newest
+    for tick in batch.earlier:
+        out.write_count(later - tick - 1, 0)
+        later = tick
+    write_inputs(out, batch.stamps, batch.rows, batch.newest, dictionary)
+
+
+def write_inputs(
+    out: Writer, stamps: Sequence[int], rows: Rows, near: int, dictionary: Dictionary
+) -> None:
+    out.write_count(len(rows), 3)
+    if not rows:
+        return
+    gapped = stamps[-1] - stamps[0] >= len(rows)
+    out.write_signed(stamps[0] - near, 2)
+    out.write(gapped, 1)
+    dictionary.first_input.write_against(out, rows[0], dictionary.input_default)
+    codec, changed = dictionary.next_input, False
+    for place in range(1, len(rows)):
+        if gapped:
+            out.write_count(stamps[place] - stamps[place - 1] - 1, 0)
+        codec.enter(changed)
+        changed = codec.write_against(out, rows[place], rows[place - 1])
+
+
+def read_batch(
+    data: bytes,
+    dictionaries: list[Dictionary | None],
+    tick: int,
+    player_id: int,
+    known_tick: int,
+    known_stamp: int,
+) -> Batch:
+    """The batch, less the ticks and stamps up to those that are known. Raises `Corrupt`."""
+    source = Reader(data)
+    batch = Batch()
+    batch.slot = source.read(_SLOT_BITS)
+    batch.serial = source.read(_SERIAL_BITS)
+    dictionary = dictionaries[batch.slot]
+    if dictionary is None:
+        raise Corrupt("it needs a dictionary that was never sent")
+    if source.flag():
+        batch.era = source.read(_ERA_BITS)
+        batch.newest = earlier = bits.unwrap(source.read(_TICK_BITS), _TICK_BITS, tick)
+        if not 0 < batch.newest <= tick:
+            raise Corrupt("it acknowledges a tick that has not happened")
+        batch.held_s = source.read(_HELD_BITS) * _HELD_UNIT_S
+        for _ in range(source.read_small(3, _MAX_ACCEPTED)):
+            earlier -= source.read_small(0, earlier - 2) + 1
+            if earlier > known_tick:
+                batch.earlier.append(earlier)
+        read_inputs(source, batch, dictionary, player_id, known_stamp)
+    source.finish()
+    return batch
+
+
+def read_inputs(
+    source: Reader, batch: Batch, dictionary: Dictionary, player_id: int, known_stamp: int
+) -> None:
+    """Adds to the batch those that are newer than `known_stamp`."""
+    count = source.read_small(3, _MAX_INPUTS)
+    if not count:
+        return
+    stamp = batch.newest + source.read_signed(2)
+    gapped = source.flag()
+    row = dictionary.first_input.read_against(source, dictionary.input_default, player_id)
+    codec, changed = dictionary.next_input, False
+    codec.expect(row)
+    for place in range(count):
+        if place:
+            stamp += 1 + (source.read_small(0, 1 << _TICK_BITS) if gapped else 0)
+            codec.enter(changed)
+            changed = codec.read(source, codec.read_key(source, 0))
+        if stamp > known_stamp:
+            batch.stamps.append(stamp)
+            batch.rows.append(codec.expected())

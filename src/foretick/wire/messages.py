@@ -1,0 +1,285 @@
+"""Control messages: a byte that says which, then its fields in order.
+
+Most go over the reliable channel. A `Report` rides in a snapshot, as a note, since a late one is of
+no use. Each field is coded by its annotation, so a message's class is also its format.
+
+The names-to-numbers table on the wire, and what to say when two ends disagree about it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import typing
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from foretick.model.fields import Field
+from foretick.model.kinds import PlayerById
+from foretick.wire.bits import Corrupt, Reader, Writer
+from foretick.world.packing.packer import FieldError
+from foretick.world.schema import Schema
+
+PROTOCOL = 1
+
+MAX_TABLE_BYTES = 4_000_000
+MAX_QUOTE = 120
+
+
+@dataclass(frozen=True)
+class Hello:
+    """A client's first message."""
+
+    protocol: int
+    digest: bytes  # of its names-to-numbers table
+    name: str
+
+
+@dataclass(frozen=True)
+class Names:
+    """The server's first message: its names-to-numbers table, as zlib-compressed JSON."""
+
+    protocol: int
+    table: bytes
+
+
+@dataclass(frozen=True)
+class Welcome:
+    player_id: int
+    tick: int
+    seed: int
+    settings: list[int]
+
+
+@dataclass(frozen=True)
+class NewDictionary:
+    slot: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Command:
+    """One of the game's messages, from a client."""
+
+    number: int
+    words: list[int]
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    """A confirmed event."""
+
+    tick: int
+    number: int
+    row: list[int]
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What a client asks of the server. Each replaces the last."""
+
+    future: bool
+    fair: bool
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the server offers a client."""
+
+    max_future_ticks: int
+
+
+@dataclass(frozen=True)
+class FairDelay:
+    """The median RTT of the other players."""
+
+    rtt_ms: int
+
+
+@dataclass(frozen=True)
+class Report:
+    """How early a client's inputs arrived since the last report. Late is negative."""
+
+    serial: int  # of the newest batch, which came `waited_us` before this snapshot left
+    waited_us: int
+    behind_us: int  # how long after its tick was due this snapshot left
+    on_time: int  # inputs, since the start
+    expired: int
+    mean_ms: int
+    min_ms: int
+    max_ms: int
+    stamp_gaps: list[int]  # the first from the snapshot's tick, the rest from the stamp before + 1
+    from_mean_ms: list[int]
+
+
+@dataclass(frozen=True)
+class Restart:
+    """The settings of the world that begins at this tick."""
+
+    tick: int
+    settings: list[int]
+
+
+@dataclass(frozen=True)
+class Volunteer:
+    """A client will share its inputs with others, and so lets them learn its address."""
+
+
+@dataclass(frozen=True)
+class Introduction:
+    player_id: int
+    data: bytes  # for a `PeerLink`
+
+
+@dataclass(frozen=True)
+class Relay:
+    """What the server got from a peer; see `relay`."""
+
+    player_id: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Overdue:
+    """A note: the last input that the server took from a peer was for this many ticks ago."""
+
+    player_id: int
+    ticks: int
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Whether a client and its peer can each see the other."""
+
+    player_id: int
+    in_sight: bool
+
+
+@dataclass(frozen=True)
+class Parting:
+    """The end of sharing with a peer, from a client to the server or the other way."""
+
+    player_id: int
+    cause: int
+
+
+# A message's number is its place here, so new ones go at the end.
+MESSAGES: tuple[type[Any], ...] = (
+    Hello,
+    Names,
+    Welcome,
+    NewDictionary,
+    Command,
+    Confirmed,
+    Wishes,
+    Terms,
+    FairDelay,
+    Report,
+    Restart,
+    Volunteer,
+    Introduction,
+    Relay,
+    Overdue,
+    Sighting,
+    Parting,
+)
+_FIELDS = {cls: typing.get_type_hints(cls) for cls in MESSAGES}
+
+
+def encode(message: Any) -> bytes:
+    out = Writer()
+    out.write(MESSAGES.index(type(message)), 8)
+    for name, hint in _FIELDS[type(message)].items():
+        _write(out, hint, getattr(message, name))
+    return out.finish()
+
+
+def decode(data: bytes) -> Any:
+    """Raises `Corrupt`."""
+    source = Reader(data)
+    number = source.read(8)
+    if number >= len(MESSAGES):
+        raise Corrupt("a control message has an unknown type")
+    values = [_read(source, hint) for hint in _FIELDS[MESSAGES[number]].values()]
+    source.finish()
+    return MESSAGES[number](*values)
+
+
+def _write(out: Writer, hint: Any, value: Any) -> None:
+    if hint is bool:
+        out.write(value, 1)
+    elif hint is int:
+        out.write_word(value)
+    elif hint is bytes or hint is str:
+        out.write_bytes(value if hint is bytes else value.encode())
+    else:
+        out.write_words(value)
+
+
+def _read(source: Reader, hint: Any) -> Any:
+    if hint is bool:
+        return bool(source.flag())
+    if hint is int:
+        return source.read_word()
+    if hint is bytes:
+        return source.read_bytes()
+    if hint is str:
+        return source.read_bytes().decode(errors="replace")
+    return source.read_words()
+
+
+def pack_fields(owner: object, fields: Iterable[Field]) -> list[int]:
+    """A message's fields, or a game's settings, with no padding between them."""
+    words: list[int] = []
+    for field in fields:
+        try:
+            field.kind.pack(getattr(owner, field.name), words)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise FieldError(f"{type(owner).__name__}.{field.name}: {error}.") from None
+    return words
+
+
+def unpack_fields(words: list[int], fields: Iterable[Field], player: PlayerById) -> dict[str, Any]:
+    rest = itertools.chain(words, itertools.repeat(0))
+    return {field.name: field.kind.unpack(rest, player) for field in fields}
+
+
+def _names_json(schema: Schema) -> bytes:
+    return json.dumps(schema.names(), separators=(",", ":")).encode()
+
+
+def names_table(schema: Schema) -> bytes:
+    return zlib.compress(_names_json(schema))
+
+
+def names_digest(schema: Schema) -> bytes:
+    return hashlib.sha256(_names_json(schema)).digest()[:16]
+
+
+def disagreement(schema: Schema, servers_table: bytes) -> str | None:
+    """One sentence for the player, or `None` if both ends declare the same game."""
+    ours = schema.names()
+    try:
+        theirs = json.loads(zlib.decompressobj().decompress(servers_table, MAX_TABLE_BYTES))
+        lines = {section: list(map(str, theirs[section])) for section in ours}
+    except (zlib.error, ValueError, TypeError, KeyError, RecursionError):
+        return "The server's description of its game cannot be read."
+    if lines["game"] != ours["game"]:
+        return (
+            f"The server runs another game: {_quote(' '.join(lines['game']))}, not {schema.name}."
+        )
+    for section in ours:
+        for there, here in itertools.zip_longest(lines[section], ours[section]):
+            if there != here:
+                return (
+                    f"The server runs another version of {schema.name}: its {section} has"
+                    f" {_quote(there)} where yours has {_quote(here)}."
+                )
+    return None
+
+
+def _quote(line: str | None) -> str:
+    return "nothing" if line is None else repr(line[:MAX_QUOTE])

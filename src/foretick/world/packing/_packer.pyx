@@ -1,0 +1,393 @@
+# cython: boundscheck=True, wraparound=False, cdivision=True
+"""`packer.Packer` in C: it reads and writes slots by their offsets.
+
+Only values that are plainly right are handled here. Anything else goes to the Python packer, so
+that both give the same rows and the same errors.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.long cimport PyLong_FromVoidPtr
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.ref cimport PyObject
+from libc.string cimport memcpy
+
+from foretick.world.native cimport row_id, word, words
+from foretick.world.packing.rounding cimport *
+from foretick.world.packing.slots cimport *
+from foretick.world.packing.row_pool cimport *
+
+import math
+
+from foretick.model import kinds, numbers
+from foretick.model.player import Player
+from foretick.world.packing import packer
+from foretick.world.layout import row_of, words_of
+from foretick.world.packing.vectors import vector_form
+
+cdef enum:
+    MAX_REMEMBERED = 1 << 16
+    SMALL = 256
+
+cdef object PLAYER = Player
+cdef tuple SMALL_INTS = tuple(range(-SMALL, SMALL + 1))
+
+
+cdef inline bint load_scalars(record, Slot* slot, const word* row) except -1:
+    """False if the record has anything but floats, bools and small ints."""
+    cdef word number
+    while slot.shape != END:
+        number = row[slot.column]
+        if slot.shape == INT and -SMALL <= number <= SMALL:
+            poke_if_new(record, slot.offset, tuple_item(<PyObject*>SMALL_INTS, number + SMALL))
+        elif slot.shape == BOOL:
+            poke_if_new(record, slot.offset, Py_True if number else Py_False)
+        elif slot.shape == FLOAT:
+            poke_float(record, slot.offset, float_value(slot, number))
+        else:
+            return False
+        slot += 1
+    return True
+
+
+cdef int describe(Slot* slot, cls, field, span) except -1:
+    kind, form = field.kind, vector_form(field)
+    slot.offset = offset_of(cls, field.name)
+    slot.column, slot.width = span.start, len(span)
+    slot.smooth, slot.mutable = field.options.smooth, kind.mutable
+    if form is not None:
+        slot.shape = VECTOR
+        describe_vector(&slot.vector, form)
+    elif isinstance(kind, numbers.Number):
+        slot.shape = INT if isinstance(kind, numbers.Integer) else FLOAT
+    else:
+        slot.shape = BOOL if isinstance(kind, kinds.Bool) else OTHER
+        return 0
+    number = field.numbers[0]
+    slot.low, slot.high, slot.wrap = number.low, number.high, number.wrap
+    slot.rounding, slot.largest = FLOAT32, 1e38
+    if isinstance(number, numbers.Stepped):
+        slot.rounding = BINARY_STEP if math.frexp(number.step)[0] == 0.5 else STEP
+        slot.largest = number.step * (numbers.MAX_STEPS // 2)
+        slot.scale.step, slot.scale.per_step = number.step, 1 / number.step
+        slot.scale.times, slot.scale.over = number.times, number.over
+    slot.scale.floor = max(number.value(number.low), -slot.largest)
+    slot.scale.ceiling = min(number.value(number.high), slot.largest)
+    if slot.wrap > slot.largest:
+        slot.largest = 0  # wrapping would make a small number large
+    return 0
+
+
+@cython.final
+cdef class Packer:
+    cdef readonly object layout
+    cdef object plain, player, cls
+    cdef Slot* slots
+    cdef word* scratch
+    cdef Py_ssize_t count, width, tally
+    cdef bint is_entity, smooth_ints
+    cdef bint is_flat  # an entity with nothing but numbers and bools
+    cdef Py_ssize_t id_at, owner_at, tally_at, row_at, stream_at, player_id_at
+    cdef list by_address, by_words  # per field: values that were packed before
+    cdef list given  # see `spares.pxd`
+
+    def __cinit__(self, layout, player):
+        self.layout = layout
+        self.plain = packer.Packer(layout, player)
+        self.player = player
+        self.cls = cls = layout.cls
+        self.count = len(layout.fields)
+        self.width = layout.width
+        self.tally = layout.tally
+        self.slots = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
+        self.scratch = <word*>PyMem_Calloc(self.width, sizeof(word))
+        if self.slots == NULL or self.scratch == NULL:
+            raise MemoryError
+        self.given = []
+        self.by_address = [{} for _ in layout.fields]
+        self.by_words = [{} for _ in layout.fields]
+        for index, field in enumerate(layout.fields):
+            describe(&self.slots[<Py_ssize_t>index], cls, field, layout.spans[index])
+            self.smooth_ints |= field.options.smooth and self.slots[index].shape in (INT, OTHER)
+        names = [field.kind.name for field in layout.fields]
+        for index in reversed(range(self.count)):
+            is_alike = names[index : index + 2] == [names[index]] * 2
+            self.slots[<Py_ssize_t>index].alike = 1 + is_alike * self.slots[<Py_ssize_t>index + 1].alike
+        self.is_entity = layout.is_entity
+        shapes = [self.slots[<Py_ssize_t>index].shape for index in range(self.count)]
+        self.is_flat = self.is_entity and VECTOR not in shapes and OTHER not in shapes
+        if self.is_entity:
+            self.id_at = offset_of(cls, "id")
+            self.owner_at = offset_of(cls, "owner")
+            self.tally_at = offset_of(cls, "_tally")
+            self.row_at = offset_of(cls, "_row")
+            self.stream_at = offset_of(cls, "_stream")
+            self.player_id_at = offset_of(Player, "_id")
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
+        PyMem_Free(self.scratch)
+
+    cpdef bytes settle(self, record, word id):
+        cdef word* out = self.scratch
+        self._check(record)
+        out[0] = id
+        self._fill(record, out)
+        if not self.is_entity:
+            return PyBytes_FromStringAndSize(<char*>out, self.width * 8)
+        if not is_row_of(peek(record, self.row_at), out, self.width):
+            poke(record, self.row_at, PyBytes_FromStringAndSize(<char*>out, self.width * 8))
+        return <bytes>peek(record, self.row_at)
+
+    def gather(self, list entities not None, list before not None):
+        cdef Py_ssize_t index, count = len(entities)
+        cdef list rows = spare_list(self.given, count)
+        self._gather_into(rows, entities)
+        if count != len(before):
+            return rows
+        for index in range(count):
+            if list_item(rows, index) != list_item(before, index):
+                return rows
+        return before
+
+    cdef int _gather_into(self, list rows, list entities) except -1:
+        cdef Py_ssize_t index = 0, count = len(rows)
+        cdef word* out
+        while index < count:
+            if self.is_flat and len(entities) == count:
+                index = self._gather_flat(rows, entities, index)
+                if index == count:
+                    break
+            entity = entities[index]
+            out = spare_row(rows, index, self.width)
+            if out == NULL or not self.is_entity:
+                rows[index] = self.settle(entity, self._id_of(entity))
+            else:
+                out[0] = self._id_of(entity)
+                self._fill(entity, out)
+                keep_row(entity, self.row_at, rows, index, self.width)
+            index += 1
+        return 0
+
+    cdef Py_ssize_t _gather_flat(self, list rows, list entities, Py_ssize_t index) noexcept:
+        """The hot loop of a rollback. It runs no Python, and stops at what would need any."""
+        cdef Py_ssize_t width = self.width, row_at = self.row_at
+        cdef PyObject* entity
+        cdef PyObject* owner = <PyObject*>None
+        cdef word owner_id = 0
+        cdef word* out
+        while index < len(rows):
+            entity = list_item(entities, index)
+            out = spare_row(rows, index, width)
+            if not usually(out != NULL and has_type(entity, <PyObject*>self.cls)):
+                break
+            if not usually(is_row(peek(<object>entity, row_at), width)):
+                break
+            if not usually(peek(<object>entity, self.tally_at) == <PyObject*>None):
+                break
+            if peek(<object>entity, self.owner_at) != owner:
+                if not self._read_owner(<object>entity, &owner_id):
+                    break
+                owner = peek(<object>entity, self.owner_at)
+            if not usually(round_scalars(<object>entity, self.slots, out)):
+                break
+            out[0], out[1] = words_in(peek(<object>entity, row_at))[0], owner_id
+            clear(out + self.tally, out + width)
+            keep_row(<object>entity, row_at, rows, index, width)
+            index += 1
+        return index
+
+    cdef inline int _check(self, record) except -1:
+        """Offsets are only good for the class that they came from."""
+        if not has_type(<PyObject*>record, <PyObject*>self.cls):
+            self._check_subclass(record)
+        return 0
+
+    cdef int _check_subclass(self, record) except -1:
+        if not issubclass(type(record), self.cls):
+            raise TypeError(f"expected a {self.layout.name}, not {record!r}")
+        return 0
+
+    cdef int _fill(self, record, word* out) except -1:
+        """Rounds the record, and writes all of its row but the id."""
+        cdef Py_ssize_t index
+        for index in range(self.count):
+            if not settle_plain(record, self.slots + index, out + self.slots[index].column):
+                self._settle_other(record, index, out + self.slots[index].column)
+        if self.is_entity:
+            if not self._read_owner(record, out + 1):
+                out[1] = self.plain.owner_id(record)
+            self._fill_tally(record, out)
+        return 0
+
+    cdef int _settle_other(self, record, Py_ssize_t index, word* out) except -1:
+        cdef Slot* slot = &self.slots[index]
+        cdef dict known = self.by_address[index]
+        cdef bint remember = slot.shape == OTHER and not slot.mutable
+        found = known.get(PyLong_FromVoidPtr(peek(record, slot.offset))) if remember else None
+        if found is None:
+            found = (row_of(self.plain.settle_field(record, index)), <object>peek(record, slot.offset))
+            if remember:
+                self._remember(index, found)
+        memcpy(out, words(found[0], slot.width), slot.width * 8)
+        return 0
+
+    cdef int _remember(self, Py_ssize_t index, tuple packed) except -1:
+        """Holding the value keeps its address from passing to another."""
+        cdef dict by_address = self.by_address[index], by_words = self.by_words[index]
+        if len(by_address) * self.slots[index].width > MAX_REMEMBERED:
+            by_address.clear()
+            by_words.clear()
+        by_address[PyLong_FromVoidPtr(<PyObject*>packed[1])] = packed
+        by_words[packed[0]] = packed
+        return 0
+
+    cdef inline bint _read_owner(self, entity, word* out) noexcept:
+        cdef PyObject* owner = peek(entity, self.owner_at)
+        if owner == NULL or not has_type(owner, <PyObject*>PLAYER):
+            out[0] = 0
+            return owner == <PyObject*>None
+        return read_int(peek(<object>owner, self.player_id_at), out)
+
+    cdef int _fill_tally(self, entity, word* out) except -1:
+        cdef PyObject* tally = peek(entity, self.tally_at)
+        cdef Py_ssize_t place
+        if tally == <PyObject*>None or tally == NULL:
+            clear(out + self.tally, out + self.width)
+        else:
+            for place in range(self.tally, self.width):
+                out[place] = (<list?>tally)[place - self.tally]
+        return 0
+
+    cdef inline word _id_of(self, entity) except? -1:
+        cdef word id = 0
+        self._check(entity)
+        return id if self.is_entity and read_int(peek(entity, self.id_at), &id) else entity.id
+
+    cpdef load(self, record, bytes row):
+        self._check(record)
+        self._load(record, row, NULL)
+
+    def load_all(self, list records not None, list rows not None):
+        cdef Py_ssize_t index
+        for index in range(len(rows)):
+            self.load(records[index], rows[index])
+
+    def reload(self, list records not None, list rows not None, list before not None):
+        cdef Py_ssize_t index, width = self.width
+        cdef PyObject* row
+        if not len(records) == len(rows) == len(before):
+            return False
+        for index in range(len(rows)):
+            row = list_item(rows, index)
+            if not (is_row(row, width) and is_row(list_item(before, index), width)):
+                return False
+            if words_in(row)[0] != words_in(list_item(before, index))[0]:
+                return False
+            if self.is_entity or not has_type(list_item(records, index), <PyObject*>self.cls):
+                self.load(records[index], rows[index])
+            elif not load_scalars(<object>list_item(records, index), self.slots, words_in(row)):
+                self._load_fields(records[index], words_in(row), NULL)
+        return True
+
+    cdef inline int _load(self, record, bytes row, const double* smooth) except -1:
+        cdef const word* source = words(row, self.width)
+        if smooth != NULL or not load_scalars(record, self.slots, source):
+            self._load_fields(record, source, smooth)
+        if self.is_entity:
+            self._load_identity(record, source)
+            poke(record, self.row_at, row)
+        return 0
+
+    cdef int _load_fields(self, record, const word* source, const double* smooth) except -1:
+        cdef double parts[MAX_PARTS]
+        cdef Py_ssize_t index, axis
+        cdef Slot* slot
+        for index in range(self.count):
+            slot = self.slots + index
+            if slot.shape == OTHER:
+                poke(record, slot.offset, self._other_value(index, source + slot.column))
+            elif slot.shape == BOOL:
+                poke(record, slot.offset, source[slot.column] != 0)
+            elif slot.shape == INT:
+                poke_int(record, slot.offset, source[slot.column])
+            else:
+                for axis in range(slot.width):
+                    if smooth != NULL and slot.smooth:
+                        parts[axis] = smooth[0]
+                        smooth += 1
+                    else:
+                        parts[axis] = float_value(slot, source[slot.column + axis])
+                if slot.shape == FLOAT:
+                    poke_float(record, slot.offset, parts[0])
+                else:
+                    poke_vector(record, slot, parts)
+        return 0
+
+    cdef object _other_value(self, Py_ssize_t index, const word* source):
+        cdef Slot* slot = &self.slots[index]
+        key = PyBytes_FromStringAndSize(<char*>source, slot.width * 8)
+        found = (<dict>self.by_words[index]).get(key)
+        if found is None:
+            found = (key, self.plain.field_value(index, words_of(key)))
+            if not slot.mutable:
+                self._remember(index, found)
+        return found[1]
+
+    cdef int _load_identity(self, entity, const word* source) except -1:
+        cdef word owner = 0
+        cdef Py_ssize_t place
+        poke_int(entity, self.id_at, source[0])
+        if not self._read_owner(entity, &owner) or owner != source[1]:
+            poke(entity, self.owner_at, self.player(source[1]) if source[1] else None)
+        tally = None
+        for place in range(self.tally, self.width):
+            if source[place]:
+                tally = [source[place] for place in range(self.tally, self.width)]
+                break
+        poke(entity, self.tally_at, tally)
+        return 0
+
+    cdef object _make(self, bytes row, const double* smooth):
+        record = allocate(self.cls, 0)
+        if self.is_entity:
+            poke(record, self.stream_at, None)
+        self._load(record, row, smooth)
+        return record
+
+    cpdef make(self, bytes row):
+        return self._make(row, NULL)
+
+    def restore(self, list entities not None, list rows not None):
+        cdef Py_ssize_t place = 0, kept = 0, count = len(entities)
+        cdef list restored = []
+        cdef bytes row
+        cdef word id, held = 0
+        for row in rows:
+            id = row_id(row)
+            while place < count:
+                entity = entities[place]
+                held = self._id_of(entity)
+                if held >= id:
+                    break
+                place += 1
+            if place < count and held == id:
+                place += 1
+                kept += 1
+                if peek(entity, self.row_at) != <PyObject*>row:
+                    self._load(entity, row, NULL)
+            else:
+                entity = self._make(row, NULL)
+            restored.append(entity)
+        return entities if kept == count == len(rows) else restored
+
+    def draw(self, list rows not None, const double[::1] smooth not None):
+        cdef Py_ssize_t index, each = len(self.layout.smooth)
+        if self.smooth_ints:
+            return self.plain.draw(rows, smooth)
+        if smooth.shape[0] < len(rows) * each:
+            raise IndexError("too few smooth values")
+        return [
+            self._make(rows[index], &smooth[index * each] if each else NULL)
+            for index in range(len(rows))
+        ]

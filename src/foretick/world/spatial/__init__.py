@@ -1,0 +1,1 @@
+"""Where entities are, and which of them are near a point."""
