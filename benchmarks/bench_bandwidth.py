@@ -1,7 +1,7 @@
 """The bytes of a busy match, against pyenet carrying hand-packed snapshots of the same match.
 
 Sixteen clients play in the lab, and each keeps two rockets in the air. The count starts as they
-start to move, so it includes the time before anything is learnt, and every dictionary. pyenet then
+start to move, so it includes the time before anything is learnt, and every codebook. pyenet then
 sends the same ticks over loopback. Both count the UDP payload that reaches a client.
 
 A new entity goes whole in every snapshot for a round trip, so Foretick's figure depends on how long

@@ -22,7 +22,7 @@ from foretick.client.joining import Joining
 from foretick.runtime.carriers.port import SocketPort
 from foretick.runtime.join import admitted
 from foretick.runtime.serve import listening
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
 
@@ -63,7 +63,7 @@ def resident_bytes():
 
 def serve(pipe):
     """Answers each message with its readings, until the pipe closes."""
-    with listening(Walk(), Options(), "127.0.0.1:0", None, False) as (loop, _):
+    with listening(Walk(), ServerOptions(), "127.0.0.1:0", None, False) as (loop, _):
 
         def answer():
             with contextlib.suppress(EOFError):

@@ -1,6 +1,6 @@
 """The bits that an input takes, on recorded Marathon 2 games.
 
-Each game is scored under a dictionary learnt from the other games. A player's inputs go through
+Each game is scored under a codebook learnt from the other games. A player's inputs go through
 the real batch coder, each one once, and every batch is decoded and compared.
 """
 
@@ -14,9 +14,9 @@ from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import Input
 from foretick.wire.bits import Writer
-from foretick.wire.codebook import Dictionary, read_dictionary
-from foretick.wire.codebook_training import Learner
-from foretick.wire.inputs import MAX_INPUTS, Batch, read_batch, write_batch
+from foretick.wire.codebook import Codebook, read_codebook
+from foretick.wire.codebook_training import CodebookLearner
+from foretick.wire.inputs import MAX_INPUTS, InputPacket, read_input_packet, write_input_packet
 from foretick.world.compiled import Packer
 from foretick.world.frame import Rows
 from foretick.world.schema import Schema
@@ -58,9 +58,9 @@ def run(data: Path | None) -> list[Figure]:
         raise ValueError(f"{data / 'inputs'} needs two games: one to learn from, one to score")
     figures, all_bits, all_ticks = [], 0, 0
     for name, runs in games.items():
-        dictionary = _learn([rows for other in games if other != name for rows in games[other]])
-        received = read_dictionary(SCHEMA, dictionary.to_bytes())
-        bits, ticks = sum(_bits(rows, received, dictionary) for rows in runs), sum(map(len, runs))
+        codebook = _learn([rows for other in games if other != name for rows in games[other]])
+        received = read_codebook(SCHEMA, codebook.to_bytes())
+        bits, ticks = sum(_bits(rows, received, codebook) for rows in runs), sum(map(len, runs))
         figures.append(Figure(name, bits / ticks, "bits a tick"))
         all_bits, all_ticks = all_bits + bits, all_ticks + ticks
     return [*figures, Figure("all games", all_bits / all_ticks, "bits a tick", at_most=BAR_BITS)]
@@ -81,20 +81,20 @@ def _runs(players: list[list[InputRow]]) -> list[Rows]:
     return runs
 
 
-def _learn(runs: list[Rows]) -> Dictionary:
-    learner = Learner(SCHEMA)
+def _learn(runs: list[Rows]) -> Codebook:
+    learner = CodebookLearner(SCHEMA)
     for rows in runs:
         learner.observe_inputs(rows)
     learner.learn()
-    return learner.dictionary
+    return learner.codebook
 
 
-def _bits(rows: Rows, clients: Dictionary, servers: Dictionary) -> int:
+def _bits(rows: Rows, clients: Codebook, servers: Codebook) -> int:
     """Of a whole batch, with its header."""
-    batch, out = Batch(), Writer()
+    batch, out = InputPacket(), Writer()
     batch.newest, batch.stamps, batch.rows = 1, list(range(2, 2 + len(rows))), rows
-    write_batch(out, batch, clients)
+    write_input_packet(out, batch, clients)
     data = out.finish()
-    if read_batch(data, [servers], 1, PLAYER_ID, 0, 0).rows != rows:
+    if read_input_packet(data, [servers], 1, PLAYER_ID, 0, 0).rows != rows:
         raise AssertionError("a batch did not survive its round trip")
     return 8 * len(data)

@@ -46,15 +46,15 @@ def play(link: lab.Link, seconds: float, seed: int = 1) -> tuple[float, float]:
     """The share of inputs that were late, and the mean lead."""
     match = lab.Match(Plain(), seed=seed)
     client = match.join(link=link)
-    journal = client._uplink.journal
+    input_history = client._input_sender.input_history
     client.update(Controls())
-    first_stamp, leads_ms = journal.stamp, []
+    first_stamp, leads_ms = input_history.stamp, []
     for _ in range(round(seconds / FRAME_S)):
         match.advance(FRAME_S)
         client.update(Controls())
         leads_ms.append(client.stats.lead_ms)
-    on_time = journal.settled() - client.stats.late_inputs
-    return 1 - on_time / (journal.received - first_stamp + 1), sum(leads_ms) / len(leads_ms)
+    on_time = input_history.settled() - client.stats.late_inputs
+    return 1 - on_time / (input_history.received - first_stamp + 1), sum(leads_ms) / len(leads_ms)
 
 
 def best_fixed_lead_ms(link: lab.Link, seconds: float, late_share: float) -> float:

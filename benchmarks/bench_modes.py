@@ -46,7 +46,7 @@ class Watcher:
         self.updates_s.append(spent_s)
         self.prediction_ms.append(self.client.stats.prediction_ms)
         # Every mode is scored at the client's own tick, which "off" does not draw.
-        tick = self.client._pacer.tick
+        tick = self.client._time_sync.tick
         for runner in view.all(Runner):
             is_far = math.dist((runner.x, runner.y), (me.x, me.y)) > Crowd.predict_distance
             self.truth.drawn("own" if runner is me else "far" if is_far else "near", tick, runner)

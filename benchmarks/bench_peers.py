@@ -140,9 +140,9 @@ def _costs(scripts) -> list[Figure]:
 
 def _quiet(pairs) -> list[Figure]:
     def byte_rate(party: Party, seconds: float) -> float:
-        before = party.clients[0]._circle.bytes_up
+        before = party.clients[0]._peer_manager.bytes_up
         party.play(seconds)
-        return (party.clients[0]._circle.bytes_up - before) / seconds
+        return (party.clients[0]._peer_manager.bytes_up - before) / seconds
 
     busy = [byte_rate(_linked(pair, 1), 10) for pair in pairs]
     waits, quiet = [], []
@@ -206,7 +206,7 @@ def ticks_changed_by_lies(scripts, seconds: float = 6) -> int:
         if cheat is not None:
             tamper(party.clients[1], cheat)
         frames = []
-        party.watch = lambda client, view: frames.append(party.match._server.present.frame.tables)
+        party.watch = lambda client, view: frames.append(party.match._server.authority.frame.tables)
         party.play(seconds)
         assert states(party.clients[0]) == ["cut off" if cheat else "sharing"]
         return frames

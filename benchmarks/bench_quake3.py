@@ -1,6 +1,6 @@
 """The bits that entities take, against what Quake 3 servers really sent.
 
-Each demo is scored under a dictionary learnt from the other demos. Every snapshot is coded against
+Each demo is scored under a codebook learnt from the other demos. Every snapshot is coded against
 the baseline that Quake 3 used, then decoded and compared. Like Quake 3's figure, ours counts the
 entities and not the snapshot's header.
 """
@@ -13,8 +13,8 @@ from benchmarks.figures import Figure
 from benchmarks.quake3 import Demo, read_demos
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Reader, Writer
-from foretick.wire.codebook import Dictionary, read_dictionary
-from foretick.wire.codebook_training import Learner
+from foretick.wire.codebook import Codebook, read_codebook
+from foretick.wire.codebook_training import CodebookLearner
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import ENTITIES
 from foretick.world.schema import Schema
@@ -29,8 +29,8 @@ def run(data: Path | None) -> list[Figure]:
     schema, demos = read_demos(data / "quake3")
     figures = []
     for demo in demos:
-        dictionary = _learn(schema, [other for other in demos if other is not demo])
-        figures.append(Figure(demo.name, _ratio(demo, dictionary), "of Quake 3's entity bits"))
+        codebook = _learn(schema, [other for other in demos if other is not demo])
+        figures.append(Figure(demo.name, _ratio(demo, codebook), "of Quake 3's entity bits"))
     mean = statistics.geometric_mean(figure.value for figure in figures)
     return [*figures, Figure("geometric mean", mean, "of Quake 3's entity bits", at_most=BAR)]
 
@@ -39,22 +39,22 @@ def _against_baselines(demo: Demo) -> Iterator[tuple[Snapshot, Baseline]]:
     baselines = [Baseline(0, [])]  # the first stands for none
     for snapshot, baseline in zip(demo.snapshots, demo.baselines, strict=True):
         yield snapshot, baselines[baseline + 1]
-        baselines.append(baselines[-1].fold(snapshot.tick, snapshot.tables, None))
+        baselines.append(baselines[-1].apply(snapshot.tick, snapshot.tables, None))
 
 
-def _learn(schema: Schema, demos: list[Demo]) -> Dictionary:
-    learner = Learner(schema)
+def _learn(schema: Schema, demos: list[Demo]) -> Codebook:
+    learner = CodebookLearner(schema)
     for _ in range(LESSONS):
         for demo in demos:
             for snapshot, base in _against_baselines(demo):
                 learner.observe_snapshot(snapshot, base)
         learner.learn()
-    return learner.dictionary
+    return learner.codebook
 
 
-def _ratio(demo: Demo, dictionary: Dictionary) -> float:
-    encoder = dictionary.tables[ENTITIES]
-    decoder = read_dictionary(dictionary.schema, dictionary.to_bytes()).tables[ENTITIES]
+def _ratio(demo: Demo, codebook: Codebook) -> float:
+    encoder = codebook.tables[ENTITIES]
+    decoder = read_codebook(codebook.schema, codebook.to_bytes()).tables[ENTITIES]
     ours = theirs = 0
     for place, (snapshot, base) in enumerate(_against_baselines(demo)):
         out, known, rows = Writer(), base.table(ENTITIES), snapshot.tables[ENTITIES]

@@ -85,7 +85,7 @@ def play(game: Arena, path: Path) -> tuple[list[int], float]:
     truth, events, recording_s, ticks_s = [], [], 0.0, 0.0
     with lab.Match(game, seed=1, record=path) as match:
         server = match._server
-        present, (record,) = server.present, server.after_step
+        present, (record,) = server.authority, server.after_step
         packers = [Packer(layout, present.roster.player) for layout in present.schema.events]
 
         def timed_record(emitted: list) -> None:

@@ -13,7 +13,7 @@ from pygame import Vector2
 
 import foretick as ft
 from benchmarks.figures import Figure
-from foretick.server.authority import Present
+from foretick.server.authority import AuthoritativeWorld
 from foretick.world.frame import INPUTS
 from foretick.world.packing import packer
 from foretick.world.simulation import Simulation
@@ -92,8 +92,8 @@ class Vectors(ft.Game[Controls]):
             mover.pos += mover.vel * dt
 
 
-def filled(game: ft.Game[Controls]) -> Present:
-    present = Present(game, 1, lambda player, reason: None)
+def filled(game: ft.Game[Controls]) -> AuthoritativeWorld:
+    present = AuthoritativeWorld(game, 1, lambda player, reason: None)
     for number in range(PAWNS):
         present.add_player(f"Player {number}")
     present.run_hooks()

@@ -19,14 +19,14 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 import foretick as ft
 from benchmarks.figures import Figure
 from foretick.runtime.carriers.udp import Udp
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.transport import Address, Dialer, Outbox
 from foretick.wire import messages
 from foretick.wire.bits import Reader, Writer
-from foretick.wire.codebook import Dictionary, read_dictionary
+from foretick.wire.codebook import Codebook, read_codebook
 from foretick.wire.fragments import Assembler
-from foretick.wire.inputs import Batch, write_batch
+from foretick.wire.inputs import InputPacket, write_input_packet
 from foretick.wire.snapshot import TICK_BITS
 from foretick.world.compiled import Packer
 from foretick.world.frame import ENTITIES
@@ -34,7 +34,7 @@ from foretick.world.schema import Schema
 
 CLIENTS = 256
 TICK_RATE = 60
-WARM_UP_TICKS = 200  # the second dictionary is out by then
+WARM_UP_TICKS = 200  # the second codebook is out by then
 TIMED_TICKS = 300
 SIDE = 4000
 LEAD_TICKS = 3
@@ -104,13 +104,13 @@ class Battle(ft.Game[Controls]):
 
 
 SCHEMA = Schema(Battle)
-UNTRAINED = Dictionary(SCHEMA)
+UNTRAINED = Codebook(SCHEMA)
 PACKER = Packer(SCHEMA.input, ft.Player)
 
 
 @functools.cache
-def dictionary_from(data: bytes) -> Dictionary:
-    return read_dictionary(SCHEMA, data)
+def codebook_from(data: bytes) -> Codebook:
+    return read_codebook(SCHEMA, data)
 
 
 def next_controls(last: Controls, rng: random.Random) -> Controls:
@@ -129,13 +129,13 @@ class Puppet:
         self._outbox: Outbox = []
         self._dialer = Dialer(self._outbox, 0.0, epoch=0.0, entropy=rng.randbytes, address=server)
         hello = messages.Hello(messages.PROTOCOL, messages.names_digest(SCHEMA), "Puppet")
-        self._dialer.session.post(messages.encode(hello))
+        self._dialer.session.send_reliable(messages.encode(hello))
         self._on_the_way = deque([[] for _ in range(delay_ticks)])
         self._accepted = deque([0], maxlen=delay_ticks + 1)
         self._inputs: deque[bytes] = deque(maxlen=delay_ticks + 1)
         self._controls = Controls()
-        self._dictionary = UNTRAINED
-        self._batch = Batch()
+        self._codebook = UNTRAINED
+        self._batch = InputPacket()
         self._assembler = Assembler()
 
     def play(self, tick: int, now: float) -> Outbox:
@@ -147,8 +147,8 @@ class Puppet:
             if payload and (snapshot := self._assembler.add(payload)):
                 self._accepted.append(Reader(snapshot).read(1 + TICK_BITS))
         for message in map(messages.decode, session.inbox):
-            if isinstance(message, messages.NewDictionary):
-                self._batch.slot, self._dictionary = message.slot, dictionary_from(message.data)
+            if isinstance(message, messages.NewCodebook):
+                self._batch.slot, self._codebook = message.slot, codebook_from(message.data)
         session.inbox.clear()
         if self._dialer.status == "connected":
             session.send(self._next_batch(tick), now)
@@ -165,7 +165,7 @@ class Puppet:
         batch.newest, *batch.earlier = [each for each in reversed(self._accepted) if each] or [0]
         batch.rows = list(self._inputs)
         batch.stamps = [tick + LEAD_TICKS + n for n in range(-len(batch.rows), 0)]
-        write_batch(out, batch, self._dictionary)
+        write_input_packet(out, batch, self._codebook)
         return out.finish()
 
 
@@ -203,10 +203,12 @@ class Bare:
 def measure(udp: Udp, sockets: list[Udp], delays: range) -> tuple[list[float], list[float], float]:
     """Each tick's CPU in the server and in the bare loop, and the entities that a client holds."""
     rng = random.Random(1)
-    server = Server(Battle(), Options(max_players=CLIENTS), 0.0, epoch=0.0, entropy=rng.randbytes)
+    server = Server(
+        Battle(), ServerOptions(max_players=CLIENTS), 0.0, epoch=0.0, entropy=rng.randbytes
+    )
     puppets = [Puppet(each, udp.address, rng.choice(delays), rng) for each in sockets]
     bare = Bare([each.address for each in sockets], udp)
-    seats, receive = server.lobby.seats, server.receive
+    remotes, receive = server.clients.remotes, server.receive
     ours: list[float] = []
     theirs: list[float] = []
     warm_up = WARM_UP_TICKS
@@ -219,7 +221,7 @@ def measure(udp: Udp, sockets: list[Udp], delays: range) -> tuple[list[float], l
         server.advance(now)
         udp.send(server.outbox)
         spent = thread_time() - began - step_times.pop()
-        warm_up -= len(seats) == CLIENTS
+        warm_up -= len(remotes) == CLIENTS
         assert warm_up < WARM_UP_TICKS or now < 30, "not every client was admitted"
         if warm_up < 0:
             for puppet, sent in zip(puppets, inputs, strict=True):
@@ -227,10 +229,12 @@ def measure(udp: Udp, sockets: list[Udp], delays: range) -> tuple[list[float], l
             ours.append(spent)
             theirs.append(bare.tick_s(server.outbox))  # the puppets drop its answers as junk
         server.outbox.clear()
-    assert all(server.world.tick - seat.feed.ledger.base.tick <= delays.stop for seat in seats)
-    assert not any(seat.dropped for seat in seats)
-    assert all(seat.schedule.consumed == server.world.tick for seat in seats)
-    return ours, theirs, statistics.mean(sum(map(len, s.sight.tables[ENTITIES:])) for s in seats)
+    assert all(
+        server.world.tick - remote.sender.acked.base.tick <= delays.stop for remote in remotes
+    )
+    assert not any(remote.dropped for remote in remotes)
+    assert all(remote.input_queue.consumed == server.world.tick for remote in remotes)
+    return ours, theirs, statistics.mean(sum(map(len, s.sight.tables[ENTITIES:])) for s in remotes)
 
 
 def trial(delays: range) -> tuple[list[float], list[float], float]:

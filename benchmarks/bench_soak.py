@@ -93,7 +93,7 @@ class Truth:
     """The server's recent frames."""
 
     def __init__(self, match: lab.Match[Yard]) -> None:
-        present = match._server.present
+        present = match._server.authority
         self._layouts = present.schema.tables
         self._ticks: dict[int, list[tuple[int, bytes, bytes, complex]]] = {}
         step = present.step

@@ -53,15 +53,15 @@ def states(client) -> list[str]:
 
 def tamper(client, cheat: Cheat) -> None:
     """From now on, the client's hint packets pass through `cheat`. `None` sends nothing."""
-    circle = client._circle
-    ours, meet = circle._ours, circle._meet
+    circle = client._peer_manager
+    ours, meet = circle._local, circle._meet
 
     def intercept(link) -> None:
         def send(payload: bytes, now: float) -> None:
-            packet = cheat(read_hints(payload, ours.pacer.tick, ours.dictionary))
+            packet = cheat(read_hints(payload, ours.time_sync.tick, ours.codebook))
             if isinstance(packet, HintPacket) and packet.rows:
                 out = Writer()
-                write_hints(out, packet, ours.dictionary)
+                write_hints(out, packet, ours.codebook)
                 packet = out.finish()
             if isinstance(packet, bytes):
                 type(link).send(link, packet, now)

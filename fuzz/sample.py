@@ -11,9 +11,9 @@ from foretick.model.numbers import float32_word
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 from foretick.wire.baseline import Baseline
-from foretick.wire.codebook import Dictionary, snapshot_layouts
-from foretick.wire.codebook_training import Learner
-from foretick.wire.inputs import Batch
+from foretick.wire.codebook import Codebook, snapshot_layouts
+from foretick.wire.codebook_training import CodebookLearner
+from foretick.wire.inputs import InputPacket
 from foretick.wire.snapshot import Snapshot
 from foretick.world.compiled import Packer
 from foretick.world.layout import Column, Layout, row_of, words_of
@@ -155,10 +155,10 @@ def snapshots(seed: int, tick: int = 0, most_rows: int = 6) -> Iterator[Snapshot
         snapshot.future_ticks = chance.choice([0, 0, 7])
         if not snapshot.future_ticks:
             del snapshot.tables[len(SCHEMA.tables) :]
-        snapshot.era = chance.randrange(8)
+        snapshot.generation = chance.randrange(8)
         snapshot.received = chance.choice([0, tick - 1, tick + 3, tick + 90])
         snapshot.consumed = chance.choice([0, min(tick, snapshot.received)])
-        snapshot.owed = [Walker(SCHEMA.input, 0, chance).step()] * chance.choice([0, 0, 2])
+        snapshot.pending_once = [Walker(SCHEMA.input, 0, chance).step()] * chance.choice([0, 0, 2])
         snapshot.events = [
             (max(1, tick - ago), number, Walker(layout, _any_id(chance), chance).step())
             for ago, (number, layout) in zip([80, 1, 0], enumerate(SCHEMA.events), strict=True)
@@ -168,14 +168,14 @@ def snapshots(seed: int, tick: int = 0, most_rows: int = 6) -> Iterator[Snapshot
         yield snapshot
 
 
-def batches(seed: int, player_id: int, tick: int) -> Iterator[Batch]:
+def batches(seed: int, player_id: int, tick: int) -> Iterator[InputPacket]:
     """Batches that a server at this tick may get, without end."""
     chance = random.Random(seed)
     while True:
-        batch = Batch()
+        batch = InputPacket()
         batch.serial = chance.randrange(256)
         if chance.random() < 0.9:
-            batch.era, batch.held_s = chance.randrange(8), chance.randrange(64) * 0.002
+            batch.generation, batch.held_s = chance.randrange(8), chance.randrange(64) * 0.002
             batch.newest = max(1, tick - chance.choice([0, 5, 30_000]))
             earlier = range(max(1, batch.newest - chance.choice([3, 8, 500])), batch.newest)
             batch.earlier = sorted(chance.sample(earlier, min(len(earlier), 5)), reverse=True)
@@ -187,16 +187,16 @@ def batches(seed: int, player_id: int, tick: int) -> Iterator[Batch]:
         yield batch
 
 
-def trained(seed: int, ticks: int = 40) -> Dictionary:
-    learner, base = Learner(SCHEMA), Baseline(0, [])
+def trained(seed: int, ticks: int = 40) -> Codebook:
+    learner, base = CodebookLearner(SCHEMA), Baseline(0, [])
     world, sent = snapshots(seed), batches(seed, 1, 100)
     for _ in range(2):
         for _, snapshot, batch in zip(range(ticks), world, sent, strict=False):
             learner.observe_snapshot(snapshot, base)
-            base = base.fold(snapshot.tick, snapshot.tables, None)
+            base = base.apply(snapshot.tick, snapshot.tables, None)
             learner.observe_inputs(batch.rows)
         learner.learn()
-    return learner.dictionary
+    return learner.codebook
 
 
 def check_row(layout: Layout, row: bytes) -> None:

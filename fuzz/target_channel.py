@@ -1,7 +1,7 @@
 """The reliable channel: against a hostile end, and between honest ends on a hostile network."""
 
 from foretick.transport import MAX_PAYLOAD
-from foretick.transport.reliable import Channel
+from foretick.transport.reliable import ReliableChannel
 from fuzz.inputs import fit, pack_steps, steps
 
 FORGE, POST, DELIVER, LOSE, HOLD, RESTART = ACTIONS = range(6)
@@ -14,7 +14,7 @@ _RTT_S = 0.05
 def seeds() -> list[bytes]:
     sender, receiver = _channel(), _channel()
     for message in b"", b"one", bytes(200):
-        sender.post(message)
+        sender.send_reliable(message)
     data = sender.write(MAX_PAYLOAD, _RTT_S, 0.0)
     receiver.read(data, [], _RTT_S, 0.0)
     ack = receiver.write(MAX_PAYLOAD, _RTT_S, 0.0)
@@ -29,7 +29,7 @@ def seeds() -> list[bytes]:
 
 def run(data: bytes) -> None:
     sender, receiver, victim = _channel(), _channel(), _channel()
-    victim.post(bytes(_LIMIT))
+    victim.send_reliable(bytes(_LIMIT))
     posted: list[bytes] = []
     inbox: list[bytes] = []
     held: list[bytes] = []
@@ -51,7 +51,7 @@ def run(data: bytes) -> None:
             _forge(victim, body, now)
         elif action == POST and len(posted) < 50:
             posted.append(fit(body * 20, int(fraction * _LIMIT)))
-            sender.post(posted[-1])
+            sender.send_reliable(posted[-1])
         elif action == RESTART:
             sender.restart()
         else:
@@ -66,11 +66,11 @@ def run(data: bytes) -> None:
     assert inbox == posted and sender.sender.backlog == 0
 
 
-def _channel() -> Channel:
-    return Channel(_LIMIT, _LIMIT, _FIRST_NUMBER)
+def _channel() -> ReliableChannel:
+    return ReliableChannel(_LIMIT, _LIMIT, _FIRST_NUMBER)
 
 
-def _forge(victim: Channel, body: bytes, now: float) -> None:
+def _forge(victim: ReliableChannel, body: bytes, now: float) -> None:
     inbox: list[bytes] = []
     assert len(victim.write(MAX_PAYLOAD, _RTT_S, now)) <= 1 + MAX_PAYLOAD
     rest = victim.read(body, inbox, _RTT_S, now)

@@ -5,9 +5,9 @@ import random
 from foretick.transport.address import pack_address
 from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
-from foretick.transport.admission.packets import HEADER_BYTES, Outcome, ResumeSecret
+from foretick.transport.admission.packets import HEADER_BYTES, Decision, ResumeSecret
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.client import Caller
+from foretick.transport.netcode.client import ClientHandshake
 from fuzz.ends import EPOCH, KEY, PASSWORD, SERVER, STRANGER, Ends, taken
 from fuzz.inputs import fit
 
@@ -20,8 +20,8 @@ _TOKEN = tokens.mint(KEY, [SERVER], EPOCH, random.Random(1).randbytes)
 
 
 def seeds() -> list[bytes]:
-    outcomes = [bytes([outcome]) + b"Why." for outcome in Outcome]
-    outcomes.append(bytes([Outcome.TOKEN]) + _TOKEN.compact())
+    outcomes = [bytes([outcome]) + b"Why." for outcome in Decision]
+    outcomes.append(bytes([Decision.TOKEN]) + _TOKEN.compact())
     inputs = [
         (RAW, _HELLO),
         (KNOCK, _KEYS.public),
@@ -62,7 +62,7 @@ def _login(ends: Ends, body: bytes) -> None:
 
 
 def _respond(ends: Ends, mask: bytes) -> bytes:
-    caller = Caller(_TOKEN)
+    caller = ClientHandshake(_TOKEN)
     assert caller.receive(ends.ask(_TOKEN.request())) and caller.challenge is not None
     response = _xor(caller.challenge, mask)
     ends.ask(caller.connection.seal(packets.RESPONSE, response))
@@ -118,7 +118,7 @@ def _grant(ends: Ends, body: bytes) -> None:
 def _renew(ends: Ends, body: bytes) -> None:
     ends.dial(token=_TOKEN.pack())
     ends.exchange()
-    challenge = packets.Connection(_TOKEN.server_key, _TOKEN.client_key).open(ends.up[-1][0])
+    challenge = packets.PacketCipher(_TOKEN.server_key, _TOKEN.client_key).open(ends.up[-1][0])
     assert challenge is not None
     ends.exchange(2)
     ends.now += 1.0

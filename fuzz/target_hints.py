@@ -3,12 +3,12 @@
 import itertools
 import random
 
-from foretick.client.peers.hints import Hearsay, Hints
-from foretick.client.peers.peer import MAX_AHEAD_S, Partner
-from foretick.client.peers.sender import Ours
-from foretick.client.time_sync import Pacer
+from foretick.client.peers.hints import HintedInputs, Hints
+from foretick.client.peers.peer import MAX_AHEAD_S, PeerSession
+from foretick.client.peers.sender import LocalInputs
+from foretick.client.time_sync import TimeSync
 from foretick.wire.bits import Writer
-from foretick.wire.codebook import Dictionary
+from foretick.wire.codebook import Codebook
 from foretick.wire.peers import HintPacket, write_hints
 from foretick.world.native import row_id
 from fuzz import sample
@@ -16,7 +16,7 @@ from fuzz.inputs import pack_steps, steps
 
 TICK, RATE, PEER = 70_000, 30, 3
 LAYOUT = sample.SCHEMA.input
-UNTRAINED = Dictionary(sample.SCHEMA)
+UNTRAINED = Codebook(sample.SCHEMA)
 
 
 class OpenLink:
@@ -45,13 +45,13 @@ def seeds() -> list[bytes]:
     ]
 
 
-def partner_and_hints() -> tuple[Partner, Hints]:
-    pacer, hints = Pacer(RATE, RATE), Hints()
-    pacer.tick = TICK + 3.5
-    ours = Ours(1, UNTRAINED, RATE, pacer)
+def partner_and_hints() -> tuple[PeerSession, Hints]:
+    time_sync, hints = TimeSync(RATE, RATE), Hints()
+    time_sync.tick = TICK + 3.5
+    ours = LocalInputs(1, UNTRAINED, RATE, time_sync)
     ours.echo(TICK, 0.0)
     hints.overdue[PEER] = 2
-    return Partner(PEER, OpenLink(), ours, hints, 0.0), hints
+    return PeerSession(PEER, OpenLink(), ours, hints, 0.0), hints
 
 
 def run(data: bytes) -> None:
@@ -62,8 +62,8 @@ def run(data: bytes) -> None:
         return
     assert list(hints.rows) == [PEER]
     assert all(TICK - 2 < stamp <= TICK + 4 + MAX_AHEAD_S * RATE for stamp in hints.rows[PEER])
-    hearsay = Hearsay(LAYOUT, PEER, RATE)
-    assert hearsay.restart(hints, [LAYOUT.default_with_id(PEER)], TICK)
-    for row in {hearsay.at(TICK + 1), hearsay.at(TICK + 5)}:
+    hinted = HintedInputs(LAYOUT, PEER, RATE)
+    assert hinted.restart(hints, [LAYOUT.default_with_id(PEER)], TICK)
+    for row in {hinted.at(TICK + 1), hinted.at(TICK + 5)}:
         assert row_id(row) == PEER
         sample.check_row(LAYOUT, row)

@@ -2,7 +2,7 @@
 
 from foretick.transport import Outbox, PeerLink, peer
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.packets import Connection
+from foretick.transport.netcode.packets import PacketCipher
 from fuzz.ends import CLIENT, EPOCH, KEY, SERVER, Ends, taken
 from fuzz.inputs import fit, pack_steps, steps
 
@@ -35,12 +35,12 @@ def run(data: bytes) -> None:
     ends.dial(token=token.pack())
     ends.exchange(3)
     assert ends.dialer.status == "connected"
-    ends.sessions[0].post(bytes(3000))
-    ends.dialer.session.post(bytes(3000))
+    ends.sessions[0].send_reliable(bytes(3000))
+    ends.dialer.session.send_reliable(bytes(3000))
     link, as_peer = _linked_peer(ends)
     forgers = {
-        TO_SERVER: Connection(token.client_key, token.server_key),
-        TO_CLIENT: Connection(token.server_key, token.client_key),
+        TO_SERVER: PacketCipher(token.client_key, token.server_key),
+        TO_CLIENT: PacketCipher(token.server_key, token.client_key),
         TO_PEER: as_peer,
     }
     receivers = {
@@ -64,7 +64,7 @@ def run(data: bytes) -> None:
     ends.exchange(2)
 
 
-def _linked_peer(ends: Ends) -> tuple[PeerLink, Connection]:
+def _linked_peer(ends: Ends) -> tuple[PeerLink, PacketCipher]:
     """An accepting link that is up, and its caller's keys."""
     introductions = peer.introduce(CLIENT, SERVER, EPOCH, ends.entropy)
     outboxes: list[Outbox] = [[], []]
@@ -78,4 +78,4 @@ def _linked_peer(ends: Ends) -> tuple[PeerLink, Connection]:
             links[1 - turn % 2].receive(datagram, ends.now)
     assert links[1].status == "connected"
     token = tokens.read_compact(introductions[0][-tokens.COMPACT_BYTES :], SERVER)
-    return links[1], Connection(token.client_key, token.server_key)
+    return links[1], PacketCipher(token.client_key, token.server_key)

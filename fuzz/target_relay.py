@@ -3,7 +3,7 @@
 import random
 
 from foretick.wire.bits import Corrupt, Writer
-from foretick.wire.peers import Mark, Relayed, read_relay, write_relay
+from foretick.wire.peers import Mark, ReceivedInput, read_received_inputs, write_received_inputs
 from foretick.world.native import row_id
 from fuzz import sample
 from fuzz.target_hints import LAYOUT, PEER, TICK, UNTRAINED, packets, partner_and_hints
@@ -11,9 +11,9 @@ from fuzz.target_hints import LAYOUT, PEER, TICK, UNTRAINED, packets, partner_an
 HINTS = next(packets(1))
 
 
-def _encoded(inputs: list[Relayed]) -> bytes:
+def _encoded(inputs: list[ReceivedInput]) -> bytes:
     out = Writer()
-    write_relay(out, inputs, UNTRAINED)
+    write_received_inputs(out, inputs, UNTRAINED)
     return out.finish()
 
 
@@ -22,16 +22,16 @@ def seeds() -> list[bytes]:
     for count in range(1, 9):
         walker, marks = sample.Walker(LAYOUT, PEER, chance), chance.choices(list(Mark), k=count)
         stamps = range(TICK - 4, TICK - 4 + count)
-        found.append(_encoded([*map(Relayed, stamps, marks, [walker.step() for _ in marks])]))
+        found.append(_encoded([*map(ReceivedInput, stamps, marks, [walker.step() for _ in marks])]))
     return found
 
 
 def run(data: bytes) -> None:
     try:
-        inputs = read_relay(data, PEER, UNTRAINED)
+        inputs = read_received_inputs(data, PEER, UNTRAINED)
     except Corrupt:
         return
-    assert not inputs or read_relay(_encoded(inputs), PEER, UNTRAINED) == inputs
+    assert not inputs or read_received_inputs(_encoded(inputs), PEER, UNTRAINED) == inputs
     for row in {each.row for each in inputs if each.mark is not Mark.MISSING}:
         assert row_id(row) == PEER
         sample.check_row(LAYOUT, row)

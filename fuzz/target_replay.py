@@ -8,7 +8,7 @@ from pathlib import Path
 import foretick as ft
 from foretick.cli.replay import summary, world_at
 from foretick.replay import blocks
-from foretick.replay.reader import Tape
+from foretick.replay.reader import ReplayReader
 from fuzz.inputs import pack_steps, steps
 from tests.replay import renovated
 from tests.replay.museum import Museum
@@ -38,7 +38,7 @@ def run(data: bytes) -> None:
         sealed = [blocks.pack(_KINDS[n % len(_KINDS)], n // len(_KINDS), body) for n, body in parts]
         data = blocks.OPENING + b"".join(sealed)
     try:
-        tape = Tape(data)
+        tape = ReplayReader(data)
     except blocks.Unreadable:
         return
     with contextlib.suppress(blocks.Unreadable):

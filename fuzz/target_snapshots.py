@@ -5,13 +5,13 @@ import itertools
 from foretick.wire import fragments
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Writer
-from foretick.wire.codebook import Dictionary, snapshot_layouts
+from foretick.wire.codebook import Codebook, snapshot_layouts
 from foretick.wire.snapshot import Snapshot, read_snapshot, write_snapshot
 from foretick.world.native import row_id
 from fuzz import sample
 from fuzz.inputs import pack_steps, steps
 
-DICTIONARIES = [Dictionary(sample.SCHEMA), sample.trained(1, ticks=15), None, None]
+DICTIONARIES = [Codebook(sample.SCHEMA), sample.trained(1, ticks=15), None, None]
 LAYOUTS = snapshot_layouts(sample.SCHEMA)
 HELD = 12  # snapshots that the client has before the input
 
@@ -23,7 +23,7 @@ def _world() -> list[Snapshot]:
 def _baseline() -> Baseline:
     base = Baseline(0, [])
     for snapshot in _world()[:HELD]:
-        base = base.fold(snapshot.tick, snapshot.tables, None)
+        base = base.apply(snapshot.tick, snapshot.tables, None)
     return base
 
 
@@ -59,7 +59,7 @@ def run(data: bytes) -> None:
             continue
         if snapshot:
             _check(snapshot, newest)
-            newest = newest.fold(snapshot.tick, snapshot.tables, snapshot.gone)
+            newest = newest.apply(snapshot.tick, snapshot.tables, snapshot.gone)
             baselines[newest.tick] = newest
 
 
@@ -69,7 +69,7 @@ def _check(snapshot: Snapshot, before: Baseline) -> None:
         assert ids == sorted(set(ids))
         for row in set(rows).difference(before.table(index).rows):
             sample.check_row(LAYOUTS[index], row)
-    for row in snapshot.owed:
+    for row in snapshot.pending_once:
         sample.check_row(sample.SCHEMA.input, row)
     for _, number, row in snapshot.events:
         sample.check_row(sample.SCHEMA.events[number], row)

@@ -33,12 +33,12 @@ class Window:
             self.app.frame(FRAME, fps=60)
             self.match.advance(FRAME)
 
-    def post(self, kind, **details):
+    def send_reliable(self, kind, **details):
         pygame.event.post(pygame.Event(kind, details))
         self.wait(FRAME)
 
     def press(self, key):
-        self.post(pygame.KEYDOWN, key=key)
+        self.send_reliable(pygame.KEYDOWN, key=key)
 
 
 def test_importing_the_arena_is_silent_and_opens_nothing(monkeypatch):
@@ -133,7 +133,7 @@ def test_ghosts_trail_the_pawns():
 
 def test_a_click_shorter_than_a_frame_fires():
     window = Window()
-    window.post(pygame.MOUSEBUTTONDOWN, button=1)
+    window.send_reliable(pygame.MOUSEBUTTONDOWN, button=1)
     window.wait(0.5)
     assert window.match.world.all(Pawn)[0].reload_at > 0
 
@@ -142,7 +142,7 @@ def test_typing_chats_and_presses_no_other_key():
     window = Window()
     window.press(pygame.K_RETURN)
     window.press(pygame.K_p)
-    window.post(pygame.TEXTINPUT, text="p" * 100)
+    window.send_reliable(pygame.TEXTINPUT, text="p" * 100)
     window.press(pygame.K_BACKSPACE)
     window.press(pygame.K_RETURN)
     window.wait(0.6)

@@ -5,9 +5,9 @@ import pytest
 import foretick as ft
 from foretick import lab
 from foretick.lab import bots
-from foretick.lab.bits_by_field import Spending
+from foretick.lab.bits_by_field import BitsByField
 from foretick.lab.report import page
-from foretick.wire.codebook import Dictionary
+from foretick.wire.codebook import Codebook
 from foretick.world.schema import Schema
 from tests.games.rockets import Rockets
 
@@ -55,7 +55,7 @@ def test_a_bot_thinks_once_a_tick():
     assert 4 * 30 - 10 < match.world.all(Meter)[0].taps <= 4 * 30
 
 
-def test_bytes_and_corrections_go_to_their_field_across_dictionaries():
+def test_bytes_and_corrections_go_to_their_field_across_codebooks():
     _, outcome = played(Metered(), seconds=20)
     meter = outcome.bytes_by_field["Meter"]
     assert 38 <= 8 * meter["noise"] / 30 <= 46 and "idle" not in meter
@@ -64,10 +64,10 @@ def test_bytes_and_corrections_go_to_their_field_across_dictionaries():
     assert outcome.corrections_by_field == {"Meter": {"noise": pytest.approx(20 * 30, abs=10)}}
 
 
-def test_bits_outlive_their_dictionary_and_those_of_the_join_do_not_count():
-    old, new = (Dictionary(Schema(Metered)) for _ in range(2))
+def test_bits_outlive_their_codebook_and_those_of_the_join_do_not_count():
+    old, new = (Codebook(Schema(Metered)) for _ in range(2))
     old.tables[-1].fresh.spent[0] = 100
-    spending = Spending([old, None])
+    spending = BitsByField([old, None])
     old.tables[-1].fresh.spent[0] += 5
     spending.follow([new, None])
     new.tables[-1].changes.spent[0] = 2
@@ -85,7 +85,7 @@ class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
         self.tags, self.attributes, self.texts = [], set(), set()
-        self.feed(text)
+        self.sender(text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)

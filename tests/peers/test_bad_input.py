@@ -10,7 +10,7 @@ from benchmarks.party import Party, states, tamper
 from foretick.lab import Link
 from foretick.transport.peer import introduce
 from foretick.wire import messages
-from foretick.wire.peers import Cause
+from foretick.wire.peers import CloseCause
 from tests.peers.games import Line, pawn_of, still
 from tests.peers.rig import overhear, sharing
 
@@ -65,7 +65,7 @@ def test_replayed_datagrams_are_dropped_and_counted():
 @pytest.mark.parametrize("sealed", [False, True])
 def test_flood_is_counted_and_leaves_memory_flat(sealed):
     party, ann, bob = sharing(direct=NEAR)
-    link, port = bob._circle._partners[ann.player.id].link, party.match._ports[bob]
+    link, port = bob._peer_manager._partners[ann.player.id].link, party.match._ports[bob]
     chance = random.Random(1)
 
     def flood(frames):
@@ -92,10 +92,10 @@ def test_flood_is_counted_and_leaves_memory_flat(sealed):
 def test_what_is_kept_of_a_peer_stops_growing():
     party, ann, bob = sharing(direct=NEAR)
     party.play(10)
-    audit = ann._circle._partners[bob.player.id].audit
-    kept = [audit._heard, audit._told, audit._findings, ann._circle.hints.rows[bob.player.id]]
+    audit = ann._peer_manager._partners[bob.player.id].audit
+    kept = [audit._heard, audit._told, audit._findings, ann._peer_manager.hints.rows[bob.player.id]]
     assert max(map(len, kept)) < 6 * 30
-    assert len(party.match._server.lobby.introducer.sharers[bob.player.id]._inputs) < 30
+    assert len(party.match._server.clients.peer_broker.sharers[bob.player.id]._inputs) < 30
 
 
 def test_peer_cannot_make_a_client_send_elsewhere():
@@ -104,7 +104,7 @@ def test_peer_cannot_make_a_client_send_elsewhere():
     data = introduce(party.match._ports[ann].address, ELSEWHERE, port.epoch, port.entropy)[0]
     forged = messages.Introduction(9, data)
     sent = overhear(party, ann)
-    bob._connection.post(forged)
+    bob._connection.send_reliable(forged)
     tamper(bob, lambda packet: messages.encode(forged))
     party.play(0.5)
     tamper(bob, lambda packet: packet)
@@ -117,35 +117,39 @@ def test_client_that_did_not_opt_in_ignores_an_introduction():
     party = Party(Line(), [still], share=False)
     (ann,) = party.clients
     sent, data = overhear(party, ann), introduce(ELSEWHERE, ELSEWHERE, 0, random.randbytes)[0]
-    party.match._server.lobby.seats[0].post(messages.Introduction(2, data))
+    party.match._server.clients.remotes[0].send_reliable(messages.Introduction(2, data))
     party.play(1)
     assert not sent and ann.peers == ()
 
 
 def test_server_drops_what_only_it_may_say():
     party, ann, bob = sharing()
-    id, seat = ann.player.id, party.match._server.lobby.seats[1]
+    id, remote = ann.player.id, party.match._server.clients.remotes[1]
     refused = [
-        messages.Relay(id, b""),
-        messages.Sighting(id, False),
-        messages.Parting(id, Cause.AWAY),
+        messages.PeerInputs(id, b""),
+        messages.PeerVisibility(id, False),
+        messages.PeerClosed(id, CloseCause.AWAY),
     ]
-    ignored = [messages.Volunteer(), messages.Parting(99, 0), messages.Parting(bob.player.id, 0)]
-    for message in [*refused, messages.Parting(id, -1), *ignored]:
-        bob._connection.post(message)
+    ignored = [
+        messages.ShareInputs(),
+        messages.PeerClosed(99, 0),
+        messages.PeerClosed(bob.player.id, 0),
+    ]
+    for message in [*refused, messages.PeerClosed(id, -1), *ignored]:
+        bob._connection.send_reliable(message)
     party.play(1)
-    assert seat.dropped == 4 and states(ann) == states(bob) == ["sharing"]
+    assert remote.dropped == 4 and states(ann) == states(bob) == ["sharing"]
 
 
 def test_damaged_word_from_the_server_is_counted():
     party, ann, bob = sharing()
     id, before = bob.player.id, ann.stats.bad_packets
     damaged = [
-        messages.Relay(id, b"\xff"),
-        messages.Parting(id, 99),
+        messages.PeerInputs(id, b"\xff"),
+        messages.PeerClosed(id, 99),
         messages.Introduction(9, b"?"),
     ]
     for message in damaged:
-        party.match._server.lobby.seats[0].post(message)
+        party.match._server.clients.remotes[0].send_reliable(message)
     party.play(1)
     assert ann.stats.bad_packets - before == 3 and states(ann) == ["sharing"]

@@ -71,10 +71,10 @@ def test_hidden_player_tells_nothing_and_shares_again_once_seen():
     party, ann, bob = sharing(game=Fog())
     party.scripts[1] = lambda seconds: Keys(hide=True, aim=int(50 * seconds) % 360)
     party.play(0.6)
-    takings, told = Takings(party, bob), len(ann._circle._partners[bob.player.id].audit._told)
+    takings, told = Takings(party, bob), len(ann._peer_manager._partners[bob.player.id].audit._told)
     party.play(2)
     assert verdict(ann) == verdict(bob) == ("paused", "out of sight") and not takings.times
-    assert len(ann._circle._partners[bob.player.id].audit._told) <= told
+    assert len(ann._peer_manager._partners[bob.player.id].audit._told) <= told
     party.scripts[1] = zigzag
     assert party.play(2, until=lambda: takings.times) < 1
     party.play(4)

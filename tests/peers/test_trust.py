@@ -7,10 +7,10 @@ import pytest
 from benchmarks.party import FAR, Party, Takings, liar, states, taker, tamper, withholder
 from foretick.lab import Link
 from foretick.wire import messages
-from foretick.wire.peers import Cause
+from foretick.wire.peers import CloseCause
 from foretick.world.layout import row_of, words_of
 from tests.peers.games import Keys, Line, shooting, still, zigzag
-from tests.peers.rig import linked, lose_uplink, overhear, sharing, verdict, verdicts_during
+from tests.peers.rig import linked, lose_input_sender, overhear, sharing, verdict, verdicts_during
 
 FIRE = 3  # its column
 
@@ -48,9 +48,9 @@ def test_peer_that_changes_its_story_is_cut_off():
 def test_lie_is_found_though_the_input_came_late():
     party, _, bob = sharing()
     until = party.frames + 24
-    lose_uplink(party, bob, lambda: party.frames < until)
+    lose_input_sender(party, bob, lambda: party.frames < until)
     party.play(0.1)
-    stamp, lie = bob._uplink.journal.stamp + 1, liar(1)
+    stamp, lie = bob._input_sender.input_history.stamp + 1, liar(1)
 
     def once(packet):
         rows = zip(packet.stamps, lie(packet).rows, packet.rows, strict=True)
@@ -62,7 +62,7 @@ def test_lie_is_found_though_the_input_came_late():
 
 def test_false_accusation_ends_only_the_accusers_own_pair():
     party, ann, bob, cat = sharing(zigzag, zigzag, zigzag)
-    bob._connection.post(messages.Parting(ann.player.id, Cause.LIED))
+    bob._connection.send_reliable(messages.PeerClosed(ann.player.id, CloseCause.LIED))
     party.play(1)
     assert {p.player: p.state for p in ann.peers} == {bob.player: "paused", cat.player: "sharing"}
     assert states(cat) == ["sharing", "sharing"]
@@ -116,8 +116,8 @@ def test_falling_silent_around_each_tap_is_withholding_too():
 
 def test_feints_that_the_server_never_gets_are_unreliable():
     party, _, bob = sharing(still, still)
-    unacknowledged = bob._uplink.journal.unacknowledged
-    bob._uplink.journal.unacknowledged = lambda now: [
+    unacknowledged = bob._input_sender.input_history.unacknowledged
+    bob._input_sender.input_history.unacknowledged = lambda now: [
         each for each in unacknowledged(now) if each.stamp % 20
     ]
 
@@ -158,7 +158,7 @@ def test_honest_peers_go_on_sharing_at_10_percent_loss():
 
 def test_late_inputs_are_no_lies():
     party, _, bob = sharing(zigzag, shooting(10))
-    lose_uplink(party, bob, lambda: party.frames % 150 < 25)
+    lose_input_sender(party, bob, lambda: party.frames % 150 < 25)
     assert {state for state, _ in verdicts_during(party, 8)} == {"sharing"}
     assert bob.stats.late_inputs > 20
 

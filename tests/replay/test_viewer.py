@@ -31,26 +31,28 @@ def path(tmp_path_factory):
 
 
 def test_keys_and_the_timeline_steer_the_replay(path):
-    def post(kind, dt=0, **details):
+    def send_reliable(kind, dt=0, **details):
         pygame.event.post(pygame.Event(kind, details))
         viewer.frame(dt)
         return replay.time
 
     replay = ft.Replay(Arena, path)
     viewer = Viewer(replay)
-    assert post(pygame.KEYDOWN, 0.5, key=pygame.K_UP) == 1
-    assert post(pygame.KEYDOWN, 0.5, key=pygame.K_SPACE) == 1
-    assert post(pygame.KEYDOWN, key=pygame.K_RIGHT) == 6
-    assert post(pygame.KEYDOWN, key=pygame.K_COMMA) == pytest.approx(6 - 1 / 30)
+    assert send_reliable(pygame.KEYDOWN, 0.5, key=pygame.K_UP) == 1
+    assert send_reliable(pygame.KEYDOWN, 0.5, key=pygame.K_SPACE) == 1
+    assert send_reliable(pygame.KEYDOWN, key=pygame.K_RIGHT) == 6
+    assert send_reliable(pygame.KEYDOWN, key=pygame.K_COMMA) == pytest.approx(6 - 1 / 30)
     line = viewer.timeline()
-    assert post(pygame.MOUSEBUTTONDOWN, button=1, pos=line.center) == pytest.approx(6, abs=0.1)
-    assert post(pygame.MOUSEMOTION, pos=(5000, 0)) == replay.duration
+    assert send_reliable(pygame.MOUSEBUTTONDOWN, button=1, pos=line.center) == pytest.approx(
+        6, abs=0.1
+    )
+    assert send_reliable(pygame.MOUSEMOTION, pos=(5000, 0)) == replay.duration
     assert replay.game.map_text == read_map("pit")
-    post(pygame.MOUSEBUTTONUP, button=1, pos=(0, 0))
-    assert post(pygame.KEYDOWN, key=pygame.K_HOME) == 0 and replay.game == Arena(bots=2)
+    send_reliable(pygame.MOUSEBUTTONUP, button=1, pos=(0, 0))
+    assert send_reliable(pygame.KEYDOWN, key=pygame.K_HOME) == 0 and replay.game == Arena(bots=2)
     followed = []
     for _ in range(3):
-        post(pygame.KEYDOWN, key=pygame.K_TAB)
+        send_reliable(pygame.KEYDOWN, key=pygame.K_TAB)
         followed.append(replay.player)
     assert followed == [*viewer.players, None]
 

@@ -12,7 +12,7 @@ import foretick as ft
 from foretick.runtime import server_loop
 from foretick.runtime.carriers.port import SocketPort
 from foretick.runtime.carriers.udp import Udp
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from tests.runtime.games import Keys, Walk
 from tests.runtime.rig import needs_ipv6, own, play, served
 
@@ -117,7 +117,7 @@ class Endless:
 
 def test_endless_flood_does_not_starve_the_ticks(monkeypatch):
     udp = Endless(monkeypatch)
-    running = server_loop.ServerLoop(Walk(), Options(), udp)
+    running = server_loop.ServerLoop(Walk(), ServerOptions(), udp)
     while udp.now < 2:
         running.turn()
     assert running.server.world.tick in (60, 61, 62)

@@ -123,5 +123,7 @@ def rocks(world):
     return [(rock.id, rock.x, rock.y, rock.mark) for rock in world.all(Rock)]
 
 
-def seat_of(match, client):
-    return next(seat for seat in match._server.lobby.seats if seat.player == client.player)
+def remote_of(match, client):
+    return next(
+        remote for remote in match._server.clients.remotes if remote.player == client.player
+    )

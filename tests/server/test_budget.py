@@ -18,9 +18,9 @@ from tests.server.field import (
     frames,
     ids,
     play,
+    remote_of,
     rocks,
     scatter,
-    seat_of,
 )
 
 MODEM = lab.Link(rtt_ms=250, bandwidth_kbps=33.6)
@@ -152,10 +152,10 @@ def test_a_client_whose_baseline_was_forgotten_starts_again(monkeypatch):
     match, ann = crowded(20, lab.Link(rtt_ms=100))
     play(match, ann, 1)
     with monkeypatch.context() as patch:  # it stays connected, but acknowledges nothing
-        patch.setattr(ann._uplink, "send", lambda now: None)
+        patch.setattr(ann._input_sender, "send", lambda now: None)
         play(match, ann, 4)
     play(match, ann, 2)
-    assert seat_of(match, ann).feed.ledger.era > 0
+    assert remote_of(match, ann).sender.acked.generation > 0
     confirmed = ann.confirmed
     assert match.world.tick - confirmed.tick < 10
     assert [cart.noise_tick for cart in confirmed.all(Cart)] == [confirmed.tick] * 20

@@ -7,9 +7,9 @@ import pytest
 
 from foretick import lab
 from foretick.wire.bits import Writer
-from foretick.wire.inputs import MAX_INPUTS, Batch, write_batch
+from foretick.wire.inputs import MAX_INPUTS, InputPacket, write_input_packet
 from foretick.world.layout import row_of, words_of
-from tests.server.field import Controls, Field, frames, pawn_of, play, seat_of
+from tests.server.field import Controls, Field, frames, pawn_of, play, remote_of
 
 LINK = lab.Link(rtt_ms=60)
 MOVE = 1  # the column of Controls.move
@@ -18,18 +18,18 @@ MOVE = 1  # the column of Controls.move
 class Rogue:
     def __init__(self, match):
         self.client = match.join("Mallory", link=LINK)
-        self.seat = seat_of(match, self.client)
-        self.client._uplink.send = lambda now: None
+        self.remote = remote_of(match, self.client)
+        self.client._input_sender.send = lambda now: None
         self.stamp = 0
         self._match = match
 
     def batch(self, stamps, move=1):
         words = words_of(self.client._schema.input.default)
         words[MOVE] = move
-        batch, out = Batch(), Writer()
+        batch, out = InputPacket(), Writer()
         self.client._receiver.acknowledge(batch, self._match.time)
         batch.stamps, batch.rows = list(stamps), [row_of(words)] * len(stamps)
-        write_batch(out, batch, self.client._receiver.dictionary)
+        write_input_packet(out, batch, self.client._receiver.codebook)
         return out.finish()
 
     def send(self, payload):
@@ -99,15 +99,25 @@ def test_a_cheat_costs_the_server_no_memory(cheat):
     sizes = []
     for _ in frames(match, rogue.client, 12, frame_s=1 / 30):
         cheat(rogue, match.world.tick)
-        seat = rogue.seat
-        sizes.append(length_of_lists(seat.schedule, seat.arrivals, seat.feed.ledger, seat.session))
-    assert rogue.seat.dropped > 100
+        remote = rogue.remote
+        sizes.append(
+            length_of_lists(
+                remote.input_queue, remote.input_timing, remote.sender.acked, remote.session
+            )
+        )
+    assert rogue.remote.dropped > 100
     assert max(sizes[240:]) <= 1.1 * max(sizes[:240]) < 1000
 
 
-def state_of(seat):
-    schedule, ledger = seat.schedule, seat.feed.ledger
-    return schedule.received, ledger.acknowledged, ledger.base_tick, ledger.era, seat.lead_ticks
+def state_of(remote):
+    schedule, ledger = remote.input_queue, remote.sender.acked
+    return (
+        schedule.received,
+        ledger.acknowledged,
+        ledger.base_tick,
+        ledger.generation,
+        remote.lead_ticks,
+    )
 
 
 def test_a_corrupt_batch_is_dropped_and_counted_and_changes_nothing():
@@ -119,14 +129,14 @@ def test_a_corrupt_batch_is_dropped_and_counted_and_changes_nothing():
     tail = random.Random(1).randbytes(40)
     corrupt = [good[:size] for size in range(2, len(good))]
     corrupt += [good + tail, rogue.batch([tick + 5], move=2), b"\xff" * 30]
-    before = state_of(rogue.seat)
+    before = state_of(rogue.remote)
     for payload in corrupt:
         rogue.send(payload)
     play(match, rogue.client, 0.1)
-    assert (rogue.seat.dropped, state_of(rogue.seat)) == (len(corrupt), before)
+    assert (rogue.remote.dropped, state_of(rogue.remote)) == (len(corrupt), before)
     rogue.send(good)
     play(match, rogue.client, 0.1)
-    assert rogue.seat.schedule.received == tick + 24
+    assert rogue.remote.input_queue.received == tick + 24
 
 
 def test_an_honest_client_of_a_slow_game_is_not_taken_for_a_flood():
@@ -134,4 +144,4 @@ def test_an_honest_client_of_a_slow_game_is_not_taken_for_a_flood():
     ann = match.join("Ann", link=LINK)
     for _ in frames(match, ann, 40, frame_s=1 / 20):
         pass
-    assert seat_of(match, ann).dropped == 0
+    assert remote_of(match, ann).dropped == 0

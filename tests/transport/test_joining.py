@@ -19,7 +19,7 @@ def test_client_joins_and_payloads_flow_both_ways():
 def test_same_seed_gives_the_same_bytes():
     def play(seed):
         network = Network(seed)
-        network.join(Link(loss=0.2, jitter_s=0.02)).session.post(bytes(5000))
+        network.join(Link(loss=0.2, jitter_s=0.02)).session.send_reliable(bytes(5000))
         network.run(2)
         return network.log
 

@@ -3,14 +3,14 @@ import random
 import pytest
 from nacl.bindings import crypto_aead_chacha20poly1305_ietf_encrypt
 
-from foretick.transport.netcode.packets import PAYLOAD, Connection
+from foretick.transport.netcode.packets import PAYLOAD, PacketCipher
 
 UP, DOWN = bytes(32), bytes(range(32))
 
 
 @pytest.fixture
 def ends():
-    return Connection(UP, DOWN), Connection(DOWN, UP)
+    return PacketCipher(UP, DOWN), PacketCipher(DOWN, UP)
 
 
 def test_packet_is_laid_out_as_the_standard_says(ends):

@@ -103,7 +103,7 @@ def test_its_client_with_our_server(bind, we_part):
         payloads, (opened,) = pump(udp, outbox, listener, lambda payloads, _: len(payloads) == 30)
         if we_part:
             # The sample would abort on a payload with a reason in it.
-            opened.session.part(None, time.time())
+            opened.session.close(None, time.time())
             pump(udp, outbox, listener, lambda *_: True)
         else:
             client.send_signal(signal.SIGINT)

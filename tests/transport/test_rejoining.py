@@ -19,8 +19,8 @@ def playing(with_token=False, **link):
 def seconds_to_recover(network, client):
     """Until a message has gone each way, and both ends say that they are connected."""
     (session,) = network.sessions
-    client.session.post(b"up")
-    session.post(b"down")
+    client.session.send_reliable(b"up")
+    session.send_reliable(b"down")
     seconds = network.until(lambda: session.inbox and client.session.inbox, 20)
     assert (session.inbox.pop(), client.session.inbox.pop()) == (b"up", b"down")
     assert session.connected and client.dialer.status == "connected"
@@ -84,7 +84,7 @@ def test_messages_arrive_once_and_in_order_whatever_happens(seed):
     for port in range(40):
         for end, messages in posted.items():
             messages.append(chance.randbytes(chance.choice([0, 1, 127, 128, 3000])))
-            end.post(messages[-1])
+            end.send_reliable(messages[-1])
         if chance.random() < 0.3:
             client.address = ELSEWHERE[0], port
         client.link.up, client.link.down = chance.random() < 0.8, chance.random() < 0.8
@@ -136,7 +136,7 @@ def test_client_learns_that_the_server_restarted():
 
 def test_leaving_delivers_the_last_message_and_frees_the_place():
     network, client, session = playing()
-    client.session.post(b"bye")
+    client.session.send_reliable(b"bye")
     client.dialer.close(network.now)
     network.run(0.2)
     assert session.inbox == [b"bye"]

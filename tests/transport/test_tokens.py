@@ -4,8 +4,8 @@ import pytest
 
 from foretick.transport import reasons
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.client import Caller
-from foretick.transport.netcode.server import Gate, Verdict
+from foretick.transport.netcode.client import ClientHandshake
+from foretick.transport.netcode.server import ServerHandshake, Verdict
 from tests.transport.network import EPOCH, KEY, SERVER, Network
 
 ANN, BOB = ("198.51.100.1", 1), ("198.51.100.2", 2)
@@ -102,7 +102,7 @@ class Door:
         self.entropy = random.Random(0).randbytes
         self.outbox = []
         options |= {"epoch": EPOCH, "entropy": self.entropy, "own_key": KEY}
-        self.gate = Gate(self.outbox, 0.0, judge=lambda _: Verdict.ADMIT, **options)
+        self.gate = ServerHandshake(self.outbox, 0.0, judge=lambda _: Verdict.ADMIT, **options)
 
     def token(self, now=0.0):
         return tokens.mint(KEY, [SERVER], EPOCH + now, self.entropy)
@@ -129,7 +129,7 @@ def test_full_history_refuses_new_tokens_until_old_ones_expire():
 
 def test_challenge_is_good_only_for_the_token_that_earned_it():
     door = Door()
-    ann, bob = Caller(door.token()), Caller(door.token())
+    ann, bob = ClientHandshake(door.token()), ClientHandshake(door.token())
     ann.receive(door.challenge(ann.token, ANN))
     bob.receive(door.challenge(bob.token, BOB))
     assert not door.gate.receive(bob.connection.seal(packets.RESPONSE, ann.challenge), BOB, 0.0)

@@ -6,13 +6,13 @@ import random
 
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Writer
-from foretick.wire.codebook import Dictionary, read_dictionary
-from foretick.wire.inputs import write_batch
+from foretick.wire.codebook import Codebook, read_codebook
+from foretick.wire.inputs import write_input_packet
 from foretick.wire.snapshot import read_snapshot, write_snapshot
 from foretick.world.native import row_id
 from fuzz import sample
 
-FIELDS = ["tick", "tables", "gone", "era", "slot", "received", "consumed", "future_ticks"]
+FIELDS = ["tick", "tables", "gone", "generation", "slot", "received", "consumed", "future_ticks"]
 
 
 def encoded(write, *arguments):
@@ -22,7 +22,7 @@ def encoded(write, *arguments):
 
 
 def contents(snapshot):
-    lists = [list(snapshot.owed), list(snapshot.events), list(snapshot.notes)]
+    lists = [list(snapshot.pending_once), list(snapshot.events), list(snapshot.notes)]
     return [getattr(snapshot, name) for name in FIELDS] + lists
 
 
@@ -41,36 +41,36 @@ def defer_some(snapshot, base, chance):
             snapshot.tables[index] = [row for row in rows if chance.random() < 0.5]
 
 
-def play(seed, dictionary, ticks=120, first_tick=0, most_rows=6):
+def play(seed, codebook, ticks=120, first_tick=0, most_rows=6):
     """Checks each round trip, and that both ends fold alike. Yields each snapshot's bytes."""
     chance = random.Random(seed)
-    received = [read_dictionary(sample.SCHEMA, dictionary.to_bytes())]
+    received = [read_codebook(sample.SCHEMA, codebook.to_bytes())]
     server = client = Baseline(0, [])
     baselines, unacknowledged = {}, []
     for snapshot in itertools.islice(sample.snapshots(seed, first_tick, most_rows), ticks):
         if chance.random() < 0.4:
             defer_some(snapshot, server, chance)
-        data = encoded(write_snapshot, snapshot, server, dictionary)
+        data = encoded(write_snapshot, snapshot, server, codebook)
         yield data
         if chance.random() < 0.8:
             got = read_snapshot(data, client.tick or first_tick, baselines, received)
             assert contents(got) == contents(snapshot)
-            client = baselines[got.tick] = client.fold(got.tick, got.tables, got.gone)
+            client = baselines[got.tick] = client.apply(got.tick, got.tables, got.gone)
             unacknowledged.append(snapshot)
         while unacknowledged and chance.random() < 0.5:
             sent = unacknowledged.pop(0)
-            server = server.fold(sent.tick, sent.tables, sent.gone)
+            server = server.apply(sent.tick, sent.tables, sent.gone)
             assert held(server) == held(baselines[sent.tick])
 
 
 def digest(seeds):
-    """Of the dictionaries that are learnt, and of all that is written under them."""
+    """Of the codebooks that are learnt, and of all that is written under them."""
     hashed = hashlib.sha256()
     for seed in seeds:
-        dictionary = sample.trained(seed + 100) if seed else Dictionary(sample.SCHEMA)
-        hashed.update(dictionary.to_bytes())
-        for data in play(seed, dictionary, ticks=80):
+        codebook = sample.trained(seed + 100) if seed else Codebook(sample.SCHEMA)
+        hashed.update(codebook.to_bytes())
+        for data in play(seed, codebook, ticks=80):
             hashed.update(data)
         for batch in itertools.islice(sample.batches(seed, 1, 70_000), 60):
-            hashed.update(encoded(write_batch, batch, dictionary))
+            hashed.update(encoded(write_input_packet, batch, codebook))
     return hashed.hexdigest()

@@ -6,8 +6,8 @@ import pytest
 
 from foretick.model.kinds import MAX_WORD
 from foretick.wire.bits import Corrupt
-from foretick.wire.codebook import Dictionary
-from foretick.wire.inputs import MAX_INPUTS, Batch, read_batch, write_batch
+from foretick.wire.codebook import Codebook
+from foretick.wire.inputs import MAX_INPUTS, InputPacket, read_input_packet, write_input_packet
 from foretick.wire.peers import HintPacket, read_hints, write_hints
 from foretick.world.native import row_id
 from fuzz import sample
@@ -15,34 +15,36 @@ from fuzz.sample import SCHEMA
 from tests.wire.stream import encoded
 
 PLAYER = 3
-UNTRAINED = Dictionary(SCHEMA)
-either_dictionary = pytest.mark.parametrize(
-    "dictionary", [UNTRAINED, sample.trained(4)], ids=["untrained", "trained"]
+UNTRAINED = Codebook(SCHEMA)
+either_codebook = pytest.mark.parametrize(
+    "codebook", [UNTRAINED, sample.trained(4)], ids=["untrained", "trained"]
 )
 
 
 def contents(batch):
-    names = ["slot", "serial", "era", "newest", "held_s", "earlier", "stamps", "rows"]
+    names = ["slot", "serial", "generation", "newest", "held_s", "earlier", "stamps", "rows"]
     return [getattr(batch, name) for name in names]
 
 
 def idle(count, newest=10):
-    batch = Batch()
+    batch = InputPacket()
     batch.newest, batch.stamps = newest, list(range(newest + 1, newest + 1 + count))
     batch.rows = [SCHEMA.input.default_with_id(PLAYER)] * count
     return batch
 
 
-def sent(batch, tick=10, player=PLAYER, known_tick=0, known_stamp=0, dictionary=UNTRAINED):
-    data = encoded(write_batch, batch, dictionary)
-    return read_batch(data, [dictionary, None, None, None], tick, player, known_tick, known_stamp)
+def sent(batch, tick=10, player=PLAYER, known_tick=0, known_stamp=0, codebook=UNTRAINED):
+    data = encoded(write_input_packet, batch, codebook)
+    return read_input_packet(
+        data, [codebook, None, None, None], tick, player, known_tick, known_stamp
+    )
 
 
-@either_dictionary
+@either_codebook
 @pytest.mark.parametrize("tick", [1, 2**16 + 2, 2**33])
-def test_extreme_batches_survive(dictionary, tick):
+def test_extreme_batches_survive(codebook, tick):
     for batch in itertools.islice(sample.batches(tick, PLAYER, tick), 150):
-        assert contents(sent(batch, tick, dictionary=dictionary)) == contents(batch)
+        assert contents(sent(batch, tick, codebook=codebook)) == contents(batch)
 
 
 def test_what_the_server_already_has_is_left_out():
@@ -63,13 +65,13 @@ def test_time_held_is_rounded_and_clamped(held_s, arrives):
     assert sent(batch).held_s == pytest.approx(arrives)
 
 
-@either_dictionary
-def test_cut_or_lengthened_batch_is_refused(dictionary):
+@either_codebook
+def test_cut_or_lengthened_batch_is_refused(codebook):
     for batch in itertools.islice(sample.batches(1, PLAYER, 500), 10):
-        data = encoded(write_batch, batch, dictionary)
+        data = encoded(write_input_packet, batch, codebook)
         for damaged in [*(data[:size] for size in range(len(data))), data + b"\0"]:
             with pytest.raises(Corrupt):
-                read_batch(damaged, [dictionary], 500, PLAYER, 0, 0)
+                read_input_packet(damaged, [codebook], 500, PLAYER, 0, 0)
 
 
 def test_too_many_inputs_are_refused():
@@ -83,7 +85,7 @@ def test_acknowledging_the_future_is_refused():
         sent(idle(1, newest=11), tick=10)
 
 
-def test_dictionary_that_was_never_sent_is_refused():
+def test_codebook_that_was_never_sent_is_refused():
     batch = idle(1)
     batch.slot = 2
     with pytest.raises(Corrupt, match="never sent"):

@@ -1,4 +1,4 @@
-"""Dictionaries, and what the learner puts in them."""
+"""Codebooks, and what the learner puts in them."""
 
 import random
 
@@ -9,8 +9,8 @@ from foretick.model.game import Game
 from foretick.model.records import Entity, Input
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt
-from foretick.wire.codebook import Dictionary, read_dictionary
-from foretick.wire.codebook_training import Learner
+from foretick.wire.codebook import Codebook, read_codebook
+from foretick.wire.codebook_training import CodebookLearner
 from foretick.wire.inputs import write_inputs
 from foretick.wire.row_delta import RowCodec
 from foretick.wire.snapshot import Snapshot
@@ -42,53 +42,53 @@ X, TIMER = 2, 3
 
 
 def learnt(fields_at, lessons=3):
-    learner, base = Learner(CARDS), Baseline(0, [])
+    learner, base = CodebookLearner(CARDS), Baseline(0, [])
     for tick in range(1, 100 * lessons + 1):
         card = row_of([tick // 20, 0, *fields_at(tick), 0, 0, 0])
         snapshot = Snapshot(tick, [[]] * ENTITIES + [[card]])
         learner.observe_snapshot(snapshot, base)
-        base = base.fold(tick, snapshot.tables, None)
+        base = base.apply(tick, snapshot.tables, None)
         if tick % 100 == 0:
             learner.learn()
-    return learner.dictionary
+    return learner.codebook
 
 
-def test_dictionary_survives_whole_and_is_refused_otherwise():
+def test_codebook_survives_whole_and_is_refused_otherwise():
     data = learnt(lambda tick: [tick**2, tick, 0, 0]).to_bytes()
-    assert read_dictionary(CARDS, data).to_bytes() == data
+    assert read_codebook(CARDS, data).to_bytes() == data
     for damaged in [*(data[:size] for size in range(len(data))), data + b"\0"]:
         with pytest.raises(Corrupt):
-            read_dictionary(CARDS, damaged)
+            read_codebook(CARDS, damaged)
 
 
-def test_dictionary_of_another_game_is_refused():
+def test_codebook_of_another_game_is_refused():
     with pytest.raises(Corrupt):
-        read_dictionary(CARDS, sample.trained(1).to_bytes())
+        read_codebook(CARDS, sample.trained(1).to_bytes())
 
 
 @pytest.mark.parametrize("linear", [[2, 2], [3, 2], [99]])
 def test_impossible_extrapolated_columns_are_refused(linear):
-    first, *rest = Dictionary(CARDS).codecs
-    data = Dictionary(CARDS, [RowCodec(first.layout, (), linear), *rest]).to_bytes()
+    first, *rest = Codebook(CARDS).codecs
+    data = Codebook(CARDS, [RowCodec(first.layout, (), linear), *rest]).to_bytes()
     with pytest.raises(Corrupt):
-        read_dictionary(CARDS, data)
+        read_codebook(CARDS, data)
 
 
 def test_only_columns_where_it_pays_are_extrapolated():
-    assert Dictionary(CARDS).tables[ENTITIES].changes.linear == [X]
-    dictionary = learnt(lambda tick: [1000 * (tick % 4 < 2), 7 * tick, 0, 0])
-    assert dictionary.tables[ENTITIES].changes.linear == [TIMER]
+    assert Codebook(CARDS).tables[ENTITIES].changes.linear == [X]
+    codebook = learnt(lambda tick: [1000 * (tick % 4 < 2), 7 * tick, 0, 0])
+    assert codebook.tables[ENTITIES].changes.linear == [TIMER]
 
 
 def test_held_input_comes_down_to_a_bit_a_tick():
-    rows, learner = [row_of([1, tick // 50 % 2, 0]) for tick in range(500)], Learner(CARDS)
+    rows, learner = [row_of([1, tick // 50 % 2, 0]) for tick in range(500)], CodebookLearner(CARDS)
     learner.observe_inputs(rows)
     assert learner.learn()
-    assert 8 * len(encoded(write_inputs, range(500), rows, 0, learner.dictionary)) < 1.2 * 500
+    assert 8 * len(encoded(write_inputs, range(500), rows, 0, learner.codebook)) < 1.2 * 500
 
 
-def test_no_new_dictionary_is_made_until_the_game_changes():
-    chance, learner = random.Random(1), Learner(CARDS)
+def test_no_new_codebook_is_made_until_the_game_changes():
+    chance, learner = random.Random(1), CodebookLearner(CARDS)
 
     def lesson(moves):
         learner.observe_inputs([row_of([1, chance.choice(moves), 0]) for _ in range(2000)])
@@ -104,10 +104,10 @@ def test_tables_do_not_show_private_values():
         return learnt(lambda tick: [tick**2, 0, value * tick, trump]).to_bytes()
 
     def bids(bid):
-        learner = Learner(CARDS)
+        learner = CodebookLearner(CARDS)
         learner.observe_inputs([row_of([1, tick % 2, bid * (tick % 3)]) for tick in range(99)])
         assert learner.learn()
-        return learner.dictionary.to_bytes()
+        return learner.codebook.to_bytes()
 
     assert hand(0, 0) == hand(5, 1) == hand(-300, 0)
     assert bids(0) == bids(4)

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from foretick import lab
-from foretick.client.snapshots import Receiver
+from foretick.client.snapshots import SnapshotReceiver
 from foretick.lab.inputs import RandomInputs
 from foretick.server.replication import training
 from foretick.wire import codebook_training
@@ -46,12 +46,14 @@ def play(link, seconds, players=4, each_tick=lambda match, clients: None):
 
 @pytest.fixture
 def handed_out(monkeypatch):
-    """Makes a new dictionary every half second, and lists those that clients take in."""
-    taken, learn = [], Receiver.learn
+    """Makes a new codebook every half second, and lists those that clients take in."""
+    taken, learn = [], SnapshotReceiver.learn
     monkeypatch.setattr(training, "SOONEST_LESSON_S", 0.5)
     monkeypatch.setattr(training, "LATEST_LESSON_S", 0.5)
     monkeypatch.setattr(codebook_training, "WORTHWHILE", -1)
-    monkeypatch.setattr(Receiver, "learn", lambda *args: (taken.append(args[1]), learn(*args)))
+    monkeypatch.setattr(
+        SnapshotReceiver, "learn", lambda *args: (taken.append(args[1]), learn(*args))
+    )
     return taken
 
 
@@ -77,7 +79,7 @@ def test_tables_change_across_an_outage(handed_out, outage_s):
 def test_bytes_drop_once_the_server_has_learnt(monkeypatch):
     link = lab.Link(rtt_ms=150, loss=0.02)
     taught = play(link, 6)
-    monkeypatch.setattr(training.Tutor, "update", lambda *_: None)
+    monkeypatch.setattr(training.CodebookTrainer, "update", lambda *_: None)
     untaught = play(link, 6)
     for name, share in [("bytes_down", 0.9), ("bytes_up", 0.97)]:
         ours, plain = (getattr(s[-1], name) - getattr(s[-60], name) for s in (taught, untaught))

@@ -15,7 +15,7 @@ from foretick.wire import inputs as input_packets
 from foretick.wire import peers as wire_peers
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Reader
-from foretick.wire.codebook import Dictionary
+from foretick.wire.codebook import Codebook
 from foretick.world import layout, schema, store
 from foretick.world.compiled import Packer
 from foretick.world.frame import ENTITIES
@@ -54,14 +54,14 @@ def test_example_snapshot(bowls):
         still = [[root.default], [players.default_with_id(1)], [], [inputs.default_with_id(1)]]
         return [*still, [ball(4, x), ball(8, 3), *new]]
 
-    base = Baseline(0, []).fold(99, tables(10), None).fold(100, tables(11.5), None)
+    base = Baseline(0, []).apply(99, tables(10), None).apply(100, tables(11.5), None)
     sent = snapshot.Snapshot(105, tables(20, ball(12, -10, ft.Player(1))))
     sent.received, sent.consumed = 106, 105
-    assert encoded(snapshot.write_snapshot, sent, base, Dictionary(bowls)) == example("snapshot")
+    assert encoded(snapshot.write_snapshot, sent, base, Codebook(bowls)) == example("snapshot")
 
 
 def test_example_batch(bowls):
-    got = input_packets.read_batch(example("batch"), [Dictionary(bowls)], 107, 1, 0, 0)
+    got = input_packets.read_input_packet(example("batch"), [Codebook(bowls)], 107, 1, 0, 0)
     keys = [Packer(bowls.input, ft.Player).make(row) for row in got.rows]
     assert (got.serial, got.newest, got.held_s, got.earlier) == (7, 105, 0.004, [104])
     assert got.stamps == [110, 111]
@@ -100,7 +100,7 @@ def test_control_message_is_listed_with_its_fields(cls):
         ("Fragments in a snapshot", fragments.MAX_FRAGMENTS),
         ("Inputs in a batch", input_packets.MAX_INPUTS),
         ("Earlier ticks in a batch", input_packets.MAX_ACCEPTED),
-        ("Owed inputs in a snapshot", snapshot.MAX_OWED),
+        ("Owed inputs in a snapshot", snapshot.MAX_PENDING_ONCE),
         ("Keys in a code", huffman.MAX_KEYS),
         ("Stamps in a relay", wire_peers.MAX_STAMPS),
         ("Bytes of the names table, unpacked", messages.MAX_TABLE_BYTES),

@@ -1,4 +1,4 @@
-"""Snapshots are lossless under any dictionary, cheap where they can be, and refused if damaged."""
+"""Snapshots are lossless under any codebook, cheap where they can be, and refused if damaged."""
 
 import itertools
 import random
@@ -9,7 +9,7 @@ import pytest
 from foretick.model.numbers import float32_word
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Reader, Writer
-from foretick.wire.codebook import Dictionary, snapshot_layouts
+from foretick.wire.codebook import Codebook, snapshot_layouts
 from foretick.wire.row_delta import RowCodec
 from foretick.wire.snapshot import Snapshot, read_snapshot, write_snapshot
 from foretick.world.frame import ENTITIES
@@ -20,7 +20,7 @@ from tests.wire.stream import contents, encoded, held, play
 
 PAWNS, SPARKS, BOARDS = range(ENTITIES, ENTITIES + 3)
 NOTHING = Baseline(0, [])
-UNTRAINED = Dictionary(SCHEMA)
+UNTRAINED = Codebook(SCHEMA)
 
 
 def row(table, id, *fields):
@@ -41,12 +41,12 @@ def size_of_last(table, *history):
         data = encoded(write_snapshot, snapshot, base, UNTRAINED)
         got = read_snapshot(data, base.tick, {base.tick: base}, [UNTRAINED])
         assert got.tables == snapshot.tables
-        base = base.fold(tick, snapshot.tables, None)
+        base = base.apply(tick, snapshot.tables, None)
     return len(data)
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_extreme_worlds_survive_under_the_untrained_dictionary(seed):
+def test_extreme_worlds_survive_under_the_untrained_codebook(seed):
     assert len(list(play(seed, UNTRAINED))) == 120
 
 
@@ -65,15 +65,15 @@ def test_any_legal_row_follows_any_other_with_every_column_extrapolated():
     codecs = [
         RowCodec(c.layout, c.codes, range(1, c.layout.width)) for c in sample.trained(1).codecs
     ]
-    dictionary, base = Dictionary(SCHEMA, codecs), NOTHING
+    codebook, base = Codebook(SCHEMA, codecs), NOTHING
     for tick in range(1, 100):
         tables = [
             [row_of([1] + [sample.any_word(column, chance) for column in layout.columns[1:]])]
             for layout in SCHEMA.tables
         ]
-        data = encoded(write_snapshot, Snapshot(tick**2, tables), base, dictionary)
-        assert read_snapshot(data, base.tick, {base.tick: base}, [dictionary]).tables == tables
-        base = base.fold(tick**2, tables, None)
+        data = encoded(write_snapshot, Snapshot(tick**2, tables), base, codebook)
+        assert read_snapshot(data, base.tick, {base.tick: base}, [codebook]).tables == tables
+        base = base.apply(tick**2, tables, None)
 
 
 def test_thousand_idle_entities_cost_no_more_than_one():
@@ -109,20 +109,20 @@ def test_entity_that_comes_back_is_coded_against_how_it_left():
 def test_memory_of_departed_rows_is_bounded():
     base = NOTHING
     for tick in range(1, 2000):
-        base = base.fold(tick, only(PAWNS, tick, [row(PAWNS, tick)]).tables, None)
+        base = base.apply(tick, only(PAWNS, tick, [row(PAWNS, tick)]).tables, None)
     remembered = [id for id in range(2000) if base.table(PAWNS).last_seen(id)]
     assert remembered == list(range(1999 - 248, 1999))
 
 
 def test_deferred_row_stays_as_it_was_and_is_marked():
     before = [row(PAWNS, id, 5) for id in (1, 2, 3)]
-    base = NOTHING.fold(1, only(PAWNS, 1, before).tables, None)
+    base = NOTHING.apply(1, only(PAWNS, 1, before).tables, None)
     partial = only(PAWNS, 2, [row(PAWNS, 1, 6)])
     partial.gone = [{3} if index == PAWNS else None for index in range(len(SCHEMA.tables))]
     got = read_snapshot(
         encoded(write_snapshot, partial, base, UNTRAINED), 1, {1: base}, [UNTRAINED]
     )
-    known = base.fold(2, got.tables, got.gone).table(PAWNS)
+    known = base.apply(2, got.tables, got.gone).table(PAWNS)
     assert known.rows == [row(PAWNS, 1, 6), before[1]] and known.stale_ids() == {2}
 
 
@@ -139,25 +139,25 @@ def test_old_snapshot_is_ignored():
     assert read_snapshot(data, 5, {}, [UNTRAINED]) is None
 
 
-def test_snapshot_that_needs_an_unknown_baseline_or_dictionary_is_refused():
+def test_snapshot_that_needs_an_unknown_baseline_or_codebook_is_refused():
     data = encoded(write_snapshot, only(PAWNS, 5, []), Baseline(4, []), UNTRAINED)
-    for baselines, dictionary in [({}, UNTRAINED), ({4: Baseline(4, [])}, None)]:
+    for baselines, codebook in [({}, UNTRAINED), ({4: Baseline(4, [])}, None)]:
         with pytest.raises(Corrupt, match="never received"):
-            read_snapshot(data, 4, baselines, [dictionary])
+            read_snapshot(data, 4, baselines, [codebook])
 
 
-@pytest.mark.parametrize("dictionary", [UNTRAINED, sample.trained(3)], ids=["untrained", "trained"])
-def test_cut_or_lengthened_snapshot_is_refused_and_changes_nothing(dictionary):
+@pytest.mark.parametrize("codebook", [UNTRAINED, sample.trained(3)], ids=["untrained", "trained"])
+def test_cut_or_lengthened_snapshot_is_refused_and_changes_nothing(codebook):
     *earlier, snapshot = itertools.islice(sample.snapshots(2, most_rows=2), 8)
     base = NOTHING
     for each in earlier:
-        base = base.fold(each.tick, each.tables, None)
-    data, before = encoded(write_snapshot, snapshot, base, dictionary), held(base)
+        base = base.apply(each.tick, each.tables, None)
+    data, before = encoded(write_snapshot, snapshot, base, codebook), held(base)
     for damaged in [*(data[:size] for size in range(len(data))), data + b"\0"]:
         with pytest.raises(Corrupt):
-            read_snapshot(damaged, base.tick, {base.tick: base}, [dictionary])
+            read_snapshot(damaged, base.tick, {base.tick: base}, [codebook])
     assert held(base) == before
-    got = read_snapshot(data, base.tick, {base.tick: base}, [dictionary])
+    got = read_snapshot(data, base.tick, {base.tick: base}, [codebook])
     assert contents(got) == contents(snapshot)
 
 
@@ -193,7 +193,7 @@ def test_more_rows_than_a_world_may_have_are_refused():
 
 
 def test_new_row_cannot_repeat_an_id():
-    known = NOTHING.fold(1, [[row(PAWNS, 7)]], None).table(0)
+    known = NOTHING.apply(1, [[row(PAWNS, 7)]], None).table(0)
     codec, out = UNTRAINED.tables[PAWNS], Writer()
     codec.changes.write_key(out, 0, -2)  # the known row is as expected
     codec.write(out, NOTHING.table(0), 0, 2, [row(PAWNS, 7)], None)

@@ -5,7 +5,7 @@ import random
 
 import foretick as ft
 from foretick.world.compiled import Packer
-from foretick.world.input_queue import InputSchedule
+from foretick.world.input_queue import InputQueue
 from foretick.world.layout import Layout
 
 Slot = enum.Enum("Slot", "NONE AXE BOW")
@@ -21,13 +21,13 @@ class Keys(ft.Input):
 class Schedule:
     def __init__(self):
         self._packer = Packer(Layout(Keys), ft.Player)
-        self.schedule = InputSchedule(self._packer.layout, 1, tick_rate=30)
+        self.input_queue = InputQueue(self._packer.layout, 1, tick_rate=30)
 
     def add(self, stamp, **values):
-        self.schedule.add(stamp, self._packer.settle(Keys(**values), 1))
+        self.input_queue.add(stamp, self._packer.settle(Keys(**values), 1))
 
     def take(self, *ticks):
-        return [self._packer.make(self.schedule.take(tick)) for tick in ticks]
+        return [self._packer.make(self.input_queue.take(tick)) for tick in ticks]
 
 
 def test_input_never_applies_early_and_a_repeat_is_ignored():
@@ -66,7 +66,7 @@ def test_press_over_a_second_old_is_dropped_and_counted():
     schedule.add(1, slot=Slot.AXE)
     schedule.add(2, slot=Slot.BOW)
     assert schedule.take(32, 33) == [Keys(slot=Slot.BOW), Keys()]
-    assert schedule.schedule.expired == 1
+    assert schedule.input_queue.expired == 1
 
 
 def test_nothing_is_lost_or_doubled_whatever_the_delays():

@@ -10,7 +10,7 @@ import pytest
 from pygame import Vector2
 
 import foretick as ft
-from foretick.server.authority import Present
+from foretick.server.authority import AuthoritativeWorld
 from foretick.world.simulation import Simulation
 from tests.model.engines import every_vector
 from tests.world.stage import Keys, Stage, holder
@@ -170,7 +170,7 @@ class Dice(ft.Game[Keys]):
 
 
 def predictor():
-    present = Present(Dice(), 1, print)
+    present = AuthoritativeWorld(Dice(), 1, print)
     simulation = Simulation(present.game, present.schema, present.roster, present.seed)
     simulation.restore(present.frame)
     return simulation

@@ -14,7 +14,7 @@ import typer
 from foretick.cli.games import fail
 from foretick.model.player import Player
 from foretick.replay.kinds import printable
-from foretick.replay.reader import Start, Tape, naming, read_file
+from foretick.replay.reader import ReplayReader, Start, naming, read_file
 from foretick.world.layout import ID, OWNER
 
 MAX_SETTING_LENGTH = 60
@@ -34,7 +34,7 @@ def replay(
     """Check a replay and say what it holds. It needs none of the game's code."""
     with reading(file), naming(file):
         data = read_file(file)
-        tape = Tape(data)
+        tape = ReplayReader(data)
         lines = list(summary(tape, len(data)) if at is None else world_at(tape, at))
     for line in lines:
         typer.echo(printable(line))
@@ -51,7 +51,7 @@ def reading(file: Path) -> Iterator[None]:
         fail(error)
 
 
-def summary(tape: Tape, size: int) -> Iterator[str]:
+def summary(tape: ReplayReader, size: int) -> Iterator[str]:
     header = tape.header
     starts: list[Start] = []
     players: dict[int, tuple[str, int]] = {}  # each one's name and first tick
@@ -88,7 +88,7 @@ def summary(tape: Tape, size: int) -> Iterator[str]:
         yield f"Event     {stored.name}, {events[number]:,} in all"
 
 
-def world_at(tape: Tape, seconds: float) -> Iterator[str]:
+def world_at(tape: ReplayReader, seconds: float) -> Iterator[str]:
     header = tape.header
     tick = tape.first_tick + seconds * header.tick_rate
     if not (math.isfinite(tick) and tape.first_tick <= round(tick) <= tape.last_tick):
@@ -122,6 +122,6 @@ def _short(value: Any) -> str:
     return text if len(text) <= MAX_SETTING_LENGTH else f"{text[:MAX_SETTING_LENGTH]}..."
 
 
-def _clock(tape: Tape, tick: int) -> str:
+def _clock(tape: ReplayReader, tick: int) -> str:
     minutes, tenths = divmod(round(10 * (tick - tape.first_tick) / tape.header.tick_rate), 600)
     return f"{minutes}:{tenths / 10:04.1f}"

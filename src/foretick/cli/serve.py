@@ -18,10 +18,10 @@ from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.udp import CannotListen
 from foretick.runtime.ops import console
-from foretick.runtime.ops.agones import Heart, IdleExit, Sidecar
+from foretick.runtime.ops.agones import HealthReporter, IdleExit, Sidecar
 from foretick.runtime.ops.metrics import exported
 from foretick.runtime.serve import listening
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.world.compiled import mention_fallback
 
 AGONES_IDLE_S = 60.0
@@ -43,7 +43,9 @@ def serve(
     public_address: Annotated[
         str | None, typer.Option(help="Where players reach it, for the invite and for tokens.")
     ] = None,
-    max_players: Annotated[int, typer.Option(help="Bots do not count.")] = Options.max_players,
+    max_players: Annotated[
+        int, typer.Option(help="Bots do not count.")
+    ] = ServerOptions.max_players,
     password_file: Annotated[
         Path | None,
         typer.Option(help=f"Holds the password; by default, ${secrets.PASSWORD_VARIABLE}."),
@@ -57,7 +59,7 @@ def serve(
     ] = False,
     max_byte_rate: Annotated[
         float, typer.Option(help="The most bytes a second to one player.")
-    ] = Options.max_byte_rate,
+    ] = ServerOptions.max_byte_rate,
     max_future_ms: Annotated[
         float | None, typer.Option(help="How far the server predicts for clients; 0 for never.")
     ] = None,
@@ -81,7 +83,7 @@ def serve(
     mention_fallback()
     game = load_game(game_name, settings)
     try:
-        options = Options(
+        options = ServerOptions(
             password=secrets.password(password_file),
             max_players=max_players,
             share_inputs=share_inputs,
@@ -108,7 +110,7 @@ def serve(
             if metrics is not None:
                 stack.enter_context(exported(loop, metrics))
             if sidecar is not None:
-                heart = Heart(sidecar, loop, str(invite), max_players, idle.expect_players)
+                heart = HealthReporter(sidecar, loop, str(invite), max_players, idle.expect_players)
                 stack.enter_context(heart.beating())
             console.listen(loop, typer.echo)
             typer.echo(f"Invite: {invite}")

@@ -10,23 +10,23 @@ from collections.abc import Sequence
 from types import TracebackType
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from foretick.client.connection import Connection
-from foretick.client.inputs.queue import Uplink
-from foretick.client.peers.manager import Circle
-from foretick.client.peers.sender import Ours
+from foretick.client.connection import ServerConnection
+from foretick.client.inputs.queue import InputSender
+from foretick.client.peers.manager import PeerManager
+from foretick.client.peers.sender import LocalInputs
 from foretick.client.peers.status import Peer
 from foretick.client.prediction import modes
 from foretick.client.prediction.auto_mode import Depth
-from foretick.client.prediction.events import Events
+from foretick.client.prediction.events import PredictedEvents
 from foretick.client.prediction.forecast import Forecast
 from foretick.client.prediction.predictor import Predictor
-from foretick.client.prediction.remote_inputs import Guesses
+from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.client.restarts import Restarts, game_from
-from foretick.client.snapshots import Receiver
+from foretick.client.snapshots import SnapshotReceiver
 from foretick.client.stats import Stats
-from foretick.client.time_sync import Pacer
-from foretick.client.view.timeline import Presenter
-from foretick.client.view.view import Stage, View, still
+from foretick.client.time_sync import TimeSync
+from foretick.client.view.timeline import Timeline
+from foretick.client.view.view import View, ViewContext, still
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I
 from foretick.model.player import Player
@@ -49,7 +49,7 @@ class Client(Generic[G_co]):
 
     def __init__(
         self,
-        connection: Connection,
+        connection: ServerConnection,
         schema: Schema,
         welcome: messages.Welcome,
         *,
@@ -67,32 +67,42 @@ class Client(Generic[G_co]):
         self._invite = invite
         self._fair = fair
         rate = self._game.tick_rate
-        self._receiver = Receiver(schema, welcome.tick)
-        self._pacer = Pacer(rate, self._game.snapshot_rate)
-        self._uplink = Uplink(connection, self._receiver, self._pacer, schema.input, me.id, rate)
-        ours = Ours(me.id, self._receiver.dictionary, rate, self._pacer)
-        self._circle = Circle(connection, ours, self._uplink.journal, self._roster, share_inputs)
-        self._events = Events(schema, self._roster, me, rate)
+        self._receiver = SnapshotReceiver(schema, welcome.tick)
+        self._time_sync = TimeSync(rate, self._game.snapshot_rate)
+        self._input_sender = InputSender(
+            connection, self._receiver, self._time_sync, schema.input, me.id, rate
+        )
+        local = LocalInputs(me.id, self._receiver.codebook, rate, self._time_sync)
+        self._peer_manager = PeerManager(
+            connection, local, self._input_sender.input_history, self._roster, share_inputs
+        )
+        self._events = PredictedEvents(schema, self._roster, me, rate)
         self._restarts = Restarts(self._game, welcome.tick, self._roster, self._events)
         self._depth = Depth(schema, rate, prediction)
         self._predictor = Predictor(
             lambda: Simulation(self._game, schema, self._roster, welcome.seed),
-            lambda: Guesses(schema.input, me.id, rate, self._uplink.journal, self._circle.hints),
+            lambda: InputPredictor(
+                schema.input,
+                me.id,
+                rate,
+                self._input_sender.input_history,
+                self._peer_manager.hints,
+            ),
             me,
             self._events,
         )
-        self._stage = Stage(schema, self._roster, me)
-        self._presenter = Presenter(self._stage, rate, self._game.snapshot_rate)
+        self._context = ViewContext(schema, self._roster, me)
+        self._timeline = Timeline(self._context, rate, self._game.snapshot_rate)
         self._forecast = Forecast(
             self._port,
-            self._pacer,
+            self._time_sync,
             self._depth,
             self._predictor,
-            self._presenter,
+            self._timeline,
             self._events,
-            self._circle.hints,
+            self._peer_manager.hints,
         )
-        self._wishes = messages.Wishes(future=False, fair=False)
+        self._wishes = messages.ClientOptions(future=False, fair=False)
         self._updated_at = self._port.now()
         self._late_inputs = 0
         self._own_rtt_s = 0.0  # without a fair host's delay
@@ -104,12 +114,12 @@ class Client(Generic[G_co]):
         """
         self._connection.check()
         now = self._port.now()
-        self._uplink.sampler.add(controls, now)
+        self._input_sender.sampler.add(controls, now)
         elapsed_s, self._updated_at = now - self._updated_at, now
         self._listen(now)
         self._follow_restart()
-        self._pacer.advance(now, elapsed_s, self._receiver.tick)
-        self._uplink.stamp(now)
+        self._time_sync.advance(now, elapsed_s, self._receiver.tick)
+        self._input_sender.stamp(now)
         self._speak(now)
         assert self._restarts.snapshot is not None
         return self._forecast.view(self._restarts.known, self._restarts.snapshot, now, elapsed_s)
@@ -119,7 +129,9 @@ class Client(Generic[G_co]):
         self._connection.check()
         self._schema.check_listed(type(message), "messages")
         words = messages.pack_fields(message, fields_of(type(message)))
-        self._connection.post(messages.Command(self._game.messages.index(type(message)), words))
+        self._connection.send_reliable(
+            messages.Command(self._game.messages.index(type(message)), words)
+        )
 
     def close(self) -> None:
         """Leaves the match. If this client is the host, the match ends."""
@@ -161,29 +173,29 @@ class Client(Generic[G_co]):
     def stats(self) -> Stats:
         connection, tick_ms = self._connection, 1000 / self._game.tick_rate
         return Stats(
-            rtt_ms=1000 * self._pacer.rtt_s,
-            lead_ms=1000 * self._pacer.lead_s,
+            rtt_ms=1000 * self._time_sync.rtt_s,
+            lead_ms=1000 * self._time_sync.lead_s,
             late_inputs=self._late_inputs,
             corrections=self._predictor.corrected,
-            bytes_up=connection.session.bytes_sent + self._circle.bytes_up,
-            bytes_down=connection.session.bytes_received + self._circle.bytes_down,
-            timing=self._pacer.timing,
+            bytes_up=connection.session.bytes_sent + self._peer_manager.bytes_up,
+            bytes_down=connection.session.bytes_received + self._peer_manager.bytes_down,
+            timing=self._time_sync.timing,
             prediction=self._forecast.mode,
             prediction_ms=1000 * self._forecast.cost_s,
             input_delay_ms=self._depth.delay_ticks * tick_ms,
-            bad_packets=connection.corrupt + connection.dialer.dropped + self._circle.dropped,
+            bad_packets=connection.corrupt + connection.dialer.dropped + self._peer_manager.dropped,
         )
 
     @property
     def peers(self) -> Sequence[Peer]:
         """The players to whom the server has introduced this client, with `share_inputs`."""
-        return self._circle.peers()
+        return self._peer_manager.peers()
 
     @property
     def confirmed(self) -> View:
         """The last snapshot. An entity that the byte budget deferred is as it last came."""
         known = self._restarts.known
-        return still(self._stage, Frame(known.tick, [table.rows for table in known.tables]))
+        return still(self._context, Frame(known.tick, [table.rows for table in known.tables]))
 
     @property
     def prediction(self) -> str:
@@ -207,20 +219,20 @@ class Client(Generic[G_co]):
         """Keeps the connection up while nobody calls `update`. Returns whether play can begin."""
         now = self._port.now()
         self._listen(now)
-        self._uplink.skip()
+        self._input_sender.skip()
         self._speak(now)
-        if self._pacer.knows_the_time:
-            self._pacer.advance(now, 0.0, self._receiver.tick)
+        if self._time_sync.knows_the_time:
+            self._time_sync.advance(now, 0.0, self._receiver.tick)
         if self._restarts.snapshot is None:
             self._follow_restart()
-        return self._pacer.knows_the_time and self._restarts.snapshot is not None
+        return self._time_sync.knows_the_time and self._restarts.snapshot is not None
 
     def _follow_restart(self) -> None:
         if self._restarts.turn():
             self._game = game = self._restarts.game
             self._predictor.restart(game)
-            self._presenter.restart(game.snapshot_rate)
-            self._pacer.expect(game.snapshot_rate)
+            self._timeline.restart(game.snapshot_rate)
+            self._time_sync.expect(game.snapshot_rate)
 
     def _listen(self, now: float) -> None:
         payloads = self._connection.receive(now)
@@ -237,39 +249,39 @@ class Client(Generic[G_co]):
                 self._connection.corrupt += 1
 
     def _obey(self, message: object, now: float) -> None:
-        if isinstance(message, messages.Confirmed):
+        if isinstance(message, messages.ConfirmedEvent):
             self._events.confirm(message)
-        elif isinstance(message, messages.NewDictionary):
+        elif isinstance(message, messages.NewCodebook):
             self._receiver.learn(message)
         elif isinstance(message, messages.Restart):
             self._restarts.learn(message)
-        elif isinstance(message, messages.Terms):
+        elif isinstance(message, messages.ServerLimits):
             self._depth.max_future_ticks = message.max_future_ticks
         elif isinstance(message, messages.FairDelay):
             wanted_s = message.rtt_ms / 1000 - self._own_rtt_s
             self._connection.delay_s = max(0.0, min(wanted_s, MAX_FAIR_DELAY_S))
         else:
-            self._circle.obey(message, now)
+            self._peer_manager.obey(message, now)
 
     def _hear(self, snapshot: Snapshot, arrival: float) -> None:
-        journal = self._uplink.journal
+        input_history = self._input_sender.input_history
         self._restarts.hear(self._receiver.known, snapshot)
-        journal.confirm(snapshot.received, snapshot.consumed, arrival - self._pacer.rtt_s)
-        self._presenter.playout.add(snapshot.tick, arrival)
+        input_history.confirm(snapshot.received, snapshot.consumed, arrival - self._time_sync.rtt_s)
+        self._timeline.interpolation_clock.add(snapshot.tick, arrival)
         notes = [messages.decode(note) for note in snapshot.notes]
-        self._circle.hear(snapshot.tick, notes, arrival)
+        self._peer_manager.hear(snapshot.tick, notes, arrival)
         for note in notes:
-            if isinstance(note, messages.Report):
-                self._pacer.hear(note, snapshot.tick, arrival, journal.made_at)
-                self._own_rtt_s = max(0.0, self._pacer.last_rtt_s - self._connection.delay_s)
-                self._late_inputs = max(self._late_inputs, journal.settled() - note.on_time)
+            if isinstance(note, messages.TimingReport):
+                self._time_sync.hear(note, snapshot.tick, arrival, input_history.made_at)
+                self._own_rtt_s = max(0.0, self._time_sync.last_rtt_s - self._connection.delay_s)
+                self._late_inputs = max(self._late_inputs, input_history.settled() - note.on_time)
 
     def _speak(self, now: float) -> None:
-        wishes = messages.Wishes(future=self._depth.mode == "server", fair=self._fair)
+        wishes = messages.ClientOptions(future=self._depth.mode == "server", fair=self._fair)
         if wishes != self._wishes:
             self._wishes = wishes
-            self._connection.post(wishes)
-        self._uplink.send(now)
-        self._circle.update(now)
+            self._connection.send_reliable(wishes)
+        self._input_sender.send(now)
+        self._peer_manager.update(now)
         self._connection.flush(now)
         self._connection.check()

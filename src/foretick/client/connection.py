@@ -25,7 +25,7 @@ class Disconnected(ConnectionError):
         return str(self)
 
 
-class Connection:
+class ServerConnection:
     def __init__(
         self,
         port: Port,
@@ -81,8 +81,8 @@ class Connection:
             else:
                 yield message
 
-    def post(self, message: object) -> None:
-        self.session.post(messages.encode(message))
+    def send_reliable(self, message: object) -> None:
+        self.session.send_reliable(messages.encode(message))
 
     def flush(self, now: float) -> None:
         self.dialer.update(now)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, Generic, TypeVar
 
 from foretick.client.client import Client
-from foretick.client.connection import Connection
+from foretick.client.connection import ServerConnection
 from foretick.client.port import Port
 from foretick.client.prediction import modes
 from foretick.model.game import Game
@@ -48,8 +48,8 @@ class Joining(Generic[G]):
         hello = messages.Hello(
             messages.PROTOCOL, messages.names_digest(self._schema), check_name(name)
         )
-        self._connection = Connection(port, address, fingerprint, password, token)
-        self._connection.post(hello)
+        self._connection = ServerConnection(port, address, fingerprint, password, token)
+        self._connection.send_reliable(hello)
         self._deadline = port.now() + PATIENCE_S
         self._client: Client[G] | None = None
 

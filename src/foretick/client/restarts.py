@@ -9,11 +9,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from foretick.client.prediction.events import Events
+from foretick.client.prediction.events import PredictedEvents
 from foretick.model.game import Game, settings_of
 from foretick.model.player import Player
 from foretick.wire import messages
-from foretick.wire.baseline import Baseline, Known
+from foretick.wire.baseline import Baseline, BaselineTable
 from foretick.wire.bits import Corrupt
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import PLAYERS, ROOT
@@ -29,7 +29,7 @@ def game_from(cls: type[Game[Any]], settings: list[int]) -> Game[Any]:
 class Restarts:
     """`game`, `known` and `snapshot` are always of one world."""
 
-    def __init__(self, game: Game[Any], tick: int, roster: Roster, events: Events) -> None:
+    def __init__(self, game: Game[Any], tick: int, roster: Roster, events: PredictedEvents) -> None:
         self.game = game
         self.known = Baseline(0, [])
         self.snapshot: Snapshot | None = None
@@ -91,6 +91,6 @@ def _without_older(known: Baseline, tick: int) -> Baseline:
     for table in known.tables:
         entries = [entry for entry in table.entries if not 0 < entry.stale < tick]
         if len(entries) < len(table.entries):
-            table = Known([entry.row for entry in entries], entries, False, table.departed)
+            table = BaselineTable([entry.row for entry in entries], entries, False, table.departed)
         tables.append(table)
     return Baseline(known.tick, tables)

@@ -8,52 +8,52 @@ from __future__ import annotations
 from foretick.wire import messages
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt
-from foretick.wire.codebook import SLOTS, Dictionary, read_dictionary
+from foretick.wire.codebook import SLOTS, Codebook, read_codebook
 from foretick.wire.fragments import Assembler
-from foretick.wire.inputs import MAX_ACCEPTED, Batch
+from foretick.wire.inputs import MAX_ACCEPTED, InputPacket
 from foretick.wire.snapshot import Snapshot, read_snapshot
 from foretick.world.schema import Schema
 
 
-class Receiver:
+class SnapshotReceiver:
     def __init__(self, schema: Schema, tick: int) -> None:
         self.tick = tick  # of the newest snapshot, or before the first, of the welcome
         self.snapshot: Snapshot | None = None
         self.known = Baseline(0, [])  # every accepted snapshot, folded
-        self.dictionary = Dictionary(schema)  # the newest, which batches use
-        self.dictionaries: list[Dictionary | None] = [self.dictionary, *[None] * (SLOTS - 1)]
+        self.codebook = Codebook(schema)  # the newest, which batches use
+        self.codebooks: list[Codebook | None] = [self.codebook, *[None] * (SLOTS - 1)]
         self._schema = schema
         self._slot = 0
         self._assembler = Assembler()
         self._baselines: dict[int, Baseline] = {}  # from the server's last choice on
         self._arrived_at = 0.0
 
-    def learn(self, message: messages.NewDictionary) -> None:
+    def learn(self, message: messages.NewCodebook) -> None:
         if not 0 <= message.slot < SLOTS:
-            raise Corrupt("a dictionary has an impossible slot")
-        self.dictionary = read_dictionary(self._schema, message.data)
-        self.dictionaries[message.slot], self._slot = self.dictionary, message.slot
+            raise Corrupt("a codebook has an impossible slot")
+        self.codebook = read_codebook(self._schema, message.data)
+        self.codebooks[message.slot], self._slot = self.codebook, message.slot
 
     def accept(self, payload: bytes, arrival: float) -> Snapshot | None:
         """The snapshot, if this payload is a new one or completes one. Raises `Corrupt`."""
         data = self._assembler.add(payload)
         if data is None:
             return None
-        snapshot = read_snapshot(data, self.tick, self._baselines, self.dictionaries)
+        snapshot = read_snapshot(data, self.tick, self._baselines, self.codebooks)
         if snapshot is None:
             return None
-        if self.snapshot is not None and snapshot.era != self.snapshot.era:
+        if self.snapshot is not None and snapshot.generation != self.snapshot.generation:
             self.known, self._baselines = Baseline(0, []), {}
-        self.known = self.known.fold(snapshot.tick, snapshot.tables, snapshot.gone)
+        self.known = self.known.apply(snapshot.tick, snapshot.tables, snapshot.gone)
         self._baselines[snapshot.tick] = self.known
         self.snapshot, self.tick, self._arrived_at = snapshot, snapshot.tick, arrival
         self._forget_before(snapshot.since)
         return snapshot
 
-    def acknowledge(self, batch: Batch, now: float) -> None:
+    def acknowledge(self, batch: InputPacket, now: float) -> None:
         batch.slot = self._slot
         if self.snapshot is not None:
-            batch.era, batch.newest = self.snapshot.era, self.tick
+            batch.generation, batch.newest = self.snapshot.generation, self.tick
             batch.held_s = max(0.0, now - self._arrived_at)
             since = self.snapshot.since
             batch.earlier = [tick for tick in reversed(self._baselines) if since < tick < self.tick]
@@ -62,5 +62,5 @@ class Receiver:
         while (oldest := next(iter(self._baselines))) < tick:
             del self._baselines[oldest]
         if len(self._baselines) > MAX_ACCEPTED:
-            # The oldest stay. The server has forgotten them, and so will start a new era.
+            # The oldest stay. The server has forgotten them, and so will start a new generation.
             del self._baselines[list(self._baselines)[MAX_ACCEPTED // 2]]

@@ -47,7 +47,7 @@ FRAMES_REMEMBERED = 256
 LONG_FRAMES_IGNORED = 2  # a hitch or two is not the loop's habit
 
 
-class Lead:
+class LeadEstimator:
     def __init__(self, tick_rate: float) -> None:
         self.offset_s = math.nan  # to aim for, if inputs left the moment that they were due
         self._tick_rate = tick_rate
@@ -102,7 +102,7 @@ class Lead:
             self._needs.extend(need for need in recent if need < least + CAUTION_S)
 
 
-class Pacer:
+class TimeSync:
     def __init__(self, tick_rate: float, snapshot_rate: float) -> None:
         self.tick = 0.0
         self.rtt_s = self.last_rtt_s = 0.0
@@ -110,7 +110,7 @@ class Pacer:
         self.timing = Timing()
         self.serial = 0  # of the last batch
         self._tick_rate = tick_rate
-        self._lead = Lead(tick_rate)
+        self._lead = LeadEstimator(tick_rate)
         self._offset_s = self._advanced_at = math.nan
         self._is_drawing = False  # the time from joining to the first update is no frame
         self._is_lost = False  # the server may have stalled, so wait to hear the time again
@@ -137,7 +137,7 @@ class Pacer:
         return self.serial
 
     def hear(
-        self, report: messages.Report, tick: int, arrival: float, made_at: Mapping[int, float]
+        self, report: messages.TimingReport, tick: int, arrival: float, made_at: Mapping[int, float]
     ) -> None:
         """Takes the report that came with the snapshot of this tick."""
         needs = []

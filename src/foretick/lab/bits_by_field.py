@@ -1,6 +1,6 @@
 """Adds up the bits that a client's decoders read, by type and field.
 
-The decoders belong to dictionaries, which the server replaces as it learns.
+The decoders belong to codebooks, which the server replaces as it learns.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from foretick.wire.codebook import Dictionary
+from foretick.wire.codebook import Codebook
 from foretick.wire.row_delta import RowCodec
 from foretick.world.frame import ENTITIES, INPUTS
 
@@ -16,42 +16,42 @@ BOOKKEEPING = "(ids and masks)"
 OURS = "(players and world)"
 
 
-class Spending:
-    def __init__(self, dictionaries: Sequence[Dictionary | None]) -> None:
-        """What these dictionaries have read so far does not count."""
-        self._held: list[Dictionary] = []
-        self._bits: Counter[tuple[str, str]] = Counter()  # of dictionaries that are gone
-        self.follow(dictionaries)
-        for dictionary in self._held:
-            self._bits.subtract(_bits_of(dictionary))
+class BitsByField:
+    def __init__(self, codebooks: Sequence[Codebook | None]) -> None:
+        """What these codebooks have read so far does not count."""
+        self._held: list[Codebook] = []
+        self._bits: Counter[tuple[str, str]] = Counter()  # of codebooks that are gone
+        self.follow(codebooks)
+        for codebook in self._held:
+            self._bits.subtract(_bits_of(codebook))
 
-    def follow(self, dictionaries: Sequence[Dictionary | None]) -> None:
-        for dictionary in self._held:
-            if dictionary not in dictionaries:
-                self._bits.update(_bits_of(dictionary))
-        self._held = [dictionary for dictionary in dictionaries if dictionary is not None]
+    def follow(self, codebooks: Sequence[Codebook | None]) -> None:
+        for codebook in self._held:
+            if codebook not in codebooks:
+                self._bits.update(_bits_of(codebook))
+        self._held = [codebook for codebook in codebooks if codebook is not None]
 
     def bits(self) -> Counter[tuple[str, str]]:
         bits = self._bits.copy()
-        for dictionary in self._held:
-            bits.update(_bits_of(dictionary))
+        for codebook in self._held:
+            bits.update(_bits_of(codebook))
         return +bits
 
 
-def _bits_of(dictionary: Dictionary) -> Counter[tuple[str, str]]:
+def _bits_of(codebook: Codebook) -> Counter[tuple[str, str]]:
     bits: Counter[tuple[str, str]] = Counter()
-    for name, codec in _named_codecs(dictionary):
+    for name, codec in _named_codecs(codebook):
         for place, column in enumerate(codec.layout.columns):
             bits[name, column.name if place else BOOKKEEPING] += codec.spent[place]
     return bits
 
 
-def _named_codecs(dictionary: Dictionary) -> Iterator[tuple[str, RowCodec]]:
-    for number, table in enumerate(dictionary.tables):
+def _named_codecs(codebook: Codebook) -> Iterator[tuple[str, RowCodec]]:
+    for number, table in enumerate(codebook.tables):
         name = table.fresh.layout.name if number == INPUTS or number >= ENTITIES else OURS
-        if number >= dictionary.present_tables:
+        if number >= codebook.present_tables:
             name += " (future)"
         yield name, table.changes
         yield name, table.fresh
-    for codec in (*dictionary.events, dictionary.first_input):
+    for codec in (*codebook.events, codebook.first_input):
         yield codec.layout.name, codec

@@ -17,7 +17,7 @@ from typing import Any
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
 from foretick.client.stats import Timing
-from foretick.lab.bits_by_field import Spending
+from foretick.lab.bits_by_field import BitsByField
 from foretick.lab.inputs import RandomInputs
 from foretick.lab.match import Match
 from foretick.lab.outcome import ByField, Outcome, PeerOutcome, PlayerOutcome
@@ -47,7 +47,7 @@ def play(
     With a `peer_link`, they share their inputs, and each pair has such a link.
     """
     share_inputs = peer_link is not None
-    game = match._server.present.game
+    game = match._server.authority.game
     clients = [
         match.join(name, link=link, prediction=prediction, share_inputs=share_inputs)
         for name in names
@@ -85,7 +85,7 @@ class Bot:
         self._samples = [(0.0, client.stats)]
         self._disconnected: str | None = None
         self._old_corrections = client._predictor.corrections.by_field.copy()
-        self.spending = Spending(client._receiver.dictionaries)
+        self.spending = BitsByField(client._receiver.codebooks)
 
     def play_frame(self) -> None:
         if self._disconnected is not None:
@@ -96,14 +96,14 @@ class Bot:
         except Disconnected as error:
             self._disconnected = str(error)
         self._played_s = self._match.time - self._began
-        self.spending.follow(self._client._receiver.dictionaries)
+        self.spending.follow(self._client._receiver.codebooks)
 
     def sample(self) -> None:
         if self._played_s > self._samples[-1][0]:
             self._samples.append((self._played_s, self._client.stats))
 
     def _controls(self) -> Any:
-        world, game = self._match.world, self._match._server.present.game
+        world, game = self._match.world, self._match._server.authority.game
         if world.tick == self._tick:
             return self._held
         self._tick = world.tick

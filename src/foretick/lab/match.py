@@ -14,7 +14,7 @@ from foretick.lab.network import EPOCH, SERVER_ADDRESS, LabPort, Network
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I
 from foretick.replay.recorder import Recorder
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.world.compiled import mention_fallback
 from foretick.world.world import World
@@ -37,14 +37,14 @@ class Match(Generic[G_co]):
         seed: int = 0,
         *,
         password: str | None = None,
-        max_players: int = Options.max_players,
+        max_players: int = ServerOptions.max_players,
         share_inputs: bool = False,
-        max_byte_rate: float = Options.max_byte_rate,
+        max_byte_rate: float = ServerOptions.max_byte_rate,
         max_future_ms: float | None = None,
         record: str | os.PathLike[str] | None = None,
         entity_step_us: float = 4.0,
     ) -> None:
-        options = Options(
+        options = ServerOptions(
             password=password,
             max_players=max_players,
             share_inputs=share_inputs,

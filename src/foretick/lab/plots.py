@@ -18,7 +18,7 @@ Points = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
-class Line:
+class Series:
     name: str
     points: Points  # seconds and milliseconds
     low: Points = ()  # the edges of a band around it
@@ -37,7 +37,7 @@ def legend(names: Sequence[str]) -> str:
     return f'<ul class="legend">{"".join(keys)}</ul>'
 
 
-def line_plot(label: str, lines: Sequence[Line], seconds: float) -> str:
+def line_plot(label: str, lines: Sequence[Series], seconds: float) -> str:
     values = [ms for line in lines for _, ms in (*line.points, *line.low, *line.high)]
     marks = _marks(min([0, *values]), max([1, *values]), count=4)
 

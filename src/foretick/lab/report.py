@@ -9,7 +9,7 @@ from html import escape
 from foretick.client.stats import Stats, Timing
 from foretick.lab import plots, tables
 from foretick.lab.outcome import Outcome, PlayerOutcome
-from foretick.lab.plots import Line
+from foretick.lab.plots import Series
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 STYLE = """
@@ -40,7 +40,7 @@ def page(outcome: Outcome, conditions: str) -> str:
     """`conditions` describes the link."""
     players = outcome.players
 
-    def plot(title: str, note: str, lines: list[Line]) -> str:
+    def plot(title: str, note: str, lines: list[Series]) -> str:
         legend = plots.legend([line.name for line in lines])
         return _section(title, note, legend + plots.line_plot(title, lines, outcome.seconds))
 
@@ -50,12 +50,12 @@ def page(outcome: Outcome, conditions: str) -> str:
         plot(
             "RTT",
             "The round trip to the server, as each client measures it.",
-            [Line(each.name, _points(each, lambda stats: stats.rtt_ms)) for each in players],
+            [Series(each.name, _points(each, lambda stats: stats.rtt_ms)) for each in players],
         ),
         plot(
             "Lead",
             "How far ahead of the server's present each client stamps its inputs.",
-            [Line(each.name, _points(each, lambda stats: stats.lead_ms)) for each in players],
+            [Series(each.name, _points(each, lambda stats: stats.lead_ms)) for each in players],
         ),
         plot(
             "Arrival report",
@@ -92,10 +92,10 @@ def _points(player: PlayerOutcome, figure: Callable[[Stats], float]) -> plots.Po
     return [(second, figure(stats)) for second, stats in player.samples]
 
 
-def _arrivals(player: PlayerOutcome) -> Line:
+def _arrivals(player: PlayerOutcome) -> Series:
     reported = [sample for sample in player.samples if sample[1].timing != Timing()]
     player = dataclasses.replace(player, samples=reported)
-    return Line(
+    return Series(
         player.name,
         _points(player, lambda stats: stats.timing.mean_ms),
         low=_points(player, lambda stats: stats.timing.min_ms),

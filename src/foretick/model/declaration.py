@@ -12,7 +12,7 @@ import typing
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from foretick.model.fields import MISSING, Field, Options, Role, declare
+from foretick.model.fields import MISSING, Field, FieldOptions, Role, declare
 
 _CLASS_VARIABLE = re.compile(r"(\w+\.)?ClassVar\b")
 
@@ -64,13 +64,15 @@ class Declaration:
         module, local = _declaring_scopes()
         nested = {name: value for name, value in namespace.items() if isinstance(value, type)}
         self._scopes = module, local | nested
-        self.options: dict[str, Options] = {}
+        self.options: dict[str, FieldOptions] = {}
         for base in self._inherited:
             self.options |= base.options
         self._check_names(namespace, reserved)
         for name in self._hints:
             value = namespace.get(name, MISSING)
-            self.options[name] = value if isinstance(value, Options) else Options(default=value)
+            self.options[name] = (
+                value if isinstance(value, FieldOptions) else FieldOptions(default=value)
+            )
 
     @property
     def own_names(self) -> Collection[str]:
@@ -83,7 +85,7 @@ class Declaration:
                     f"{self.owner}.{name}: Foretick keeps this name for itself; rename the field."
                 )
         for name, value in namespace.items():
-            if isinstance(value, Options) and name not in self._hints:
+            if isinstance(value, FieldOptions) and name not in self._hints:
                 raise TypeError(f"{self.owner}.{name} has no type; write `{name}: float = ...`.")
 
     def check_if_possible(self) -> None:

@@ -24,7 +24,7 @@ SUPPORTED = "bool, int, float, str, an enum, Player, X | None, a tuple, or an en
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class FieldOptions:
     default: Any = MISSING
     min: float | None = None
     max: float | None = None
@@ -63,7 +63,7 @@ def field(
         private: Only the owner's client receives it. Others see the default.
         once: An input that happens rather than is held. It applies once, and is never guessed.
     """
-    return Options(**locals())
+    return FieldOptions(**locals())
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Role:
 class Field:
     name: str
     kind: Kind
-    options: Options
+    options: FieldOptions
 
     @property
     def numbers(self) -> list[Number]:
@@ -94,7 +94,7 @@ class Field:
         return self.kind.zero() if given is MISSING else self.kind.copy(given)
 
 
-def declare(owner: str, name: str, hint: Any, options: Options, role: Role) -> Field:
+def declare(owner: str, name: str, hint: Any, options: FieldOptions, role: Role) -> Field:
     try:
         _check_options(options, role)
         reader = _KindReader(options, role)
@@ -110,7 +110,7 @@ def declare(owner: str, name: str, hint: Any, options: Options, role: Role) -> F
     return declared
 
 
-def _check_options(options: Options, role: Role) -> None:
+def _check_options(options: FieldOptions, role: Role) -> None:
     for flag in ("smooth", "position", "private", "once"):
         if getattr(options, flag) and flag not in role.flags:
             raise TypeError(f"{flag}=True means nothing on {role.noun}; remove it")
@@ -153,7 +153,7 @@ def _check_default(declared: Field) -> None:
 class _KindReader:
     """Reads one annotation, and notes which options found something to apply to."""
 
-    def __init__(self, options: Options, role: Role) -> None:
+    def __init__(self, options: FieldOptions, role: Role) -> None:
         self._options = options
         self._role = role
         self._used: set[str] = set()
@@ -263,6 +263,6 @@ def _unsupported(hint: Any) -> str:
     name = hint.__name__ if isinstance(hint, type) else str(hint)
     if base in (list, set, frozenset, tuple):
         return f"{name} is not supported; use tuple[X, ...] with ft.field(max_length=...)"
-    if any(hasattr(part, "_tally") for part in (hint, *typing.get_args(hint))):
+    if any(hasattr(part, "_counters") for part in (hint, *typing.get_args(hint))):
         return "a field cannot hold an entity; keep its id in an int, and use world.get"
     return f"{name} is not supported; use {SUPPORTED}"

@@ -100,7 +100,9 @@ def _compile_init(cls: type[Record]) -> Callable[..., None]:
             f"_self.{name} = " + (f"_copy_{name}({name})" if declared.kind.mutable else name)
         )
     if issubclass(cls, Entity):
-        lines.append("_self.id = 0; _self.owner = _self._tally = _self._row = _self._stream = None")
+        lines.append(
+            "_self.id = 0; _self.owner = _self._counters = _self._row = _self._stream = None"
+        )
     signature = ", ".join(["_self", "*", *parameters]) if parameters else "_self"
     exec(f"def __init__({signature}):\n " + "\n ".join(lines), scope)
     initialise: Callable[..., None] = scope["__init__"]
@@ -169,14 +171,14 @@ class Entity(Record):
     at the full rate however far away it is, and `predict="never"` is interpolated however near.
     """
 
-    __slots__ = ("_row", "_stream", "_tally", "id", "owner")
+    __slots__ = ("_counters", "_row", "_stream", "id", "owner")
     _role = Role("an entity", ("smooth", "position", "private"), text_length=64)
     _reserved = ("id", "owner")
     _predict: ClassVar[Predict] = "auto"
 
     owner: Player | None
     _row: bytes | None  # the entity as last gathered or restored
-    _tally: list[int] | None  # counters that roll back with it; see `world.layout`
+    _counters: list[int] | None  # counters that roll back with it; see `world.layout`
     _stream: random.Random | None
 
     if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from foretick.replay.blocks import Unreadable
 from foretick.replay.decoder import StoredEvent, Words
 from foretick.replay.header import Header, StoredField, StoredType
 from foretick.replay.kinds import describe, plain, printable, spell
-from foretick.replay.reader import Moment
+from foretick.replay.reader import RecordedTick
 from foretick.world.compiled import Packer
 from foretick.world.frame import ENTITIES, PLAYERS, Frame, Rows
 from foretick.world.layout import ID, OWNER, TELEPORTS, Layout, row_of, words_of
@@ -64,10 +64,10 @@ class Adapter:
         except (TypeError, ValueError) as error:
             raise Unreadable(f"has impossible settings: {error}".rstrip(".")) from None
 
-    def players(self, moment: Moment) -> Rows:
+    def players(self, moment: RecordedTick) -> Rows:
         return self._players.table(moment.players)
 
-    def frame(self, moment: Moment) -> Frame:
+    def frame(self, moment: RecordedTick) -> Frame:
         tables: list[Rows] = [[] for _ in self._schema.tables]
         for number, (place, rows) in self._entities.items():
             tables[ENTITIES + place] = rows.table(moment.entities[number])
@@ -136,7 +136,7 @@ class _Rows:
         words = self._default.copy()
         words[ID] = row_id
         if self._layout.is_entity:
-            words[OWNER], words[self._layout.tally + TELEPORTS] = stored[OWNER], stored[-1]
+            words[OWNER], words[self._layout.first_counter + TELEPORTS] = stored[OWNER], stored[-1]
         for old, field, span, unchanged in self._fields:
             if unchanged:
                 words[span] = stored[old.span]

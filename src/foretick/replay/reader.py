@@ -44,7 +44,7 @@ class Start(NamedTuple):
     settings: Block
 
 
-class Moment(NamedTuple):
+class RecordedTick(NamedTuple):
     tick: int
     start: Start
     players: list[Words]
@@ -77,7 +77,7 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"{os.fspath(path)} {error}.") from None
 
 
-class Tape:
+class ReplayReader:
     def __init__(self, data: bytes) -> None:
         found = list(blocks.unpack(data))
         if not found or not found[0].whole:
@@ -115,7 +115,7 @@ class Tape:
             for moment in self._decode(self._runs[-1]):
                 self.last_tick = max(self.last_tick, moment.tick)
 
-    def moments(self, tick: int) -> Iterator[Moment]:
+    def moments(self, tick: int) -> Iterator[RecordedTick]:
         """Every tick from this one on."""
         for place in range(self._run_of(tick), len(self._runs)):
             for moment in self._decode(self._runs[place]):
@@ -139,7 +139,7 @@ class Tape:
     def _run_of(self, tick: int) -> int:
         return bisect_right(self._runs, tick, key=lambda run: run.tick) - 1
 
-    def _decode(self, run: _Run) -> Iterator[Moment]:
+    def _decode(self, run: _Run) -> Iterator[RecordedTick]:
         header, tick, room = self.header, run.tick, blocks.MAX_RUN_BYTES
         tables = [TableDecoder(stored) for stored in [header.players, *header.entities]]
         for block in run.blocks:
@@ -151,16 +151,16 @@ class Tape:
                 events = read_events(source, header)
                 if not left:
                     source.finish()
-                yield Moment(tick, run.start, players, entities, events)
+                yield RecordedTick(tick, run.start, players, entities, events)
                 tick += 1
 
 
-class Cursor:
-    before: Moment
-    after: Moment
-    _moments: Iterator[Moment]
+class ReplayCursor:
+    before: RecordedTick
+    after: RecordedTick
+    _moments: Iterator[RecordedTick]
 
-    def __init__(self, tape: Tape) -> None:
+    def __init__(self, tape: ReplayReader) -> None:
         self._tape = tape
         self._jump(tape.first_tick)
 

@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from foretick.model.game import settings_of
 from foretick.replay import blocks, header
 from foretick.replay.encoder import TableEncoder, put, put_words
-from foretick.replay.writer import MAX_BACKLOG_BYTES, Disk
+from foretick.replay.writer import MAX_BACKLOG_BYTES, ReplayWriter
 from foretick.server.server import Server
 from foretick.world.frame import PLAYERS
 from foretick.world.layout import TELEPORTS, Layout
@@ -34,7 +34,7 @@ class Recorder:
     def __init__(self, server: Server, path: str | os.PathLike[str]) -> None:
         """Raises `CannotRecord`, an `OSError`. It never writes over a file."""
         self._server = server
-        self._present = present = server.present
+        self._present = present = server.authority
         schema, rate = present.schema, present.game.tick_rate
         self._tables = {t: _encoder(schema.tables[t]) for t in [PLAYERS, *schema.entity_tables]}
         self._block_ticks = math.ceil(BLOCK_S * rate)
@@ -42,7 +42,7 @@ class Recorder:
         self._out = bytearray()
         self._kind, self._ticks = blocks.KEY, 0
         self._run_room = 0  # the bytes left before the next key block
-        self._disk = Disk(path)
+        self._disk = ReplayWriter(path)
         self._disk.write(blocks.HEADER, 0, header.describe(schema, rate, present.frame.tick))
         self._add([])
         self._flush()
@@ -105,5 +105,5 @@ class Recorder:
 
 
 def _encoder(layout: Layout) -> TableEncoder:
-    width = layout.tally + TELEPORTS + 1 if layout.is_entity else layout.width
+    width = layout.first_counter + TELEPORTS + 1 if layout.is_entity else layout.width
     return TableEncoder(width, layout.smooth)

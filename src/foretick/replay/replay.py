@@ -11,11 +11,11 @@ import os
 from typing import Any, Generic, TypeVar
 
 from foretick.client.view.interpolation import Track
-from foretick.client.view.view import Painter, Sources, Stage, View
+from foretick.client.view.view import Sources, View, ViewBuilder, ViewContext
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.replay.adapter import Adapter
-from foretick.replay.reader import Cursor, Tape, naming, read_file
+from foretick.replay.reader import ReplayCursor, ReplayReader, naming, read_file
 from foretick.world.frame import Frame
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
@@ -46,12 +46,12 @@ class Replay(Generic[G_co]):
             hint = f"; write {type(game).__name__}" if isinstance(game, Game) else ""
             raise TypeError(f"Replay takes a subclass of ft.Game, not {game!r:.60}{hint}.")
         self._path = path
-        self._stage = Stage(Schema(game), Roster(), None)
-        self._painter = Painter(self._stage)
+        self._context = ViewContext(Schema(game), Roster(), None)
+        self._builder = ViewBuilder(self._context)
         with naming(path):
-            self._tape = tape = Tape(read_file(path))
-            self._adapter = Adapter(tape.header, self._stage.schema, self._stage.roster)
-            self._cursor = Cursor(tape)
+            self._tape = tape = ReplayReader(read_file(path))
+            self._adapter = Adapter(tape.header, self._context.schema, self._context.roster)
+            self._cursor = ReplayCursor(tape)
             self._start = self._cursor.after.start
             self._game: Any = self._adapter.game(tape.settings(self._start))
         self._frames: list[Frame] = []
@@ -111,13 +111,13 @@ class Replay(Generic[G_co]):
     @property
     def player(self) -> Player | None:
         """Who is followed: `view.mine` is theirs, and so are the events sent only `to` them."""
-        return self._stage.me
+        return self._context.me
 
     @player.setter
     def player(self, player: Player | None) -> None:
         if not isinstance(player, Player | None):
             raise TypeError(f"player must be one of view.players or None, not {player!r:.60}.")
-        self._stage.me = player
+        self._context.me = player
 
     def _bounded(self, tick: float) -> float:
         tick = min(max(tick, self._tape.first_tick), self._tape.last_tick)
@@ -125,13 +125,13 @@ class Replay(Generic[G_co]):
 
     def _play_to(self, tick: float) -> list[Any]:
         events: list[Any] = []
-        cursor, me = self._cursor, self._stage.me
+        cursor, me = self._cursor, self._context.me
         while cursor.after.tick < tick:
             if events and self._tape.restarts_at(cursor.after.tick + 1):
                 tick = float(cursor.after.tick)  # events are drawn in the world they happened in
                 break
             cursor.step()
-            self._stage.roster.restore(self._adapter.players(cursor.after))
+            self._context.roster.restore(self._adapter.players(cursor.after))
             heard = [e for e in cursor.after.events if e.to is None or (me and me.id in e.to)]
             events += self._adapter.events(heard)
         self._tick = tick
@@ -142,13 +142,13 @@ class Replay(Generic[G_co]):
         if after.start is not self._start:
             self._game = self._adapter.game(self._tape.settings(after.start))
             self._start = after.start
-        self._stage.roster.restore(self._adapter.players(after))
+        self._context.roster.restore(self._adapter.players(after))
         blends = before.start is after.start and before.tick <= self._tick < after.tick
         made = {frame.tick: frame for frame in self._frames}
         moments = [before, after] if blends else [after]
         self._frames = [made.get(each.tick) or self._adapter.frame(each) for each in moments]
         sources = Sources(Track(self._frames, self._tick, 0.0))
-        return self._painter.paint(sources, FORGETFUL_S, False, events)
+        return self._builder.paint(sources, FORGETFUL_S, False, events)
 
 
 def _checked(number: float, name: str) -> float:

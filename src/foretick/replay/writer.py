@@ -22,7 +22,7 @@ class CannotRecord(OSError):
     pass
 
 
-class Disk:
+class ReplayWriter:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.stopped = False
         self._name = os.fspath(path)

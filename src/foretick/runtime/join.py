@@ -16,7 +16,7 @@ from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.port import SocketPort
 from foretick.transport import Address, reasons
 from foretick.transport.admission import packets as admission
-from foretick.transport.admission.client import Applicant
+from foretick.transport.admission.client import TokenRequest
 from foretick.transport.client import NO_ANSWER_S
 from foretick.transport.netcode.tokens import read_token
 from foretick.world.compiled import mention_fallback
@@ -94,7 +94,7 @@ def _first_to_answer(port: SocketPort, candidates: list[Address]) -> Address:
     """Says hello to all of a host's addresses at once, since a dead one takes 5 s to tell."""
     if len(candidates) == 1:
         return candidates[0]
-    greeters = {address: Applicant(address, None, os.urandom) for address in candidates}
+    greeters = {address: TokenRequest(address, None, os.urandom) for address in candidates}
     deadline = port.now() + NO_ANSWER_S
     while port.now() < deadline:
         for address, greeter in greeters.items():

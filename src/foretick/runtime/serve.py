@@ -20,7 +20,7 @@ from foretick.runtime import addresses, tokens, upnp
 from foretick.runtime.addresses import Invite, Where
 from foretick.runtime.carriers.udp import CannotListen, Udp
 from foretick.runtime.server_loop import ServerLoop
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.transport.address import Address, describe
 from foretick.world.compiled import mention_fallback
 
@@ -32,9 +32,9 @@ def serve(
     address: Where = "",
     *,
     password: str | None = None,
-    max_players: int = Options.max_players,
+    max_players: int = ServerOptions.max_players,
     share_inputs: bool = False,
-    max_byte_rate: float = Options.max_byte_rate,
+    max_byte_rate: float = ServerOptions.max_byte_rate,
     max_future_ms: float | None = None,
     token_key: bytes | str | None = None,
     public_address: Where | None = None,
@@ -55,7 +55,7 @@ def serve(
     does this.
     """
     mention_fallback()
-    options = Options(
+    options = ServerOptions(
         password=password,
         max_players=max_players,
         share_inputs=share_inputs,
@@ -74,7 +74,7 @@ def serve(
 
 @contextlib.contextmanager
 def listening(
-    game: Game[Any], options: Options, address: Where, public: Where | None, open_port: bool
+    game: Game[Any], options: ServerOptions, address: Where, public: Where | None, open_port: bool
 ) -> Iterator[tuple[ServerLoop, Invite]]:
     """A server that is ready to run, and its invite."""
     with contextlib.ExitStack() as stack:

@@ -19,7 +19,7 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.runtime.carriers.udp import Udp
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 
 log = logging.getLogger("foretick.server")
@@ -33,7 +33,7 @@ _BATCH = 64  # datagrams to one reading of the clock
 
 
 class ServerLoop:
-    def __init__(self, game: Game[Any], options: Options, udp: Udp) -> None:
+    def __init__(self, game: Game[Any], options: ServerOptions, udp: Udp) -> None:
         now = perf_counter()
         self.server = Server(game, options, now, epoch=time.time() - now, entropy=os.urandom)
         self.udp = udp
@@ -107,7 +107,7 @@ class ServerLoop:
         left_s = self.server.next_tick_at - perf_counter()
         if left_s <= 0:
             return
-        if self.server.lobby.seats:
+        if self.server.clients.remotes:
             time.sleep(min(left_s, _DRAIN_EVERY_S))  # on Windows, far finer than select
         else:
             self.udp.wait(min(left_s, _LONGEST_WAIT_S))

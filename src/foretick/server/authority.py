@@ -24,7 +24,7 @@ from foretick.world.simulation import Simulation
 from foretick.world.world import Emitted
 
 
-class Present:
+class AuthoritativeWorld:
     def __init__(self, game: Game[Any], seed: int, on_kick: Callable[[Player, str], None]) -> None:
         self.game = game
         self.seed = seed

@@ -11,16 +11,16 @@ import statistics
 from foretick.model.game import settings_of
 from foretick.model.player import Player, check_name
 from foretick.model.records import fields_of
-from foretick.server.authority import Present
-from foretick.server.options import Options
-from foretick.server.peer_broker import Introducer
-from foretick.server.remote_client import Seat
-from foretick.server.shared_prediction import Future, cap_ticks
+from foretick.server.authority import AuthoritativeWorld
+from foretick.server.options import ServerOptions
+from foretick.server.peer_broker import PeerBroker
+from foretick.server.remote_client import RemoteClient
+from foretick.server.shared_prediction import SharedPrediction, cap_ticks
 from foretick.transport import Closed, Listener, Opened, Resumed, Session, Suspended
 from foretick.wire import messages
-from foretick.wire.baseline import Pool
+from foretick.wire.baseline import EntryPool
 from foretick.wire.bits import Corrupt
-from foretick.wire.codebook import Dictionary
+from foretick.wire.codebook import Codebook
 
 log = logging.getLogger("foretick.server")
 
@@ -31,39 +31,43 @@ MAX_INBOX_BYTES = 2**20
 MAX_BACKLOG_BYTES = 8 * 2**20
 
 
-class Lobby:
+class Clients:
     def __init__(
-        self, listener: Listener, present: Present, untrained: Dictionary, options: Options
+        self,
+        listener: Listener,
+        authority: AuthoritativeWorld,
+        untrained: Codebook,
+        options: ServerOptions,
     ) -> None:
-        self.seats: list[Seat] = []  # by player id
-        self.by_session: dict[Session, Seat] = {}
+        self.remotes: list[RemoteClient] = []  # by player id
+        self.by_session: dict[Session, RemoteClient] = {}
         self.unread: dict[Session, None] = {}  # sessions with messages, in order
-        self.introducer = Introducer(listener, present, untrained)
+        self.peer_broker = PeerBroker(listener, authority, untrained)
         self._listener = listener
-        self._present = present
+        self._authority = authority
         self._untrained = untrained
-        self._pool = Pool()
+        self._pool = EntryPool()
         self._options = options
         self._strangers: dict[Session, float] = {}  # with the time by which they must say hello
         self._names = messages.encode(
-            messages.Names(messages.PROTOCOL, messages.names_table(present.schema))
+            messages.Names(messages.PROTOCOL, messages.names_table(authority.schema))
         )
-        self._digest = messages.names_digest(present.schema)
+        self._digest = messages.names_digest(authority.schema)
         self._future = self._new_future()
 
     def update(self, now: float) -> None:
         for event in self._listener.update(now):
             session = event.session
-            seat = self.by_session.get(session)
+            remote = self.by_session.get(session)
             if isinstance(event, Opened):
                 self._strangers[session] = now + HELLO_WITHIN_S
-                session.post(self._names)
+                session.send_reliable(self._names)
             elif isinstance(event, Closed):
                 self._read(session, len(session.inbox), now)
                 self._unseat(session, event.reason, now)
-            elif seat is not None and isinstance(event, Suspended | Resumed):
-                self._present.set_connected(seat.player, isinstance(event, Resumed))
-                seat.arrivals.hurry()
+            elif remote is not None and isinstance(event, Suspended | Resumed):
+                self._authority.set_connected(remote.player, isinstance(event, Resumed))
+                remote.input_timing.hurry()
         for session in list(self.unread):
             self._read(session, MESSAGES_PER_TICK, now)
 
@@ -73,42 +77,48 @@ class Lobby:
         for session, deadline in list(self._strangers.items()):
             if now > deadline:
                 self.expel(session, "The server did not hear which game you are playing.", now)
-        for seat in [s for s in self.seats if s.session.backlog > MAX_BACKLOG_BYTES]:
-            self.expel(seat.session, "Your link cannot keep up with the match's events.", now)
-        for seat in [s for s in self.seats if s.wishes.fair]:
-            others = [s for s in self.seats if not s.wishes.fair and s.session.connected]
-            rtt = statistics.median([s.feed.rate.rtt for s in others if s.feed.rate.rtt] or [0])
-            seat.post(messages.FairDelay(round(1000 * rtt)))
+        for remote in [s for s in self.remotes if s.session.backlog > MAX_BACKLOG_BYTES]:
+            self.expel(remote.session, "Your link cannot keep up with the match's events.", now)
+        for remote in [s for s in self.remotes if s.wishes.fair]:
+            others = [s for s in self.remotes if not s.wishes.fair and s.session.connected]
+            rtt = statistics.median(
+                [s.sender.congestion.rtt for s in others if s.sender.congestion.rtt] or [0]
+            )
+            remote.send_reliable(messages.FairDelay(round(1000 * rtt)))
 
     def restart(self) -> None:
         """Tells everyone of the game that the next tick will run."""
         self._future = self._new_future()
-        message = messages.Restart(self._present.world.tick + 1, self._settings())
-        for seat in self.seats:
-            seat.post(message)
-            seat.sight.forget()
-            seat.feed.restart(self._present.game.tick_rate, self._present.game.snapshot_rate)
+        message = messages.Restart(self._authority.world.tick + 1, self._settings())
+        for remote in self.remotes:
+            remote.send_reliable(message)
+            remote.interest.forget()
+            remote.sender.restart(
+                self._authority.game.tick_rate, self._authority.game.snapshot_rate
+            )
         self._offer_the_future()
 
     def _offer_the_future(self) -> None:
-        for seat in self.seats:
-            seat.post(messages.Terms(self._future.max_ticks))
-            self._grant(seat, seat.wishes)
+        for remote in self.remotes:
+            remote.send_reliable(messages.ServerLimits(self._future.max_ticks))
+            self._grant(remote, remote.wishes)
 
-    def _new_future(self) -> Future:
-        present, max_future_ms = self._present, self._options.max_future_ms
-        return Future(present, cap_ticks(present.game, present.schema, max_future_ms))
+    def _new_future(self) -> SharedPrediction:
+        authority, max_future_ms = self._authority, self._options.max_future_ms
+        return SharedPrediction(
+            authority, cap_ticks(authority.game, authority.schema, max_future_ms)
+        )
 
     def _settings(self) -> list[int]:
-        return messages.pack_fields(self._present.game, settings_of(self._present.schema.game))
+        return messages.pack_fields(self._authority.game, settings_of(self._authority.schema.game))
 
-    def _grant(self, seat: Seat, wishes: messages.Wishes) -> None:
-        seat.wishes = wishes
-        seat.future = self._future if wishes.future and self._future.max_ticks else None
+    def _grant(self, remote: RemoteClient, wishes: messages.ClientOptions) -> None:
+        remote.wishes = wishes
+        remote.future = self._future if wishes.future and self._future.max_ticks else None
 
     def kick(self, player: Player, reason: str, now: float) -> None:
-        for seat in [seat for seat in self.seats if seat.player == player]:
-            self.expel(seat.session, f"You were kicked{': ' + reason if reason else '.'}", now)
+        for remote in [remote for remote in self.remotes if remote.player == player]:
+            self.expel(remote.session, f"You were kicked{': ' + reason if reason else '.'}", now)
 
     def expel(self, session: Session, reason: str, now: float) -> None:
         self._listener.close(session, reason, now)
@@ -122,12 +132,12 @@ class Lobby:
         session.inbox.clear()
         self._strangers.pop(session, None)
         self.unread.pop(session, None)
-        seat = self.by_session.pop(session, None)
-        if seat is not None:
-            self.seats.remove(seat)
-            self.introducer.remove(seat, now)
-            self._present.remove_player(seat.player)
-            log.info("%r (player %d) left: %s", seat.player.name, seat.player.id, reason)
+        remote = self.by_session.pop(session, None)
+        if remote is not None:
+            self.remotes.remove(remote)
+            self.peer_broker.remove(remote, now)
+            self._authority.remove_player(remote.player)
+            log.info("%r (player %d) left: %s", remote.player.name, remote.player.id, reason)
 
     def _read(self, session: Session, most: int, now: float) -> None:
         inbox = session.inbox
@@ -139,25 +149,25 @@ class Lobby:
             try:
                 self._handle(session, messages.decode(inbox.pop(0)), now)
             except Corrupt:
-                if seat := self.by_session.get(session):
-                    seat.dropped += 1
+                if remote := self.by_session.get(session):
+                    remote.dropped += 1
         if not inbox:
             self.unread.pop(session, None)
 
     def _handle(self, session: Session, message: object, now: float) -> None:
-        seat = self.by_session.get(session)
-        if seat is None:
+        remote = self.by_session.get(session)
+        if remote is None:
             if isinstance(message, messages.Hello) and session in self._strangers:
                 self._greet(session, message, now)
         elif isinstance(message, messages.Command):
-            self._deliver(seat.player, message)
-        elif isinstance(message, messages.Wishes):
-            self._grant(seat, message)
-        elif isinstance(message, messages.Volunteer):
+            self._deliver(remote.player, message)
+        elif isinstance(message, messages.ClientOptions):
+            self._grant(remote, message)
+        elif isinstance(message, messages.ShareInputs):
             if self._options.share_inputs:
-                self.introducer.add(seat, now)
-        elif isinstance(message, messages.Parting):
-            self.introducer.hear(seat, message, now)
+                self.peer_broker.add(remote, now)
+        elif isinstance(message, messages.PeerClosed):
+            self.peer_broker.hear(remote, message, now)
         else:
             raise Corrupt("a client may not send this message")
 
@@ -169,25 +179,31 @@ class Lobby:
         except ValueError as error:
             self.expel(session, str(error), now)
             return
-        present, options = self._present, self._options
+        authority, options = self._authority, self._options
         try:
-            player = present.add_player(name)
+            player = authority.add_player(name)
         except OverflowError as error:
             self.expel(session, f"The match is full. {error}", now)
             return
-        seat = Seat(session, player, present.game, self._untrained, options.max_byte_rate, now)
+        remote = RemoteClient(
+            session, player, authority.game, self._untrained, options.max_byte_rate, now
+        )
         del self._strangers[session]
-        seat.feed.ledger.pool = self._pool
-        self.seats.append(seat)
-        self.by_session[session] = seat
-        seat.post(messages.Welcome(player.id, present.world.tick, present.seed, self._settings()))
-        seat.post(messages.Terms(self._future.max_ticks))
+        remote.sender.acked.pool = self._pool
+        self.remotes.append(remote)
+        self.by_session[session] = remote
+        remote.send_reliable(
+            messages.Welcome(player.id, authority.world.tick, authority.seed, self._settings())
+        )
+        remote.send_reliable(messages.ServerLimits(self._future.max_ticks))
         log.info("%r (player %d) joined", name, player.id)
 
     def _deliver(self, player: Player, command: messages.Command) -> None:
-        types = self._present.game.messages
+        types = self._authority.game.messages
         if not 0 <= command.number < len(types):
             raise Corrupt("a message has an unknown type")
         cls = types[command.number]
-        values = messages.unpack_fields(command.words, fields_of(cls), self._present.roster.lookup)
-        self._present.deliver(player, cls(**values))
+        values = messages.unpack_fields(
+            command.words, fields_of(cls), self._authority.roster.lookup
+        )
+        self._authority.deliver(player, cls(**values))

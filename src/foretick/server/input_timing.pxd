@@ -8,7 +8,7 @@ cdef Py_ssize_t _MAX_SAMPLES
 
 
 @cython.final
-cdef class Arrivals:
+cdef class InputTiming:
     cdef list _stamps, _early_ms
     cdef word _on_time, _serial
     cdef double _batch_at, _reported_at, _wait_s

@@ -15,7 +15,7 @@ _SOONEST_S = 0.2
 _MAX_SAMPLES = 256
 
 
-class Arrivals:
+class InputTiming:
     def __init__(self) -> None:
         self._stamps: list[int] = []
         self._early_ms: list[int] = []
@@ -51,7 +51,7 @@ class Arrivals:
         for stamp in self._stamps:
             gaps.append(stamp - expected)
             expected = stamp + 1
-        report = messages.Report(
+        report = messages.TimingReport(
             serial=self._serial,
             waited_us=round((now - self._batch_at) * 1e6),
             behind_us=round((now - tick_at) * 1e6),

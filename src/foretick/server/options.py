@@ -12,7 +12,7 @@ MIN_BYTE_RATE = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ServerOptions:
     password: str | None = field(default=None, repr=False)
     max_players: int = 64
     share_inputs: bool = False

@@ -11,14 +11,14 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from foretick.server.authority import Present
-from foretick.server.remote_client import Seat
+from foretick.server.authority import AuthoritativeWorld
+from foretick.server.remote_client import RemoteClient
 from foretick.server.sharer import Pair, Sharer, realm_of
 from foretick.transport import Listener
 from foretick.wire import messages
 from foretick.wire.bits import Writer
-from foretick.wire.codebook import Dictionary
-from foretick.wire.peers import Cause, cause_of, write_relay
+from foretick.wire.codebook import Codebook
+from foretick.wire.peers import CloseCause, cause_of, write_received_inputs
 from foretick.world.native import row_id
 from foretick.world.spatial.positions import coordinates
 
@@ -33,51 +33,53 @@ BLAMELESS_WAIT_S = 2.0
 FORGIVEN_AFTER_S = 60.0
 
 
-class Rest(NamedTuple):
+class Backoff(NamedTuple):
     """How long a pair that parted stays apart."""
 
     until: float
     next_wait_s: float
 
 
-class Introducer:
-    def __init__(self, listener: Listener, present: Present, untrained: Dictionary) -> None:
+class PeerBroker:
+    def __init__(
+        self, listener: Listener, authority: AuthoritativeWorld, untrained: Codebook
+    ) -> None:
         self.sharers: dict[int, Sharer] = {}  # by player id
         self._listener = listener
-        self._present = present
+        self._authority = authority
         self._untrained = untrained
         self._turns: deque[Sharer] = deque()
-        self._rests: dict[frozenset[int], Rest] = {}
-        self._relay_ticks = max(1, round(RELAY_EVERY_S * present.game.tick_rate))
+        self._rests: dict[frozenset[int], Backoff] = {}
+        self._relay_ticks = max(1, round(RELAY_EVERY_S * authority.game.tick_rate))
         self._out = Writer()
 
-    def add(self, seat: Seat, now: float) -> None:
-        if seat.player.id not in self.sharers:
-            present, tick = self._present, self._present.world.tick
-            sharer = Sharer(seat, present.schema.input, present.game.tick_rate, tick, now)
-            self.sharers[sharer.id] = seat.sharer = sharer
+    def add(self, remote: RemoteClient, now: float) -> None:
+        if remote.player.id not in self.sharers:
+            authority, tick = self._authority, self._authority.world.tick
+            sharer = Sharer(remote, authority.schema.input, authority.game.tick_rate, tick, now)
+            self.sharers[sharer.id] = remote.sharer = sharer
             self._turns.appendleft(sharer)
 
-    def remove(self, seat: Seat, now: float) -> None:
-        if sharer := self.sharers.pop(seat.player.id, None):
+    def remove(self, remote: RemoteClient, now: float) -> None:
+        if sharer := self.sharers.pop(remote.player.id, None):
             self._part_from_all(sharer, now)
             self._turns.remove(sharer)
             self._rests = {ids: rest for ids, rest in self._rests.items() if sharer.id not in ids}
 
-    def hear(self, seat: Seat, parting: messages.Parting, now: float) -> None:
-        cause = cause_of(parting.cause, last=Cause.BROKEN)
-        one, other = self.sharers.get(seat.player.id), self.sharers.get(parting.player_id)
+    def hear(self, remote: RemoteClient, parting: messages.PeerClosed, now: float) -> None:
+        cause = cause_of(parting.cause, last=CloseCause.BROKEN)
+        one, other = self.sharers.get(remote.player.id), self.sharers.get(parting.player_id)
         if one is None or other is None:
             return
         if other in one.pairs:
             self._part(one, other, cause, now)
         # The liar may have been the quicker to part.
-        if cause is Cause.LIED and _ids(one, other) in self._rests:
-            self._rests[_ids(one, other)] = Rest(math.inf, math.inf)
+        if cause is CloseCause.LIED and _ids(one, other) in self._rests:
+            self._rests[_ids(one, other)] = Backoff(math.inf, math.inf)
 
     def update(self, now: float) -> None:
         """Call it after the tick's snapshots. The work is spread over ticks, to make no spike."""
-        tick = self._present.world.tick
+        tick = self._authority.world.tick
         for sharer in self.sharers.values():
             if (tick + sharer.id) % self._relay_ticks == 0:
                 self._review(sharer, now)
@@ -86,7 +88,7 @@ class Introducer:
         self._turns.rotate(-1)
 
     def _review(self, sharer: Sharer, now: float) -> None:
-        session = sharer.seat.session
+        session = sharer.remote.session
         if session.connected:
             sharer.connected_at = now
         if now - sharer.connected_at > AWAY_FOR_S or session.address != sharer.address:
@@ -96,26 +98,26 @@ class Introducer:
             in_sight = sharer.sees(other) and other.sees(sharer)
             if in_sight != pair.in_sight:
                 pair.in_sight = in_sight
-                sharer.seat.post(messages.Sighting(other.id, in_sight))
-                other.seat.post(messages.Sighting(sharer.id, in_sight))
+                sharer.remote.send_reliable(messages.PeerVisibility(other.id, in_sight))
+                other.remote.send_reliable(messages.PeerVisibility(sharer.id, in_sight))
             if in_sight:
                 pair.seen_at = now
             elif now - pair.seen_at > HIDDEN_FOR_S:
-                self._part(sharer, other, Cause.HIDDEN, now)
+                self._part(sharer, other, CloseCause.HIDDEN, now)
 
     def _relay(self, sharer: Sharer, tick: int) -> None:
         inputs = sharer.settle(tick)
-        seats = [other.seat for other, pair in sharer.pairs.items() if pair.in_sight]
-        if inputs and seats:
+        remotes = [other.remote for other, pair in sharer.pairs.items() if pair.in_sight]
+        if inputs and remotes:
             self._out.clear()
-            write_relay(self._out, inputs, self._untrained)
-            data = messages.encode(messages.Relay(sharer.id, self._out.finish()))
-            for seat in seats:
-                seat.session.post(data)
-                seat.feed.rate.allowance -= len(data)
+            write_received_inputs(self._out, inputs, self._untrained)
+            data = messages.encode(messages.PeerInputs(sharer.id, self._out.finish()))
+            for remote in remotes:
+                remote.session.send_reliable(data)
+                remote.sender.congestion.allowance -= len(data)
 
     def _find_peers(self, sharer: Sharer, now: float) -> None:
-        viewpoint = self._present.game.viewpoint(self._present.world, sharer.seat.player)
+        viewpoint = self._authority.game.viewpoint(self._authority.world, sharer.remote.player)
         if viewpoint is not None:
             sharer.place = coordinates(viewpoint)
         seen = [
@@ -129,7 +131,7 @@ class Introducer:
                 self._introduce(sharer, other, now)
 
     def _may_meet(self, one: Sharer, other: Sharer, now: float) -> bool:
-        sessions = one.seat.session, other.seat.session
+        sessions = one.remote.session, other.remote.session
         return (
             one.realm == other.realm
             and all(session.connected for session in sessions)
@@ -150,31 +152,31 @@ class Introducer:
     def _introduce(self, one: Sharer, other: Sharer, now: float) -> None:
         for sharer in (one, other):
             if len(sharer.pairs) >= MAX_PEERS:
-                self._part(sharer, _least_needed(sharer), Cause.CROWDED, now)
+                self._part(sharer, _least_needed(sharer), CloseCause.CROWDED, now)
         one.pairs[other] = other.pairs[one] = Pair(now)
-        for_one, for_other = self._listener.introduce(one.seat.session, other.seat.session, now)
-        one.seat.post(messages.Introduction(other.id, for_one))
-        other.seat.post(messages.Introduction(one.id, for_other))
+        for_one, for_other = self._listener.introduce(one.remote.session, other.remote.session, now)
+        one.remote.send_reliable(messages.Introduction(other.id, for_one))
+        other.remote.send_reliable(messages.Introduction(one.id, for_other))
 
-    def _rest_of(self, one: Sharer, other: Sharer) -> Rest:
-        return self._rests.get(_ids(one, other), Rest(-math.inf, FIRST_WAIT_S))
+    def _rest_of(self, one: Sharer, other: Sharer) -> Backoff:
+        return self._rests.get(_ids(one, other), Backoff(-math.inf, FIRST_WAIT_S))
 
     def _part_from_all(self, sharer: Sharer, now: float) -> None:
         for other in list(sharer.pairs):
-            self._part(sharer, other, Cause.AWAY, now)
+            self._part(sharer, other, CloseCause.AWAY, now)
 
-    def _part(self, one: Sharer, other: Sharer, cause: Cause, now: float) -> None:
+    def _part(self, one: Sharer, other: Sharer, cause: CloseCause, now: float) -> None:
         pair = one.pairs.pop(other)
         del other.pairs[one]
-        one.seat.post(messages.Parting(other.id, cause))
-        other.seat.post(messages.Parting(one.id, cause))
+        one.remote.send_reliable(messages.PeerClosed(other.id, cause))
+        other.remote.send_reliable(messages.PeerClosed(one.id, cause))
         wait_s = self._rest_of(one, other).next_wait_s
         if now - pair.since > FORGIVEN_AFTER_S:
             wait_s = FIRST_WAIT_S
-        if cause > Cause.BROKEN:
-            rest = Rest(now + BLAMELESS_WAIT_S, wait_s)
+        if cause > CloseCause.BROKEN:
+            rest = Backoff(now + BLAMELESS_WAIT_S, wait_s)
         else:
-            rest = Rest(now + wait_s, min(2 * wait_s, LONGEST_WAIT_S))
+            rest = Backoff(now + wait_s, min(2 * wait_s, LONGEST_WAIT_S))
         self._rests[_ids(one, other)] = rest
 
 

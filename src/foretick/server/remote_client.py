@@ -10,20 +10,20 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.model.player import Player
-from foretick.server.input_timing import Arrivals
-from foretick.server.replication.index import Scene
-from foretick.server.replication.interest import Sight
-from foretick.server.replication.sender import Feed
-from foretick.server.shared_prediction import Future
+from foretick.server.input_timing import InputTiming
+from foretick.server.replication.index import WorldIndex
+from foretick.server.replication.interest import Interest
+from foretick.server.replication.sender import SnapshotSender
+from foretick.server.shared_prediction import SharedPrediction
 from foretick.server.sharer import Sharer
 from foretick.transport.session import Session
 from foretick.wire import inputs as input_packets
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
-from foretick.wire.codebook import SLOTS, Dictionary
-from foretick.wire.inputs import Batch
-from foretick.wire.snapshot import MAX_OWED, Snapshot
-from foretick.world.input_queue import InputSchedule
+from foretick.wire.codebook import SLOTS, Codebook
+from foretick.wire.inputs import InputPacket
+from foretick.wire.snapshot import MAX_PENDING_ONCE, Snapshot
+from foretick.world.input_queue import InputQueue
 from foretick.world.layout import words_of
 
 _MAX_AHEAD_S = 3.0
@@ -35,33 +35,35 @@ _LEAST_BATCHES_PER_S = 60  # a client speaks twenty times a second, however slow
 _BATCH_BURST = 256
 
 
-class Seat:
+class RemoteClient:
     def __init__(
         self,
         session: Session,
         player: Player,
         game: Game[Any],
-        untrained: Dictionary,
+        untrained: Codebook,
         max_byte_rate: float,
         now: float,
     ) -> None:
         self.session = session
         self.player = player
-        self.schedule = InputSchedule(untrained.schema.input, player.id, game.tick_rate)
-        self.arrivals = Arrivals()
-        self.sight = Sight(player)
-        self.feed = Feed(
-            session, self.sight, game.tick_rate, game.snapshot_rate, max_byte_rate, now
+        self.input_queue = InputQueue(untrained.schema.input, player.id, game.tick_rate)
+        self.input_timing = InputTiming()
+        self.interest = Interest(player)
+        self.sender = SnapshotSender(
+            session, self.interest, game.tick_rate, game.snapshot_rate, max_byte_rate, now
         )
-        self.wishes = messages.Wishes(future=False, fair=False)
-        self.future: Future | None = None  # set while the client asks for it, and may have it
+        self.wishes = messages.ClientOptions(future=False, fair=False)
+        self.future: SharedPrediction | None = (
+            None  # set while the client asks for it, and may have it
+        )
         self.sharer: Sharer | None = None  # set if it shares its inputs with peers
         self.lead_ticks = _FIRST_LEAD_S * game.tick_rate  # from its newest snapshot to its inputs
         self.late_inputs = 0
         self.dropped = 0  # batches and messages that were corrupt, too many, or too far ahead
         self._player_id = player.id
         self._tick_rate = game.tick_rate
-        self._dictionaries: list[Dictionary | None] = [untrained, *[None] * (SLOTS - 1)]
+        self._codebooks: list[Codebook | None] = [untrained, *[None] * (SLOTS - 1)]
         self._slot = self._offered_slot = 0
         self._batches_left = _BATCH_BURST
         self._batches_per_tick = max(_BATCHES_PER_TICK, int(_LEAST_BATCHES_PER_S / game.tick_rate))
@@ -74,11 +76,11 @@ class Seat:
             return
         if batch.slot == self._offered_slot:
             self._slot = batch.slot
-        if not self.feed.is_open:
-            self.feed.open(now)
-        self.arrivals.add_batch(batch.serial, now)
-        self.feed.ledger.acknowledge(batch, now)
-        self.session.rtt = self.feed.rate.rtt or self.session.rtt
+        if not self.sender.is_open:
+            self.sender.open(now)
+        self.input_timing.add_batch(batch.serial, now)
+        self.sender.acked.acknowledge(batch, now)
+        self.session.rtt = self.sender.congestion.rtt or self.session.rtt
         stamp = 0
         for place in range(len(batch.stamps)):
             stamp = batch.stamps[place]
@@ -86,9 +88,9 @@ class Seat:
                 self.dropped += 1
                 return
             early_s = next_tick_at + (stamp - tick - 1) / self._tick_rate - now
-            self.arrivals.add_input(stamp, early_s, stamp > tick)
+            self.input_timing.add_input(stamp, early_s, stamp > tick)
             self.late_inputs += stamp <= tick
-            self.schedule.add(stamp, batch.rows[place])
+            self.input_queue.add(stamp, batch.rows[place])
             if self.sharer is not None:
                 self.sharer.record(stamp, batch.rows[place], tick)
         if stamp:
@@ -97,18 +99,20 @@ class Seat:
                 lead, self.lead_ticks + _LEAD_FADE * (lead - self.lead_ticks), 0.0
             )
 
-    def _read(self, payload: bytes, tick: int) -> Batch | None:
+    def _read(self, payload: bytes, tick: int) -> InputPacket | None:
         if self._batches_left <= 0:
             return None
         self._batches_left -= 1
         try:
-            return input_packets.read_batch(
+            return input_packets.read_input_packet(
                 payload,
-                self._dictionaries,
+                self._codebooks,
                 tick,
                 self._player_id,
-                self.feed.ledger.base_tick,
-                max(self.schedule.received, self._first_tick - 1),  # no backlog from before it came
+                self.sender.acked.base_tick,
+                max(
+                    self.input_queue.received, self._first_tick - 1
+                ),  # no backlog from before it came
             )
         except Corrupt:
             return None
@@ -116,55 +120,61 @@ class Seat:
     def take_input(self, tick: int) -> bytes:
         self._batches_left = min(_BATCH_BURST, self._batches_left + self._batches_per_tick)
         self._first_tick = self._first_tick or tick
-        return self.schedule.take(tick)
+        return self.input_queue.take(tick)
 
-    def offer(self, dictionary: Dictionary, data: bytes) -> None:
-        """Hands out a dictionary. Snapshots use it once a batch shows that the client has it."""
-        if self._slot == self._offered_slot and self._dictionaries[self._slot] is not dictionary:
+    def offer(self, codebook: Codebook, data: bytes) -> None:
+        """Hands out a codebook. Snapshots use it once a batch shows that the client has it."""
+        if self._slot == self._offered_slot and self._codebooks[self._slot] is not codebook:
             self._offered_slot = (self._slot + 1) % SLOTS
-            self._dictionaries[self._offered_slot] = dictionary
-            self.post(messages.NewDictionary(self._offered_slot, data))
+            self._codebooks[self._offered_slot] = codebook
+            self.send_reliable(messages.NewCodebook(self._offered_slot, data))
 
-    def post(self, message: object) -> None:
-        self.session.post(messages.encode(message))
+    def send_reliable(self, message: object) -> None:
+        self.session.send_reliable(messages.encode(message))
 
-    def tell(self, scene: Scene, tick_at: float, now: float) -> None:
+    def send_snapshot(self, index: WorldIndex, tick_at: float, now: float) -> None:
         """Sends this tick's snapshot, if one is due."""
-        feed = self.feed
-        ready = feed.ready(scene.tick, now) and self.session.connected
-        if ready or scene.news:
-            self.sight.look(scene, self.lead_ticks + feed.interval)
-        if scene.news:
-            self._pass_on_events(scene.tick)
+        sender = self.sender
+        ready = sender.ready(index.tick, now) and self.session.connected
+        if ready or index.news:
+            self.interest.look(index, self.lead_ticks + sender.interval)
+        if index.news:
+            self._pass_on_events(index.tick)
         if not ready:
             return
-        snapshot = Snapshot(scene.tick, self.sight.tables)
+        snapshot = Snapshot(index.tick, self.interest.tables)
         snapshot.slot = self._slot
-        snapshot.received, snapshot.consumed = self.schedule.received, self.schedule.consumed
-        if self.schedule._owed:
-            snapshot.owed = self.schedule.owed()[:MAX_OWED]
-        if self.arrivals.due(now):
-            snapshot.notes = [self.arrivals.report(scene.tick, tick_at, self.schedule.expired, now)]
+        snapshot.received, snapshot.consumed = self.input_queue.received, self.input_queue.consumed
+        if self.input_queue._pending_once:
+            snapshot.pending_once = self.input_queue.pending_once()[:MAX_PENDING_ONCE]
+        if self.input_timing.due(now):
+            snapshot.notes = [
+                self.input_timing.report(index.tick, tick_at, self.input_queue.expired, now)
+            ]
         if self.sharer is not None:
-            snapshot.notes = [*snapshot.notes, *self.sharer.notes(scene.tick)]
+            snapshot.notes = [*snapshot.notes, *self.sharer.notes(index.tick)]
         if self.future is not None:
-            self.future.add_to(snapshot, self.lead_ticks + feed.interval)
-        dictionary = self._dictionaries[self._slot]
-        assert dictionary is not None
-        feed.send(snapshot, dictionary, scene, now)
+            self.future.add_to(snapshot, self.lead_ticks + sender.interval)
+        codebook = self._codebooks[self._slot]
+        assert codebook is not None
+        sender.send(snapshot, codebook, index, now)
 
     def _pass_on_events(self, tick: int) -> None:
-        for news in self.sight.news:
+        for news in self.interest.news:
             if news.confirmed:
-                self.post(messages.Confirmed(tick, news.event.number, words_of(news.event.row)))
+                self.send_reliable(
+                    messages.ConfirmedEvent(tick, news.event.number, words_of(news.event.row))
+                )
             else:
-                self.feed.events.append(news.dated)
+                self.sender.events.append(news.dated)
 
 
-def take_inputs(seats: list[Seat], tick: int) -> list[bytes]:
-    return [seat.take_input(tick) for seat in seats]
+def take_inputs(remotes: list[RemoteClient], tick: int) -> list[bytes]:
+    return [remote.take_input(tick) for remote in remotes]
 
 
-def tell_all(seats: list[Seat], scene: Scene, tick_at: float, now: float) -> None:
-    for seat in seats:
-        seat.tell(scene, tick_at, now)
+def send_snapshots(
+    remotes: list[RemoteClient], index: WorldIndex, tick_at: float, now: float
+) -> None:
+    for remote in remotes:
+        remote.send_snapshot(index, tick_at, now)

@@ -12,12 +12,12 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.model.player import Player
-from foretick.server.authority import Present
-from foretick.server.clients import Lobby
-from foretick.server.options import Options
-from foretick.server.remote_client import take_inputs, tell_all
-from foretick.server.replication.index import Scene
-from foretick.server.replication.training import Tutor
+from foretick.server.authority import AuthoritativeWorld
+from foretick.server.clients import Clients
+from foretick.server.options import ServerOptions
+from foretick.server.remote_client import send_snapshots, take_inputs
+from foretick.server.replication.index import WorldIndex
+from foretick.server.replication.training import CodebookTrainer
 from foretick.transport import Address, Entropy, Listener, Outbox
 from foretick.world.packing.packer import FieldError
 from foretick.world.world import Emitted
@@ -29,7 +29,7 @@ MAX_CATCH_UP_S = 0.25  # after a longer stall the lost time is let go, not repla
 
 class Server:
     def __init__(
-        self, game: Game[Any], options: Options, now: float, *, epoch: float, entropy: Entropy
+        self, game: Game[Any], options: ServerOptions, now: float, *, epoch: float, entropy: Entropy
     ) -> None:
         if not isinstance(game, Game):
             hint = f"; write {game.__name__}()" if isinstance(game, type) else ""
@@ -48,11 +48,11 @@ class Server:
             token_key=options.token_key,
             public_address=options.public_address,
         )
-        self.present = Present(game, int.from_bytes(entropy(7), "big"), self._kick)
-        self.world = self.present.world
-        self._tutor = Tutor(self.present.schema, game.tick_rate)
-        self.lobby = Lobby(self.listener, self.present, self._tutor.untrained, options)
-        self._scene = Scene(game, self.present.schema, self.world)
+        self.authority = AuthoritativeWorld(game, int.from_bytes(entropy(7), "big"), self._kick)
+        self.world = self.authority.world
+        self._trainer = CodebookTrainer(self.authority.schema, game.tick_rate)
+        self.clients = Clients(self.listener, self.authority, self._trainer.untrained, options)
+        self._index = WorldIndex(game, self.authority.schema, self.world)
         self._tick_s = 1 / game.tick_rate
         self._now = self._next_second_at = now
         self._late_ticks = 0  # in this second
@@ -61,11 +61,11 @@ class Server:
         received = self.listener.receive(datagram, address, now)
         if received is not None:
             session, payload = received
-            seat = self.lobby.by_session.get(session)
-            if payload and seat is not None:
-                seat.receive(payload, self.world.tick, self.next_tick_at, now)
+            remote = self.clients.by_session.get(session)
+            if payload and remote is not None:
+                remote.receive(payload, self.world.tick, self.next_tick_at, now)
             if session.inbox:
-                self.lobby.unread[session] = None
+                self.clients.unread[session] = None
 
     def advance(self, now: float) -> None:
         """Makes a tick if one is due. If the game raises, the clients and the caller are told."""
@@ -73,8 +73,8 @@ class Server:
             return
         if now - self.next_tick_at > MAX_CATCH_UP_S:
             self.next_tick_at = now
-            for seat in self.lobby.seats:
-                seat.arrivals.hurry()
+            for remote in self.clients.remotes:
+                remote.input_timing.hurry()
         self._now = now
         try:
             self._tick(self.next_tick_at, now)
@@ -89,28 +89,28 @@ class Server:
     def close(self, reason: str, now: float) -> None:
         if not self.closed:
             self.closed = True
-            self.lobby.close(reason, now)
+            self.clients.close(reason, now)
 
     def _tick(self, tick_at: float, now: float) -> None:
-        self.lobby.update(now)
+        self.clients.update(now)
         if now >= self._next_second_at:
             self._next_second_at = now + 1
-            self.lobby.every_second(self._late_ticks, now)
+            self.clients.every_second(self._late_ticks, now)
             self._late_ticks = 0
         self._late_ticks += now - tick_at > self._tick_s
-        if self.present.start_over():
-            self._scene = Scene(self.present.game, self.present.schema, self.world)
-            self.lobby.restart()
-        self.present.run_hooks()
-        seats = self.lobby.seats
-        events = self.present.step(take_inputs(seats, self.world.tick + 1))
+        if self.authority.start_over():
+            self._index = WorldIndex(self.authority.game, self.authority.schema, self.world)
+            self.clients.restart()
+        self.authority.run_hooks()
+        remotes = self.clients.remotes
+        events = self.authority.step(take_inputs(remotes, self.world.tick + 1))
         for watcher in self.after_step:
             watcher(events)
-        self._scene.update(self.present.frame, events)
-        tell_all(seats, self._scene, tick_at, now)
-        if self.lobby.introducer.sharers:
-            self.lobby.introducer.update(now)
-        self._tutor.update(self.present.frame, seats)
+        self._index.update(self.authority.frame, events)
+        send_snapshots(remotes, self._index, tick_at, now)
+        if self.clients.peer_broker.sharers:
+            self.clients.peer_broker.update(now)
+        self._trainer.update(self.authority.frame, remotes)
 
     def _kick(self, player: Player, reason: str) -> None:
-        self.lobby.kick(player, reason, self._now)
+        self.clients.kick(player, reason, self._now)

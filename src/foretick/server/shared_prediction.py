@@ -15,7 +15,7 @@ import math
 from typing import Any
 
 from foretick.model.game import Game
-from foretick.server.authority import Present
+from foretick.server.authority import AuthoritativeWorld
 from foretick.server.replication.index import hides_entities
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import ENTITIES, INPUTS, Frame, Rows
@@ -38,20 +38,20 @@ def cap_ticks(game: Game[Any], schema: Schema, max_future_ms: float | None) -> i
     return math.floor(min(max_future_ms, 60_000) / 1000 * game.tick_rate)
 
 
-def _speculation(present: Present) -> Simulation:
-    simulation = Simulation(present.game, present.schema, present.roster, present.seed)
+def _speculation(authority: AuthoritativeWorld) -> Simulation:
+    simulation = Simulation(authority.game, authority.schema, authority.roster, authority.seed)
     # A client blends from the present to the future, so it could not place what is spawned between.
     simulation.world._may_predict = lambda origin: False
     return simulation
 
 
-class Future:
-    def __init__(self, present: Present, max_ticks: int) -> None:
+class SharedPrediction:
+    def __init__(self, authority: AuthoritativeWorld, max_ticks: int) -> None:
         self.max_ticks = max_ticks
-        self._present = present
-        self._schema = present.schema
-        self._simulation = _speculation(present)
-        self._hides = hides_entities(present.game)
+        self._authority = authority
+        self._schema = authority.schema
+        self._simulation = _speculation(authority)
+        self._hides = hides_entities(authority.game)
         self._frames: list[Frame] = []
         self._inputs: Rows = []
         self._cap_ticks = max_ticks
@@ -79,7 +79,9 @@ class Future:
         except Exception:
             log.exception("The game failed in the server's future, with is_server false.")
             self._has_failed = True
-            self._simulation = _speculation(self._present)  # the failed step left the old one torn
+            self._simulation = _speculation(
+                self._authority
+            )  # the failed step left the old one torn
             return
         snapshot.future_ticks = ticks
         snapshot.tables = snapshot.tables + [
@@ -88,7 +90,7 @@ class Future:
         ]
 
     def _frame(self, ticks_ahead: int) -> Frame:
-        present = self._present.frame
+        present = self._authority.frame
         if not self._frames or self._frames[0] is not present:
             layout = self._schema.input
             self._inputs = [layout.reset(row, layout.once) for row in present.tables[INPUTS]]

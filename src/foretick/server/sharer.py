@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from foretick.transport import Address
 from foretick.wire import messages
-from foretick.wire.peers import MAX_STAMPS, Mark, Relayed
+from foretick.wire.peers import MAX_STAMPS, Mark, ReceivedInput
 from foretick.world.frame import INPUTS, Rows, find
 from foretick.world.input_queue import ONCE_LIFETIME_S
 from foretick.world.layout import Layout
 
 if TYPE_CHECKING:
-    from foretick.server.remote_client import Seat
+    from foretick.server.remote_client import RemoteClient
 
 
 class Pair:
@@ -29,10 +29,12 @@ class Pair:
 
 
 class Sharer:
-    def __init__(self, seat: Seat, layout: Layout, tick_rate: float, tick: int, now: float) -> None:
-        self.seat = seat
-        self.id = seat.player.id
-        self.address = seat.session.address
+    def __init__(
+        self, remote: RemoteClient, layout: Layout, tick_rate: float, tick: int, now: float
+    ) -> None:
+        self.remote = remote
+        self.id = remote.player.id
+        self.address = remote.session.address
         self.realm = realm_of(self.address)
         self.connected_at = now
         self.place = [0.0, 0.0, 0.0]
@@ -40,11 +42,11 @@ class Sharer:
         self._layout = layout
         self._patience_ticks = math.ceil(ONCE_LIFETIME_S * tick_rate)
         self._settled = tick
-        self._inputs: dict[int, Relayed] = {}
+        self._inputs: dict[int, ReceivedInput] = {}
 
     @property
     def inputs_in_sight(self) -> Rows:
-        tables = self.seat.sight.tables
+        tables = self.remote.interest.tables
         return tables[INPUTS] if tables else []
 
     def record(self, stamp: int, row: bytes, tick: int) -> None:
@@ -52,21 +54,23 @@ class Sharer:
         if stamp > self._settled:
             mark = Mark.APPLIED if stamp > tick else Mark.LATE
             row = self._layout.reset(row, self._layout.private)
-            self._inputs[stamp] = Relayed(stamp, mark, row)
+            self._inputs[stamp] = ReceivedInput(stamp, mark, row)
 
-    def settle(self, tick: int) -> list[Relayed]:
+    def settle(self, tick: int) -> list[ReceivedInput]:
         """The stamps whose fate has become known. One that is a second overdue is missing."""
-        last = max(min(self.seat.schedule.received, tick), tick - self._patience_ticks)
+        last = max(min(self.remote.input_queue.received, tick), tick - self._patience_ticks)
         stamps = range(self._settled + 1, min(last, self._settled + MAX_STAMPS) + 1)
         self._settled += len(stamps)
-        return [self._inputs.pop(stamp, Relayed(stamp, Mark.MISSING)) for stamp in stamps]
+        return [self._inputs.pop(stamp, ReceivedInput(stamp, Mark.MISSING)) for stamp in stamps]
 
     def notes(self, tick: int) -> list[bytes]:
         """Names the peers whose input for this tick is overdue: a tap of theirs is yet to apply."""
         return [
-            messages.encode(messages.Overdue(other.id, tick - other.seat.schedule.consumed))
+            messages.encode(
+                messages.PeerOverdue(other.id, tick - other.remote.input_queue.consumed)
+            )
             for other, pair in self.pairs.items()
-            if other.seat.schedule.consumed < tick and pair.in_sight and self.sees(other)
+            if other.remote.input_queue.consumed < tick and pair.in_sight and self.sees(other)
         ]
 
     def sees(self, other: Sharer) -> bool:

@@ -20,7 +20,7 @@ _IPV6_GROUPS = struct.Struct(">8H")
 
 
 @dataclass(slots=True)
-class Tally:
+class ByteCounts:
     """Bytes of a handshake, kept until there is a session to charge them to."""
 
     received: int = 0

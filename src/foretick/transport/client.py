@@ -1,6 +1,6 @@
 """The client's end: it joins, notices silence, and rejoins.
 
-An attempt is an `Applicant`, which gets a token, and then a `Caller`, which spends it.
+An attempt is an `TokenRequest`, which gets a token, and then a `ClientHandshake`, which spends it.
 
 - While rejoining it still speaks and listens on the old connection, and stays there if that comes
   back first. Once it has answered a challenge the server may have moved, so it sees that through.
@@ -13,11 +13,16 @@ from typing import Literal
 from foretick.transport import reasons
 from foretick.transport.address import Address, Entropy, Outbox, pack_address
 from foretick.transport.admission import packets as admission
-from foretick.transport.admission.client import Applicant, Invite
+from foretick.transport.admission.client import Credentials, TokenRequest
 from foretick.transport.admission.packets import ResumeSecret
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.client import Caller
-from foretick.transport.reliable import LONGEST_RTT_S, MAX_CLIENT_MESSAGE, MAX_MESSAGE, Channel
+from foretick.transport.netcode.client import ClientHandshake
+from foretick.transport.reliable import (
+    LONGEST_RTT_S,
+    MAX_CLIENT_MESSAGE,
+    MAX_MESSAGE,
+    ReliableChannel,
+)
 from foretick.transport.session import SILENCE_S, Session
 
 NO_ANSWER_S = 5.0
@@ -51,7 +56,7 @@ class Dialer:
             self._other_addresses = []
         else:
             raise ValueError("Joining takes either an address or a token.")
-        self.session = Session(outbox, address, Channel(MAX_CLIENT_MESSAGE, MAX_MESSAGE))
+        self.session = Session(outbox, address, ReliableChannel(MAX_CLIENT_MESSAGE, MAX_MESSAGE))
         self.status: Literal["connecting", "connected", "reconnecting", "closed"] = "connecting"
         self.reason = ""
         self.dropped = 0
@@ -59,10 +64,10 @@ class Dialer:
         self._outbox = outbox
         self._epoch = epoch
         self._entropy = entropy
-        self._invite = Invite(fingerprint, password)
+        self._invite = Credentials(fingerprint, password)
         self._secret: ResumeSecret | None = None
-        self._caller = None if self._token is None else Caller(self._token)
-        self._applicant: Applicant | None = self._apply()
+        self._handshake = None if self._token is None else ClientHandshake(self._token)
+        self._token_request: TokenRequest | None = self._apply()
         self._answered = False
         self._updated_at = now
         self._waited_s = 0.0  # since the join began, or the server was last heard
@@ -105,10 +110,10 @@ class Dialer:
     def close(self, now: float) -> None:
         if self.status == "closed":
             return
-        if self._caller is not None and self._caller.responded_at is not None:
+        if self._handshake is not None and self._handshake.responded_at is not None:
             # The server may have let this attempt in already.
-            self._send(self._caller.connection.seal(packets.DISCONNECT, b""))
-        self.session.part(None, now)
+            self._send(self._handshake.cipher.seal(packets.DISCONNECT, b""))
+        self.session.close(None, now)
         self._end(reasons.LEFT)
 
     def _on_packet(self, kind: int, payload: bytes, now: float) -> bytes | None:
@@ -125,48 +130,48 @@ class Dialer:
         if self.status == "reconnecting":
             self.status = "connected"
             self.session.wake()
-        committed = self._caller is not None and self._caller.responded_at is not None
+        committed = self._handshake is not None and self._handshake.responded_at is not None
         if not committed and self._hang_up_at == math.inf:
-            self._applicant = self._caller = None
+            self._token_request = self._handshake = None
         return payload if kind == packets.PAYLOAD else None
 
     def _on_handshake(self, datagram: bytes, now: float) -> bool:
-        applicant, caller = self._applicant, self._caller
+        token_request, handshake = self._token_request, self._handshake
         if datagram.startswith(admission.MAGIC):
-            if applicant is None or not applicant.receive(datagram):
+            if token_request is None or not token_request.receive(datagram):
                 return False
-            if applicant.refusal is not None:
-                self._refused(applicant.refusal)
+            if token_request.refusal is not None:
+                self._refused(token_request.refusal)
                 return True
-            if applicant.token is not None:
-                self._applicant, self._caller = None, Caller(applicant.token)
+            if token_request.token is not None:
+                self._token_request, self._handshake = None, ClientHandshake(token_request.token)
         else:
-            if caller is None or not caller.receive(datagram):
+            if handshake is None or not handshake.receive(datagram):
                 return False
-            if caller.denied:
+            if handshake.denied:
                 self._refused(reasons.FULL)
                 return True
-            if caller.slot is not None:
-                self._connect(caller, caller.slot, now)
+            if handshake.slot is not None:
+                self._connect(handshake, handshake.slot, now)
         self._answered = True
         self._step_s = 0.0
         return True
 
-    def _connect(self, caller: Caller, slot: bytes, now: float) -> None:
+    def _connect(self, handshake: ClientHandshake, slot: bytes, now: float) -> None:
         if self._secret is None:
-            token = caller.token
-            challenge = caller.challenge or b""
+            token = handshake.token
+            challenge = handshake.challenge or b""
             self._secret = ResumeSecret.derive(token.client_key, token.server_key, challenge)
-            if caller.responded_at is not None:
-                self.session.rtt = now - caller.responded_at
-        self.session.attach(caller.connection, self.session.address, slot, True, now)
+            if handshake.responded_at is not None:
+                self.session.rtt = now - handshake.responded_at
+        self.session.attach(handshake.cipher, self.session.address, slot, True, now)
         self.status = "connected"
-        self._applicant = self._caller = None
+        self._token_request = self._handshake = None
         self._waited_s = 0.0
 
     def _watch_join(self, now: float) -> None:
         address = self.session.address
-        challenged = self._caller is not None and self._caller.challenge is not None
+        challenged = self._handshake is not None and self._handshake.challenge is not None
         if not self._answered:
             if self._waited_s >= NO_ANSWER_S:
                 self._refused(reasons.no_answer(address))
@@ -194,7 +199,7 @@ class Dialer:
         if silence_s >= SILENCE_S:
             self.status = "reconnecting"
             self.session.connected = False
-        if self._applicant is None and self._caller is None:
+        if self._token_request is None and self._handshake is None:
             if silence_s >= _PROBE_S:
                 self._start_over()
         elif self._answered and stuck:
@@ -203,24 +208,24 @@ class Dialer:
     def _patience_s(self, seconds: float) -> float:
         return seconds + 2 * min(self.session.rtt, LONGEST_RTT_S)
 
-    def _apply(self) -> Applicant:
+    def _apply(self) -> TokenRequest:
         credentials = self._secret or (self._invite if self._token is None else None)
-        return Applicant(self.session.address, credentials, self._entropy)
+        return TokenRequest(self.session.address, credentials, self._entropy)
 
     def _start_over(self) -> None:
-        self._applicant, self._caller = self._apply(), None
+        self._token_request, self._handshake = self._apply(), None
         self._step_s = 0.0
         if self._secret is not None:
             self._answered = False
 
     def _refused(self, reason: str) -> None:
         """Goes on to the token's next server, if there is one."""
-        if self.status != "connecting" or self._caller is None or not self._other_addresses:
+        if self.status != "connecting" or self._handshake is None or not self._other_addresses:
             self._end(reason)
             return
         self.session.address = self._other_addresses.pop(0)
-        self._applicant = self._apply()
-        self._caller.start_over()
+        self._token_request = self._apply()
+        self._handshake.start_over()
         self._answered = False
         self._waited_s = 0.0
 
@@ -228,10 +233,10 @@ class Dialer:
         self.status = "closed"
         self.reason = reason
         self.session.detach()
-        self._applicant = self._caller = None
+        self._token_request = self._handshake = None
 
     def _poll(self, now: float) -> None:
-        for half in self._applicant, self._caller:
+        for half in self._token_request, self._handshake:
             datagram = None if half is None else half.poll(now)
             if datagram is not None:
                 self._send(datagram)

@@ -17,9 +17,9 @@ from typing import Literal
 from foretick.transport.address import Address, Entropy, Outbox, pack_address, unpack_address
 from foretick.transport.admission import packets as admission
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.client import Caller
-from foretick.transport.netcode.packets import Connection
-from foretick.transport.netcode.server import Gate, Verdict
+from foretick.transport.netcode.client import ClientHandshake
+from foretick.transport.netcode.packets import PacketCipher
+from foretick.transport.netcode.server import ServerHandshake, Verdict
 from foretick.transport.session import MAX_PAYLOAD
 
 MAX_PUNCHES = 40
@@ -55,9 +55,9 @@ class PeerLink:
         self.dropped = 0
         self._outbox = outbox
         self._replies: Outbox = []
-        self._caller: Caller | None = None
-        self._gate: Gate | None = None
-        self._connection: Connection | None = None
+        self._handshake: ClientHandshake | None = None
+        self._netcode: ServerHandshake | None = None
+        self._cipher: PacketCipher | None = None
         self._punches = 0
         self._punched_through = False
         self._confirmed = False
@@ -77,8 +77,8 @@ class PeerLink:
             self._punched_through = True
         elif not datagram or self.status == "closed":
             self.dropped += 1
-        elif self._connection is not None:
-            return self._on_packet(self._connection, datagram, now)
+        elif self._cipher is not None:
+            return self._on_packet(self._cipher, datagram, now)
         elif not self._on_handshake(datagram, now):
             self.dropped += 1
         return None
@@ -96,11 +96,11 @@ class PeerLink:
             return
         if now >= self._deadline:
             self.close(now)
-        elif self._connection is not None:
+        elif self._cipher is not None:
             if now - self._sent_at >= (_KEEP_ALIVE_S if self._confirmed else _PUNCH_S):
                 self._seal(packets.KEEP_ALIVE, _SLOT, now)
-        elif self._caller is not None and self._punched_through:
-            datagram = self._caller.poll(now)
+        elif self._handshake is not None and self._punched_through:
+            datagram = self._handshake.poll(now)
             if datagram is not None:
                 self._emit(datagram, now)
         elif now - self._sent_at >= _PUNCH_S and self._punches < MAX_PUNCHES:
@@ -111,17 +111,17 @@ class PeerLink:
         for _ in range(_DISCONNECT_COPIES):
             self._seal(packets.DISCONNECT, b"", now)
         self.status = "closed"
-        self._connection = self._caller = self._gate = None
+        self._cipher = self._handshake = self._netcode = None
 
     def _take_role(self, role: int, part: bytes, entropy: Entropy) -> None:
         if role == _CALLER:
-            self._caller = Caller(tokens.read_compact(part, self.address))
+            self._handshake = ClientHandshake(tokens.read_compact(part, self.address))
             return
         if role != _ACCEPTOR or len(part) != _ACCEPTOR_PART.size:
             raise ValueError("its role or its size is wrong.")
         key, minted = _ACCEPTOR_PART.unpack(part)
         # The gate's clock runs from the minting, since this machine's may be set to anything.
-        self._gate = Gate(
+        self._netcode = ServerHandshake(
             self._replies,
             0.0,
             epoch=minted,
@@ -131,45 +131,45 @@ class PeerLink:
         )
 
     def _on_handshake(self, datagram: bytes, now: float) -> bool:
-        if self._caller is not None:
-            useful = self._caller.receive(datagram)
-            if self._caller.slot is not None:
+        if self._handshake is not None:
+            useful = self._handshake.receive(datagram)
+            if self._handshake.slot is not None:
                 self._confirmed = True
-                self._connect(self._caller.connection, now)
+                self._connect(self._handshake.cipher, now)
             return useful
-        assert self._gate is not None
-        arrival = self._gate.receive(datagram, self.address, now - self._began)
+        assert self._netcode is not None
+        arrival = self._netcode.receive(datagram, self.address, now - self._began)
         if arrival is not None:
-            self._connect(arrival.connection, now)
+            self._connect(arrival.cipher, now)
         elif self._replies:
             self._emit(self._replies.pop()[0], now)
         else:
             return False
         return True
 
-    def _connect(self, connection: Connection, now: float) -> None:
+    def _connect(self, cipher: PacketCipher, now: float) -> None:
         self.status = "connected"
-        self._connection = connection
-        self._caller = self._gate = None
+        self._cipher = cipher
+        self._handshake = self._netcode = None
         self._deadline = now + _TIMEOUT_S
         self._seal(packets.KEEP_ALIVE, _SLOT, now)
 
-    def _on_packet(self, connection: Connection, datagram: bytes, now: float) -> bytes | None:
+    def _on_packet(self, cipher: PacketCipher, datagram: bytes, now: float) -> bytes | None:
         kind = datagram[0] & packets.KIND_MASK
-        body = connection.open(datagram) if kind >= packets.KEEP_ALIVE else None
+        body = cipher.open(datagram) if kind >= packets.KEEP_ALIVE else None
         if body is None:
             self.dropped += 1
             return None
         self._confirmed = True
         self._deadline = now + _TIMEOUT_S
         if kind == packets.DISCONNECT:
-            self._connection = None
+            self._cipher = None
             self.close(now)
         return body if kind == packets.PAYLOAD else None
 
     def _seal(self, kind: int, body: bytes, now: float) -> None:
-        if self._connection is not None:
-            self._emit(self._connection.seal(kind, body), now)
+        if self._cipher is not None:
+            self._emit(self._cipher.seal(kind, body), now)
 
     def _emit(self, datagram: bytes, now: float) -> None:
         self._outbox.append((datagram, self.address))

@@ -8,7 +8,7 @@ _SOURCE_BUCKETS = 1024
 _IPV6_NETWORK_BYTES = 8  # one subscriber has a whole /64
 
 
-class Bucket:
+class TokenBucket:
     """Allows `burst` at once, and `per_s` a second after that."""
 
     __slots__ = ("_clear_at", "_interval_s", "_slack_s")
@@ -25,14 +25,14 @@ class Bucket:
         self._clear_at = max(self._clear_at, now) + self._interval_s
 
 
-class Limit:
+class RateLimit:
     """A bucket for each source, and one for them all. Each is given as (burst, per second)."""
 
     def __init__(self, salt: bytes, each: tuple[int, float], total: tuple[int, float]) -> None:
         self._salt = salt
         self._each = each
-        self._total = Bucket(*total)
-        self._sources: dict[int, Bucket] = {}
+        self._total = TokenBucket(*total)
+        self._sources: dict[int, TokenBucket] = {}
 
     def allows(self, host: str, now: float) -> bool:
         return self._total.allows(now) and self._bucket(host).allows(now)
@@ -41,7 +41,7 @@ class Limit:
         self._total.spend(now)
         self._bucket(host).spend(now)
 
-    def _bucket(self, host: str) -> Bucket:
+    def _bucket(self, host: str) -> TokenBucket:
         if ":" in host:
             source = ipaddress.IPv6Address(host).packed[:_IPV6_NETWORK_BYTES]
         else:
@@ -50,5 +50,5 @@ class Limit:
         digest = hashlib.blake2s(source, key=self._salt, digest_size=4).digest()
         index = int.from_bytes(digest, "little") % _SOURCE_BUCKETS
         if index not in self._sources:
-            self._sources[index] = Bucket(*self._each)
+            self._sources[index] = TokenBucket(*self._each)
         return self._sources[index]

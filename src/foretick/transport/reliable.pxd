@@ -10,17 +10,17 @@ cdef class Segment:
 
 
 @cython.final
-cdef class Sender:
+cdef class ReliableSender:
     cdef readonly long long backlog
     cdef double due_at
-    cdef object _pacer
+    cdef object _window
     cdef bytearray _unsent
     cdef dict _unacked
     cdef long long _next_number, _in_flight
     cdef double _overtaken_before
 
     @cython.locals(before=Py_ssize_t, length=Py_ssize_t)
-    cdef post(self, message)
+    cdef send_reliable(self, message)
 
     @cython.locals(segment=Segment)
     cdef restart(self)
@@ -42,7 +42,7 @@ cdef class Sender:
 
 
 @cython.final
-cdef class Receiver:
+cdef class ReliableReceiver:
     cdef double due_at
     cdef readonly bint broken
     cdef long long _limit, _missing, _arrivals
@@ -57,13 +57,13 @@ cdef class Receiver:
 
 
 @cython.final
-cdef class Channel:
+cdef class ReliableChannel:
     cdef readonly double due_at
-    cdef readonly Sender sender
-    cdef readonly Receiver receiver
+    cdef readonly ReliableSender sender
+    cdef readonly ReliableReceiver receiver
     cdef long long _send_limit
 
-    cpdef post(self, message)
+    cpdef send_reliable(self, message)
     cpdef restart(self)
     cpdef bytes write(self, Py_ssize_t room, double rtt, double now)
     cpdef bytes read(self, bytes body, list inbox, double rtt, double now)

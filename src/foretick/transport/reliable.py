@@ -54,7 +54,7 @@ _LENGTH_BYTES: Final = 4
 _ACK_REPEAT_S: Final = 0.02
 
 
-class Pacer:
+class SendWindow:
     def __init__(self) -> None:
         self.reset()
 
@@ -115,20 +115,20 @@ class Segment:
         self.flying = False
 
 
-class Sender:
+class ReliableSender:
     """The half that cuts, sends and resends."""
 
     def __init__(self, first_number: int) -> None:
         self.backlog = 0
         self.due_at = math.inf
-        self._pacer = Pacer()
+        self._window = SendWindow()
         self._unsent = bytearray()
         self._unacked: dict[int, Segment] = {}
         self._next_number = first_number
         self._in_flight = 0
         self._overtaken_before = -math.inf
 
-    def post(self, message: bytes) -> None:
+    def send_reliable(self, message: bytes) -> None:
         before = len(self._unsent)
         length = len(message)
         while length > 0x7F:
@@ -140,7 +140,7 @@ class Sender:
         self.due_at = -math.inf
 
     def restart(self) -> None:
-        self._pacer.reset()
+        self._window.reset()
         self._in_flight = 0
         for segment in self._unacked.values():
             segment.flying = False
@@ -154,7 +154,7 @@ class Sender:
         self.due_at = math.inf
         waiting = [number for number, segment in self._unacked.items() if not segment.flying]
         waiting.reverse()
-        while self._in_flight < self._pacer.window and (waiting or self._can_cut()):
+        while self._in_flight < self._window.window and (waiting or self._can_cut()):
             room -= _SEGMENT_HEAD.size
             if not waiting and room >= min(len(self._unsent), _SMALLEST_CUT):
                 waiting.append(self._cut(room))
@@ -193,28 +193,28 @@ class Sender:
             return
         self.backlog -= size
         self._overtaken_before = max(self._overtaken_before, timed_from)
-        queued = timed_from > -math.inf and self._pacer.measured(timed_from, rtt, now)
-        self._pacer.acknowledged(size, len(self._unsent) > 0 and not queued)
+        queued = timed_from > -math.inf and self._window.measured(timed_from, rtt, now)
+        self._window.acknowledged(size, len(self._unsent) > 0 and not queued)
         if self.backlog:
             self.due_at = -math.inf
         else:
             self.due_at = math.inf
-            self._pacer.reset()  # the link may be another by the time of the next message
+            self._window.reset()  # the link may be another by the time of the next message
 
     def _can_cut(self) -> bool:
         oldest = next(iter(self._unacked), self._next_number)
         return len(self._unsent) > 0 and self._next_number - oldest < WINDOW_SEGMENTS
 
     def _cut(self, room: int) -> int:
-        size = min(room, _LARGEST_SEGMENT, int(self._pacer.window) // 2)
+        size = min(room, _LARGEST_SEGMENT, int(self._window.window) // 2)
         self._unacked[self._next_number] = Segment(bytes(self._unsent[:size]))
         del self._unsent[:size]
         self._next_number += 1
         return self._next_number - 1
 
     def _find_losses(self, rtt: float, now: float) -> None:
-        timeout = self._pacer.timeout(rtt, self._in_flight)
-        overtaken = self._pacer.overtaken_timeout(rtt)
+        timeout = self._window.timeout(rtt, self._in_flight)
+        overtaken = self._window.overtaken_timeout(rtt)
         lost_from = -math.inf
         for segment in self._unacked.values():
             wait = overtaken if segment.sent_at <= self._overtaken_before else timeout
@@ -223,11 +223,11 @@ class Sender:
                 self._in_flight -= len(segment.data)
                 lost_from = max(lost_from, segment.sent_at)
         if lost_from > -math.inf:
-            self._pacer.lost(lost_from, now)
+            self._window.lost(lost_from, now)
 
     def _next_timeout(self, rtt: float) -> float:
-        timeout = self._pacer.timeout(rtt, self._in_flight)
-        overtaken = self._pacer.overtaken_timeout(rtt)
+        timeout = self._window.timeout(rtt, self._in_flight)
+        overtaken = self._window.overtaken_timeout(rtt)
         soonest = math.inf
         for segment in self._unacked.values():
             if segment.flying:
@@ -236,7 +236,7 @@ class Sender:
         return soonest
 
 
-class Receiver:
+class ReliableReceiver:
     """The half that puts segments back in order and splits them into messages."""
 
     def __init__(self, limit: int, first_number: int) -> None:
@@ -293,20 +293,20 @@ class Receiver:
             del stream[: start + length]
 
 
-class Channel:
+class ReliableChannel:
     def __init__(self, send_limit: int, receive_limit: int, first_number: int = 0) -> None:
         self.due_at = math.inf  # until then, `write` would have nothing to say
-        self.sender = Sender(first_number)
-        self.receiver = Receiver(receive_limit, first_number)
+        self.sender = ReliableSender(first_number)
+        self.receiver = ReliableReceiver(receive_limit, first_number)
         self._send_limit = send_limit
 
-    def post(self, message: bytes) -> None:
+    def send_reliable(self, message: bytes) -> None:
         if len(message) > self._send_limit:
             raise ValueError(
                 f"A reliable message is at most {self._send_limit:,} bytes, "
                 f"and this one is {len(message):,}."
             )
-        self.sender.post(message)
+        self.sender.send_reliable(message)
         self._schedule()
 
     def restart(self) -> None:

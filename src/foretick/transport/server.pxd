@@ -1,6 +1,6 @@
 cimport cython
 
-from foretick.transport.reliable cimport Channel
+from foretick.transport.reliable cimport ReliableChannel
 from foretick.transport.session cimport Session
 
 cdef int _KIND_MASK, _REQUEST, _RESPONSE, _KEEP_ALIVE, _PAYLOAD, _DISCONNECT
@@ -12,7 +12,7 @@ cdef class Listener:
     cdef readonly str fingerprint
     cdef list _outbox, _arrivals, _events
     cdef dict _by_address
-    cdef object _entropy, _seats, _doorman, _gate
+    cdef object _entropy, _slots, _issuer, _netcode
     cdef double _epoch, _timers_at, _expiry_at
     cdef long long _dropped
 

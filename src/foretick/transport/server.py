@@ -15,12 +15,12 @@ from foretick.transport import peer, reasons
 from foretick.transport.address import Address, Entropy, Outbox, canonical
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.packets import ResumeSecret
-from foretick.transport.admission.server import Doorman
+from foretick.transport.admission.server import TokenIssuer
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.server import Arrival, Gate, Verdict
-from foretick.transport.reliable import MAX_CLIENT_MESSAGE, MAX_MESSAGE, Channel
+from foretick.transport.netcode.server import PendingClient, ServerHandshake, Verdict
+from foretick.transport.reliable import MAX_CLIENT_MESSAGE, MAX_MESSAGE, ReliableChannel
 from foretick.transport.session import SILENCE_S, Session
-from foretick.transport.slots import Seat, Seats
+from foretick.transport.slots import Slot, Slots
 
 _SLOT: Final = struct.Struct("<II")  # client index, max clients
 _TIMERS_S: Final = 0.1
@@ -85,16 +85,16 @@ class Listener:
         self._outbox = outbox
         self._epoch = epoch
         self._entropy = entropy
-        self._seats = Seats(max_sessions)
-        self._doorman = Doorman(
-            self._seats,
+        self._slots = Slots(max_sessions)
+        self._issuer = TokenIssuer(
+            self._slots,
             epoch=epoch,
             entropy=entropy,
             own_key=own_key,
             password=password,
             tokens_only=backend is not None and not password,
         )
-        self._gate = Gate(
+        self._netcode = ServerHandshake(
             outbox,
             now,
             epoch=epoch,
@@ -104,17 +104,17 @@ class Listener:
             backend=backend,
         )
         self._by_address: dict[Address, Session] = {}
-        self._arrivals: list[tuple[Seat, Arrival]] = []
+        self._arrivals: list[tuple[Slot, PendingClient]] = []
         self._events: list[Event] = []
         self._timers_at = now
         self._expiry_at = now
         self._dropped = 0
-        self.fingerprint = self._doorman.fingerprint
+        self.fingerprint = self._issuer.fingerprint
 
     @property
     def dropped(self) -> int:
         """Datagrams dropped as junk, as replays or over a rate limit."""
-        return self._dropped + self._gate.dropped
+        return self._dropped + self._netcode.dropped
 
     def receive(
         self, datagram: bytes, address: Address, now: float
@@ -169,91 +169,93 @@ class Listener:
 
     def _handshake(self, kind: int, datagram: bytes, address: Address, now: float) -> None:
         if kind in (_REQUEST, _RESPONSE):
-            arrival = self._gate.receive(datagram, address, now)
+            arrival = self._netcode.receive(datagram, address, now)
             if arrival is not None:
                 self._admit(arrival, now)
             return
         if datagram.startswith(admission.MAGIC):
-            reply = self._doorman.answer(datagram, address, now)
+            reply = self._issuer.answer(datagram, address, now)
             if reply is not None:
                 self._outbox.append((reply, address))
                 return
         self._dropped += 1
 
-    def _judge(self, arrival: Arrival) -> Verdict:
+    def _judge(self, arrival: PendingClient) -> Verdict:
         rejoins = arrival.own and arrival.claims.ticket is not None
-        seat = self._seat_of(arrival)
-        session = None if seat is None else seat.session
+        slot = self._slot_of(arrival)
+        session = None if slot is None else slot.session
         occupant = self._by_address.get(arrival.address)
         if occupant is not None and occupant.connected and occupant is not session:
             return Verdict.IGNORE
         if rejoins:
-            opened = session is not None and session.connection is not None
+            opened = session is not None and session.cipher is not None
             return Verdict.ADMIT if opened else Verdict.IGNORE
         if session is not None:
             # A player whose game crashed need not wait out the minute.
             return Verdict.IGNORE if session.connected else Verdict.ADMIT
-        return Verdict.DENY if self._seats.full else Verdict.ADMIT
+        return Verdict.DENY if self._slots.full else Verdict.ADMIT
 
-    def _seat_of(self, arrival: Arrival) -> Seat | None:
+    def _slot_of(self, arrival: PendingClient) -> Slot | None:
         if arrival.own:
-            return self._seats.by_ticket.get(arrival.claims.ticket or b"")
-        return self._seats.by_client_id.get(arrival.claims.client_id)
+            return self._slots.by_ticket.get(arrival.claims.ticket or b"")
+        return self._slots.by_client_id.get(arrival.claims.client_id)
 
-    def _admit(self, arrival: Arrival, now: float) -> None:
+    def _admit(self, arrival: PendingClient, now: float) -> None:
         claims = arrival.claims
-        seat = self._seat_of(arrival)
-        if seat is not None and arrival.own:
-            if not seat.session.connected:
-                self._events.append(Resumed(seat.session))
-            self._attach(seat, arrival, now)
+        slot = self._slot_of(arrival)
+        if slot is not None and arrival.own:
+            if not slot.session.connected:
+                self._events.append(Resumed(slot.session))
+            self._attach(slot, arrival, now)
             return
-        if seat is not None:
-            self._lose(seat.session, reasons.REPLACED, now)
-        session = Session(self._outbox, arrival.address, Channel(MAX_MESSAGE, MAX_CLIENT_MESSAGE))
+        if slot is not None:
+            self._lose(slot.session, reasons.REPLACED, now)
+        session = Session(
+            self._outbox, arrival.address, ReliableChannel(MAX_MESSAGE, MAX_CLIENT_MESSAGE)
+        )
         session.connected = True
         session.name = claims.name
         session.rtt = now - arrival.since
-        tally = self._doorman.settle(arrival.address)
-        session.bytes_received = tally.received
-        session.bytes_sent = tally.sent
+        byte_counts = self._issuer.settle(arrival.address)
+        session.bytes_received = byte_counts.received
+        session.bytes_sent = byte_counts.sent
         secret = ResumeSecret.derive(claims.client_key, claims.server_key, arrival.response)
-        seat = self._seats.add(session, secret, None if arrival.own else claims.client_id)
-        self._arrivals.append((seat, arrival))
+        slot = self._slots.add(session, secret, None if arrival.own else claims.client_id)
+        self._arrivals.append((slot, arrival))
 
     def _open_arrivals(self, now: float) -> None:
-        for seat, arrival in self._arrivals:
-            self._attach(seat, arrival, now)
-            self._events.append(Opened(seat.session))
+        for slot, arrival in self._arrivals:
+            self._attach(slot, arrival, now)
+            self._events.append(Opened(slot.session))
         self._arrivals.clear()
 
-    def _attach(self, seat: Seat, arrival: Arrival, now: float) -> None:
-        session = seat.session
+    def _attach(self, slot: Slot, arrival: PendingClient, now: float) -> None:
+        session = slot.session
         self._unbind(session)
         self._by_address[arrival.address] = session
-        session.bytes_received += arrival.tally.received
-        session.bytes_sent += arrival.tally.sent
-        slot = _SLOT.pack(seat.index, self._seats.capacity)
-        session.attach(arrival.connection, arrival.address, slot, False, now)
+        session.bytes_received += arrival.byte_counts.received
+        session.bytes_sent += arrival.byte_counts.sent
+        keep_alive_body = _SLOT.pack(slot.index, self._slots.capacity)
+        session.attach(arrival.cipher, arrival.address, keep_alive_body, False, now)
         session.heard_at += now - arrival.since  # it cannot speak until a round trip from now
 
     def _run_timers(self, now: float) -> None:
-        for session in list(self._seats.by_session):
+        for session in list(self._slots.by_session):
             if now - session.heard_at < _SILENCE_S:
                 session.keep_alive(now)
             else:
                 self._miss(session, now)
         if now >= self._expiry_at:
             self._expiry_at = now + _EXPIRY_S
-            self._gate.expire(now)
-            self._doorman.expire(now)
+            self._netcode.expire(now)
+            self._issuer.expire(now)
 
     def _miss(self, session: Session, now: float) -> None:
         if session.connected:
             session.connected = False
             session.muted = True
             self._events.append(Suspended(session))
-        held_until = self._seats.by_session[session].held_until
+        held_until = self._slots.by_session[session].held_until
         if now > max(session.heard_at + tokens.TIMEOUT_S, held_until):
             self._lose(session, reasons.AWAY, now)
 
@@ -262,10 +264,10 @@ class Listener:
         self._events.append(Closed(session, reason))
 
     def _remove(self, session: Session, reason: str, now: float) -> None:
-        if session in self._seats.by_session:
-            self._seats.remove(session, reason)
+        if session in self._slots.by_session:
+            self._slots.remove(session, reason)
             self._unbind(session)
-            session.part(reason, now)
+            session.close(reason, now)
 
     def _unbind(self, session: Session) -> None:
         # Its address may have passed to another client while it was away.

@@ -1,7 +1,7 @@
 cimport cython
 
-from foretick.transport.reliable cimport Channel
-from foretick.transport.netcode.packets cimport Connection, tail
+from foretick.transport.reliable cimport ReliableChannel
+from foretick.transport.netcode.packets cimport PacketCipher, tail
 
 cdef int _MAX_PAYLOAD, _PAYLOAD, _KIND_MASK, _TRICKLE_BYTES, _TRICKLE_BACKLOG
 cdef double _KEEP_ALIVE_S, _RIDE_WAIT_S, _TRICKLE_WAIT_S
@@ -16,8 +16,8 @@ cdef class Session:
     cdef public long long bytes_sent, bytes_received, backlog
     cdef public list inbox
 
-    cdef public Channel channel
-    cdef public Connection connection
+    cdef public ReliableChannel channel
+    cdef public PacketCipher cipher
     cdef public bint muted
     cdef public double heard_at
     cdef public object ended
@@ -30,7 +30,7 @@ cdef class Session:
     @cython.locals(room=Py_ssize_t, head=bytes, trickles=bint)
     cpdef send(self, bytes payload, double now)
 
-    cpdef post(self, bytes message)
+    cpdef send_reliable(self, bytes message)
 
     @cython.locals(body=bytes)
     cpdef bytes accept(self, bytes datagram, double now)

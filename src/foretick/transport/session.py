@@ -12,8 +12,8 @@ from typing import Final
 
 from foretick.transport.address import MAX_DATAGRAM, Address, Outbox, pack_reason, unpack_reason
 from foretick.transport.netcode import packets
-from foretick.transport.netcode.packets import Connection, tail
-from foretick.transport.reliable import Channel
+from foretick.transport.netcode.packets import PacketCipher, tail
+from foretick.transport.reliable import ReliableChannel
 
 MAX_PAYLOAD: Final = MAX_DATAGRAM - packets.MAX_OVERHEAD - 1
 SILENCE_S: Final = 1.0  # after this, the other end counts as away
@@ -36,7 +36,7 @@ _IDLE = b"\0"
 
 
 class Session:
-    def __init__(self, outbox: Outbox, address: Address, channel: Channel) -> None:
+    def __init__(self, outbox: Outbox, address: Address, channel: ReliableChannel) -> None:
         self.connected = False
         self.address = address
         self.name: str | None = None
@@ -49,7 +49,7 @@ class Session:
 
         # For the listener or the dialer that owns this session.
         self.channel = channel
-        self.connection: Connection | None = None
+        self.cipher: PacketCipher | None = None
         self.muted = True
         self.heard_at = -math.inf
         self.ended: str | None = None  # why the link cannot go on
@@ -77,16 +77,16 @@ class Session:
                 self._ride_until = now  # the rest did not fit, and may not fit the next one either
         self._emit_payload(head + payload, now)
 
-    def post(self, message: bytes) -> None:
+    def send_reliable(self, message: bytes) -> None:
         """Queues a reliable message."""
-        self.channel.post(message)
+        self.channel.send_reliable(message)
         self.backlog = self.channel.sender.backlog
 
     def attach(
-        self, connection: Connection, address: Address, slot: bytes, confirmed: bool, now: float
+        self, cipher: PacketCipher, address: Address, slot: bytes, confirmed: bool, now: float
     ) -> None:
         """Moves to a new connection. `slot` is the body of its keep-alive packets."""
-        self.connection = connection
+        self.cipher = cipher
         self.address = address
         self.heard_at = now
         self._keep_alive_body = slot
@@ -101,9 +101,9 @@ class Session:
 
     def accept(self, datagram: bytes, now: float) -> bytes | None:
         """The unreliable payload of a keep-alive, payload or disconnect packet; None for junk."""
-        if self.connection is None:
+        if self.cipher is None:
             return None
-        body = self.connection.open(datagram)
+        body = self.cipher.open(datagram)
         if body is None:
             return None
         self.bytes_received += len(datagram)
@@ -124,9 +124,9 @@ class Session:
         if not self.muted and (now - self._sent_at >= _KEEP_ALIVE_S or not self._confirmed):
             self._emit(packets.KEEP_ALIVE, self._keep_alive_body, now)
 
-    def part(self, reason: str | None, now: float) -> None:
+    def close(self, reason: str | None, now: float) -> None:
         """Ends the link. Nothing will be resent, so the last words go several times."""
-        if self.connection is not None:
+        if self.cipher is not None:
             self._drain(now)
             if reason is not None:
                 farewell = bytes([_FAREWELL]) + pack_reason(reason)
@@ -137,7 +137,7 @@ class Session:
         self.detach()
 
     def detach(self) -> None:
-        self.connection = None
+        self.cipher = None
         self.connected = False
         self.muted = True
 
@@ -169,8 +169,8 @@ class Session:
         self._emit(_PAYLOAD, body, now)
 
     def _emit(self, kind: int, body: bytes, now: float) -> None:
-        if self.connection is not None:
-            datagram = self.connection.seal(kind, body)
+        if self.cipher is not None:
+            datagram = self.cipher.seal(kind, body)
             self._outbox.append((datagram, self.address))
             self.bytes_sent += len(datagram)
             self._sent_at = now

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from foretick.transport.admission.packets import ResumeSecret
-from foretick.transport.rate_limit import Bucket
+from foretick.transport.rate_limit import TokenBucket
 from foretick.transport.session import Session
 
 MAX_FAREWELLS = 1024
@@ -13,21 +13,21 @@ _RENEWAL_LIMIT = (8, 3.0)  # burst, per second
 
 
 @dataclass(slots=True)
-class Seat:
+class Slot:
     session: Session
     index: int
     secret: ResumeSecret
     client_id: int | None  # if a backend chose it
     held_until: float = -math.inf  # while a rejoin is under way
-    renewals: Bucket = field(default_factory=lambda: Bucket(*_RENEWAL_LIMIT))
+    renewals: TokenBucket = field(default_factory=lambda: TokenBucket(*_RENEWAL_LIMIT))
 
 
-class Seats:
+class Slots:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self.by_session: dict[Session, Seat] = {}
-        self.by_ticket: dict[bytes, Seat] = {}
-        self.by_client_id: dict[int, Seat] = {}
+        self.by_session: dict[Session, Slot] = {}
+        self.by_ticket: dict[bytes, Slot] = {}
+        self.by_client_id: dict[int, Slot] = {}
         self.farewells: dict[bytes, tuple[ResumeSecret, str]] = {}  # by ticket, oldest first
         self._free: list[int] = []
 
@@ -35,20 +35,20 @@ class Seats:
     def full(self) -> bool:
         return len(self.by_session) >= self.capacity
 
-    def add(self, session: Session, secret: ResumeSecret, client_id: int | None) -> Seat:
+    def add(self, session: Session, secret: ResumeSecret, client_id: int | None) -> Slot:
         index = self._free.pop() if self._free else len(self.by_session)
-        seat = Seat(session, index, secret, client_id)
-        self.by_session[session] = self.by_ticket[secret.ticket] = seat
+        slot = Slot(session, index, secret, client_id)
+        self.by_session[session] = self.by_ticket[secret.ticket] = slot
         if client_id is not None:
-            self.by_client_id[client_id] = seat
-        return seat
+            self.by_client_id[client_id] = slot
+        return slot
 
     def remove(self, session: Session, farewell: str) -> None:
-        seat = self.by_session.pop(session)
-        del self.by_ticket[seat.secret.ticket]
-        if seat.client_id is not None:
-            del self.by_client_id[seat.client_id]
-        self._free.append(seat.index)
-        self.farewells[seat.secret.ticket] = seat.secret, farewell
+        slot = self.by_session.pop(session)
+        del self.by_ticket[slot.secret.ticket]
+        if slot.client_id is not None:
+            del self.by_client_id[slot.client_id]
+        self._free.append(slot.index)
+        self.farewells[slot.secret.ticket] = slot.secret, farewell
         if len(self.farewells) > MAX_FAREWELLS:
             del self.farewells[next(iter(self.farewells))]

@@ -1,1 +1,1 @@
-"""Bits, the dictionary, snapshots and input batches. `docs/protocol.md` describes the bytes."""
+"""Bits, the codebook, snapshots and input batches. `docs/protocol.md` describes the bytes."""

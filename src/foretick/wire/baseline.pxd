@@ -18,7 +18,7 @@ cdef class Entry:
 
 
 @cython.final
-cdef class Pool:
+cdef class EntryPool:
     cdef list _entries
 
     @cython.locals(place=Py_ssize_t, entry=Entry)
@@ -27,7 +27,7 @@ cdef class Pool:
 
 @cython.final
 @cython.no_gc
-cdef class Known:
+cdef class BaselineTable:
     cdef readonly list rows, entries, departed
     cdef readonly bint at_rest
 
@@ -43,28 +43,28 @@ cdef class Baseline:
     cdef readonly word tick
     cdef readonly list tables
 
-    cpdef Known table(self, Py_ssize_t index)
+    cpdef BaselineTable table(self, Py_ssize_t index)
     @cython.locals(index=Py_ssize_t, folded=list)
-    cpdef Baseline fold(self, word tick, list tables, list gone, Pool pool=*)
+    cpdef Baseline apply(self, word tick, list tables, list gone, EntryPool pool=*)
 
 
-cdef Known _NOTHING
+cdef BaselineTable _NOTHING
 
 @cython.locals(place=Py_ssize_t)
-cpdef bint unchanged(Known known, list rows) except -1
+cpdef bint unchanged(BaselineTable known, list rows) except -1
 
 @cython.locals(
     before=list, entries=list, at_rest=bint, place=Py_ssize_t, row=bytes, id=word,
     old=Entry, candidate=Entry, entry=Entry, removed=list, rest=Py_ssize_t,
 )
-cdef Known _fold(Known known, word since, word tick, list rows, set gone, Pool pool)
+cdef BaselineTable _apply(BaselineTable known, word since, word tick, list rows, set gone, EntryPool pool)
 
 cdef _leave_out(Entry old, word since, set gone, list entries, list removed)
 
 @cython.locals(row=bytes, id=word, bucket=list, older=list, other=bytes)
 cdef list _remember(list departed, list removed)
 
-cdef Entry _pooled(Pool pool, word id, bytes row, bytes earlier, word span)
+cdef Entry _pooled(EntryPool pool, word id, bytes row, bytes earlier, word span)
 
 @cython.locals(entry=Entry)
 cdef Entry _entry(word id, bytes row, bytes earlier, word span, word stale)

@@ -35,7 +35,7 @@ class Entry:
     coded_length: int
 
 
-class Pool:
+class EntryPool:
     """Gives a server's clients the same entry for the same change, so that it is coded once."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Pool:
         return entry
 
 
-class Known:
+class BaselineTable:
     """One table of a baseline."""
 
     def __init__(
@@ -74,19 +74,19 @@ class Known:
 
 
 class Baseline:
-    def __init__(self, tick: int, tables: list[Known]) -> None:
+    def __init__(self, tick: int, tables: list[BaselineTable]) -> None:
         self.tick = tick  # 0 before any snapshot
         self.tables = tables
 
-    def table(self, index: int) -> Known:
+    def table(self, index: int) -> BaselineTable:
         return self.tables[index] if index < len(self.tables) else _NOTHING
 
-    def fold(
+    def apply(
         self,
         tick: int,
         tables: list[Rows],
         gone: list[set[int] | None] | None,
-        pool: Pool | None = None,
+        pool: EntryPool | None = None,
     ) -> Baseline:
         """The baseline after a snapshot.
 
@@ -98,15 +98,15 @@ class Baseline:
         folded = []
         for index in range(len(tables)):
             removed = None if gone is None else gone[index]
-            folded.append(_fold(self.table(index), self.tick, tick, tables[index], removed, pool))
+            folded.append(_apply(self.table(index), self.tick, tick, tables[index], removed, pool))
         native.untrack(folded)
         return Baseline(tick, folded)
 
 
-_NOTHING = Known([], [], True, [[]] * _BUCKETS)
+_NOTHING = BaselineTable([], [], True, [[]] * _BUCKETS)
 
 
-def unchanged(known: Known, rows: Rows) -> bool:
+def unchanged(known: BaselineTable, rows: Rows) -> bool:
     if rows is known.rows:
         return known.at_rest
     if not known.at_rest or len(rows) != len(known.rows):
@@ -117,16 +117,21 @@ def unchanged(known: Known, rows: Rows) -> bool:
     return True
 
 
-def _fold(
-    known: Known, since: int, tick: int, rows: Rows, gone: set[int] | None, pool: Pool | None
-) -> Known:
+def _apply(
+    known: BaselineTable,
+    since: int,
+    tick: int,
+    rows: Rows,
+    gone: set[int] | None,
+    pool: EntryPool | None,
+) -> BaselineTable:
     if rows is known.rows and known.at_rest:
         return known
     native.prefetch(known.entries)
     native.prefetch(known.rows)
     native.prefetch(rows)
     if unchanged(known, rows):
-        return Known(rows, known.entries, True, known.departed)
+        return BaselineTable(rows, known.entries, True, known.departed)
     before = known.entries
     entries: list[Entry] = []
     removed: Rows = []
@@ -156,7 +161,7 @@ def _fold(
     native.untrack(entries)
     if len(entries) > len(rows):
         rows, at_rest = [entry.row for entry in entries], False
-    return Known(rows, entries, at_rest, _remember(known.departed, removed))
+    return BaselineTable(rows, entries, at_rest, _remember(known.departed, removed))
 
 
 def _leave_out(
@@ -183,7 +188,7 @@ def _remember(departed: list[Rows], removed: Rows) -> list[Rows]:
     return departed
 
 
-def _pooled(pool: Pool | None, id: int, row: bytes, earlier: bytes | None, span: int) -> Entry:
+def _pooled(pool: EntryPool | None, id: int, row: bytes, earlier: bytes | None, span: int) -> Entry:
     return _entry(id, row, earlier, span, 0) if pool is None else pool.entry(id, row, earlier, span)
 
 

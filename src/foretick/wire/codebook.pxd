@@ -4,7 +4,7 @@ from foretick.wire.row_delta cimport RowCodec
 
 
 @cython.final
-cdef class Dictionary:
+cdef class Codebook:
     cdef readonly object schema
     cdef readonly list codecs, tables, events, event_defaults
     cdef readonly RowCodec first_input, next_input

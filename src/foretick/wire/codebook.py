@@ -1,10 +1,10 @@
-"""The dictionary: the Huffman tables for a game's entities, events and inputs.
+"""The codebook: the Huffman tables for a game's entities, events and inputs.
 
-    for each row codec, in the order of `Dictionary.codecs`:
+    for each row codec, in the order of `Codebook.codecs`:
         the count of extrapolated columns, and each column
         each of its codes
 
-Both ends start with the untrained dictionary, which needs no bytes.
+Both ends start with the untrained codebook, which needs no bytes.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from foretick.world.layout import Layout
 from foretick.world.schema import Schema
 
 SLOT_BITS = 2
-SLOTS = 2**SLOT_BITS  # a packet names its dictionary by one of these, which a client's take in turn
+SLOTS = 2**SLOT_BITS  # a packet names its codebook by one of these, which a client's take in turn
 
 
 def snapshot_layouts(schema: Schema) -> list[Layout]:
@@ -28,7 +28,7 @@ def snapshot_layouts(schema: Schema) -> list[Layout]:
     return schema.tables + schema.tables[ENTITIES:]
 
 
-class Dictionary:
+class Codebook:
     def __init__(self, schema: Schema, codecs: Sequence[RowCodec] = ()) -> None:
         self.schema = schema
         self.codecs = list(codecs or _untrained(schema))
@@ -51,7 +51,7 @@ class Dictionary:
         return out.finish()
 
 
-def read_dictionary(schema: Schema, data: bytes) -> Dictionary:
+def read_codebook(schema: Schema, data: bytes) -> Codebook:
     source = Reader(data)
     codecs = []
     for layout, _ in _plan(schema):
@@ -62,7 +62,7 @@ def read_dictionary(schema: Schema, data: bytes) -> Dictionary:
         codes = [read_code(source) for _ in range(code_count(layout))]
         codecs.append(RowCodec(layout, codes, linear))
     source.finish()
-    return Dictionary(schema, codecs)
+    return Codebook(schema, codecs)
 
 
 def _untrained(schema: Schema) -> list[RowCodec]:

@@ -1,4 +1,4 @@
-"""Learns a dictionary from the live match, so that good tables need no work from the author.
+"""Learns a codebook from the live match, so that good tables need no work from the author.
 
 Some of the snapshots and inputs that really travel are coded a second time, by codecs that count
 their keys. Old counts fade, so the tables follow the game as it changes.
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Writer
-from foretick.wire.codebook import Dictionary
+from foretick.wire.codebook import Codebook
 from foretick.wire.huffman import ESCAPE, UNTRAINED, Code, train
 from foretick.wire.inputs import write_inputs
 from foretick.wire.row_delta import CONTEXTS, GROUP, RowCodec
@@ -20,18 +20,16 @@ from foretick.world.frame import Rows
 from foretick.world.schema import Schema
 
 SPELLED_OUT_BITS = 12  # about what a key costs after an escape
-WORTHWHILE = 0.05  # a dictionary costs bytes to hand out, so it must save this share of the keys
+WORTHWHILE = 0.05  # a codebook costs bytes to hand out, so it must save this share of the keys
 MIN_GAIN_BITS = 100  # the evidence it takes to change whether a column is extrapolated
 PRIVATE_ONE_IN = 8  # a mask that names a private column is spelled out, so its escape is kept short
 
 
-class Learner:
+class CodebookLearner:
     def __init__(self, schema: Schema) -> None:
-        self.dictionary = Dictionary(schema)
-        self._counting = Dictionary(
-            schema, [_counting(c, c.linear) for c in self.dictionary.codecs]
-        )
-        self.observed_bits = 0  # since the last `learn`, as an untrained dictionary would code them
+        self.codebook = Codebook(schema)
+        self._counting = Codebook(schema, [_counting(c, c.linear) for c in self.codebook.codecs])
+        self.observed_bits = 0  # since the last `learn`, as an untrained codebook would code them
         self._scrap = Writer()
 
     def observe_snapshot(self, snapshot: Snapshot, base: Baseline) -> None:
@@ -46,13 +44,13 @@ class Learner:
         self.observed_bits += self._scrap.position
 
     def learn(self) -> bool:
-        """Replaces `dictionary` if a new one would be clearly better, and says whether it did."""
-        schema, counting = self.dictionary.schema, self._counting.codecs
+        """Replaces `codebook` if a new one would be clearly better, and says whether it did."""
+        schema, counting = self.codebook.schema, self._counting.codecs
         self.observed_bits = 0
         trained = []
         old_bits = new_bits = 0
         changed = False
-        for old, counted in zip(self.dictionary.codecs, counting, strict=True):
+        for old, counted in zip(self.codebook.codecs, counting, strict=True):
             codes = [UNTRAINED] * len(old.codes)
             for index, counts in _public_counts(counted):
                 codes[index] = train(counts)
@@ -60,10 +58,10 @@ class Learner:
                 new_bits += _bits(codes[index], counts)
             trained.append(RowCodec(old.layout, codes, counted.linear))
             changed |= counted.linear != old.linear
-        self._counting = Dictionary(schema, [_faded(codec) for codec in counting])
+        self._counting = Codebook(schema, [_faded(codec) for codec in counting])
         if not changed and new_bits >= (1 - WORTHWHILE) * old_bits:
             return False
-        self.dictionary = Dictionary(schema, trained)
+        self.codebook = Codebook(schema, trained)
         return True
 
 
@@ -99,7 +97,7 @@ def _public_counts(codec: RowCodec) -> Iterator[tuple[int, Counter[int]]]:
 
 
 def _faded(codec: RowCodec) -> RowCodec:
-    """The codec that counts for the next dictionary, extrapolating the columns where it pays."""
+    """The codec that counts for the next codebook, extrapolating the columns where it pays."""
     linear = [
         column
         for column, gain in enumerate(codec.gains)

@@ -1,7 +1,7 @@
 """An input batch: all that a client sends, once a tick.
 
-    dictionary slot: 2 | serial: 8 | any snapshot accepted: 1, and if so:
-        era: 3 | newest accepted tick: 16 | how long ago it came: 6
+    codebook slot: 2 | serial: 8 | any snapshot accepted: 1, and if so:
+        generation: 3 | newest accepted tick: 16 | how long ago it came: 6
         the count of earlier accepted ticks, and each as a gap, going back
         the count of inputs, and if any:
             the first stamp, from the newest accepted tick | any gap between stamps: 1
@@ -17,8 +17,8 @@ from collections.abc import Sequence
 
 from foretick.wire import bits
 from foretick.wire.bits import Corrupt, Reader, Writer
-from foretick.wire.codebook import SLOT_BITS, Dictionary
-from foretick.wire.snapshot import ERA_BITS, TICK_BITS
+from foretick.wire.codebook import SLOT_BITS, Codebook
+from foretick.wire.snapshot import GENERATION_BITS, TICK_BITS
 from foretick.world.frame import Rows
 
 SERIAL_BITS = 8
@@ -28,18 +28,18 @@ MAX_ACCEPTED = 2048
 _HELD_BITS = 6
 _HELD_UNIT_S = 0.002
 _TICK_BITS = TICK_BITS  # these are C variables once compiled
-_ERA_BITS = ERA_BITS
+_GENERATION_BITS = GENERATION_BITS
 _SLOT_BITS = SLOT_BITS
 _SERIAL_BITS = SERIAL_BITS
 _MAX_INPUTS = MAX_INPUTS
 _MAX_ACCEPTED = MAX_ACCEPTED
 
 
-class Batch:
+class InputPacket:
     def __init__(self) -> None:
         self.slot = 0
         self.serial = 0
-        self.era = 0
+        self.generation = 0
         self.newest = 0  # the newest snapshot that the client accepted, or 0
         self.held_s = 0.0  # from its arrival to this batch
         self.earlier: list[int] = []  # other accepted ticks, going back
@@ -47,13 +47,13 @@ class Batch:
         self.rows: Rows = []
 
 
-def write_batch(out: Writer, batch: Batch, dictionary: Dictionary) -> None:
+def write_input_packet(out: Writer, batch: InputPacket, codebook: Codebook) -> None:
     out.write(batch.slot, _SLOT_BITS)
     out.write(batch.serial, _SERIAL_BITS)
     out.write(batch.newest != 0, 1)
     if not batch.newest:
         return
-    out.write(batch.era, _ERA_BITS)
+    out.write(batch.generation, _GENERATION_BITS)
     out.write(batch.newest, _TICK_BITS)
     out.write(min(round(max(0.0, batch.held_s) / _HELD_UNIT_S), 2**_HELD_BITS - 1), _HELD_BITS)
     out.write_count(len(batch.earlier), 3)
@@ -61,11 +61,11 @@ def write_batch(out: Writer, batch: Batch, dictionary: Dictionary) -> None:
     for tick in batch.earlier:
         out.write_count(later - tick - 1, 0)
         later = tick
-    write_inputs(out, batch.stamps, batch.rows, batch.newest, dictionary)
+    write_inputs(out, batch.stamps, batch.rows, batch.newest, codebook)
 
 
 def write_inputs(
-    out: Writer, stamps: Sequence[int], rows: Rows, near: int, dictionary: Dictionary
+    out: Writer, stamps: Sequence[int], rows: Rows, near: int, codebook: Codebook
 ) -> None:
     out.write_count(len(rows), 3)
     if not rows:
@@ -73,8 +73,8 @@ def write_inputs(
     gapped = stamps[-1] - stamps[0] >= len(rows)
     out.write_signed(stamps[0] - near, 2)
     out.write(gapped, 1)
-    dictionary.first_input.write_against(out, rows[0], dictionary.input_default)
-    codec, changed = dictionary.next_input, False
+    codebook.first_input.write_against(out, rows[0], codebook.input_default)
+    codec, changed = codebook.next_input, False
     for place in range(1, len(rows)):
         if gapped:
             out.write_count(stamps[place] - stamps[place - 1] - 1, 0)
@@ -82,24 +82,24 @@ def write_inputs(
         changed = codec.write_against(out, rows[place], rows[place - 1])
 
 
-def read_batch(
+def read_input_packet(
     data: bytes,
-    dictionaries: list[Dictionary | None],
+    codebooks: list[Codebook | None],
     tick: int,
     player_id: int,
     known_tick: int,
     known_stamp: int,
-) -> Batch:
+) -> InputPacket:
     """The batch, less the ticks and stamps up to those that are known. Raises `Corrupt`."""
     source = Reader(data)
-    batch = Batch()
+    batch = InputPacket()
     batch.slot = source.read(_SLOT_BITS)
     batch.serial = source.read(_SERIAL_BITS)
-    dictionary = dictionaries[batch.slot]
-    if dictionary is None:
-        raise Corrupt("it needs a dictionary that was never sent")
+    codebook = codebooks[batch.slot]
+    if codebook is None:
+        raise Corrupt("it needs a codebook that was never sent")
     if source.flag():
-        batch.era = source.read(_ERA_BITS)
+        batch.generation = source.read(_GENERATION_BITS)
         batch.newest = earlier = bits.unwrap(source.read(_TICK_BITS), _TICK_BITS, tick)
         if not 0 < batch.newest <= tick:
             raise Corrupt("it acknowledges a tick that has not happened")
@@ -108,13 +108,13 @@ def read_batch(
             earlier -= source.read_small(0, earlier - 2) + 1
             if earlier > known_tick:
                 batch.earlier.append(earlier)
-        read_inputs(source, batch, dictionary, player_id, known_stamp)
+        read_inputs(source, batch, codebook, player_id, known_stamp)
     source.finish()
     return batch
 
 
 def read_inputs(
-    source: Reader, batch: Batch, dictionary: Dictionary, player_id: int, known_stamp: int
+    source: Reader, batch: InputPacket, codebook: Codebook, player_id: int, known_stamp: int
 ) -> None:
     """Adds to the batch those that are newer than `known_stamp`."""
     count = source.read_small(3, _MAX_INPUTS)
@@ -122,8 +122,8 @@ def read_inputs(
         return
     stamp = batch.newest + source.read_signed(2)
     gapped = source.flag()
-    row = dictionary.first_input.read_against(source, dictionary.input_default, player_id)
-    codec, changed = dictionary.next_input, False
+    row = codebook.first_input.read_against(source, codebook.input_default, player_id)
+    codec, changed = codebook.next_input, False
     codec.expect(row)
     for place in range(count):
         if place:

@@ -1,6 +1,6 @@
 """Control messages: a byte that says which, then its fields in order.
 
-Most go over the reliable channel. A `Report` rides in a snapshot, as a note, since a late one is of
+Most go over the reliable channel. A `TimingReport` rides in a snapshot, as a note, since a late one is of
 no use. Each field is coded by its annotation, so a message's class is also its format.
 
 The names-to-numbers table on the wire, and what to say when two ends disagree about it.
@@ -55,7 +55,7 @@ class Welcome:
 
 
 @dataclass(frozen=True)
-class NewDictionary:
+class NewCodebook:
     slot: int
     data: bytes
 
@@ -69,7 +69,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Confirmed:
+class ConfirmedEvent:
     """A confirmed event."""
 
     tick: int
@@ -78,7 +78,7 @@ class Confirmed:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ClientOptions:
     """What a client asks of the server. Each replaces the last."""
 
     future: bool
@@ -86,7 +86,7 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Terms:
+class ServerLimits:
     """What the server offers a client."""
 
     max_future_ticks: int
@@ -100,7 +100,7 @@ class FairDelay:
 
 
 @dataclass(frozen=True)
-class Report:
+class TimingReport:
     """How early a client's inputs arrived since the last report. Late is negative."""
 
     serial: int  # of the newest batch, which came `waited_us` before this snapshot left
@@ -124,7 +124,7 @@ class Restart:
 
 
 @dataclass(frozen=True)
-class Volunteer:
+class ShareInputs:
     """A client will share its inputs with others, and so lets them learn its address."""
 
 
@@ -135,7 +135,7 @@ class Introduction:
 
 
 @dataclass(frozen=True)
-class Relay:
+class PeerInputs:
     """What the server got from a peer; see `relay`."""
 
     player_id: int
@@ -143,7 +143,7 @@ class Relay:
 
 
 @dataclass(frozen=True)
-class Overdue:
+class PeerOverdue:
     """A note: the last input that the server took from a peer was for this many ticks ago."""
 
     player_id: int
@@ -151,7 +151,7 @@ class Overdue:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class PeerVisibility:
     """Whether a client and its peer can each see the other."""
 
     player_id: int
@@ -159,7 +159,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Parting:
+class PeerClosed:
     """The end of sharing with a peer, from a client to the server or the other way."""
 
     player_id: int
@@ -171,20 +171,20 @@ MESSAGES: tuple[type[Any], ...] = (
     Hello,
     Names,
     Welcome,
-    NewDictionary,
+    NewCodebook,
     Command,
-    Confirmed,
-    Wishes,
-    Terms,
+    ConfirmedEvent,
+    ClientOptions,
+    ServerLimits,
     FairDelay,
-    Report,
+    TimingReport,
     Restart,
-    Volunteer,
+    ShareInputs,
     Introduction,
-    Relay,
-    Overdue,
-    Sighting,
-    Parting,
+    PeerInputs,
+    PeerOverdue,
+    PeerVisibility,
+    PeerClosed,
 )
 _FIELDS = {cls: typing.get_type_hints(cls) for cls in MESSAGES}
 

@@ -5,7 +5,7 @@
     the inputs as in a batch, the first stamp from the clock's whole tick
 
 The transit is how far the sender's clock has been past the recipient's, as written in the
-recipient's packets, when those came. Rows use the untrained dictionary, which every client has.
+recipient's packets, when those came. Rows use the untrained codebook, which every client has.
 
 Why two clients stopped sharing their inputs.
 
@@ -14,7 +14,7 @@ The relay: what the server got from one sharer, for a run of ticks that it has p
     the first stamp | the count of stamps
     for each: its mark: 2 | unless it is missing, its row, against the row before
 
-Rows use the untrained dictionary, so one encoding serves all of the sharer's peers.
+Rows use the untrained codebook, so one encoding serves all of the sharer's peers.
 """
 
 from __future__ import annotations
@@ -27,8 +27,8 @@ from typing import NamedTuple
 from foretick.model.kinds import MAX_WORD
 from foretick.wire import bits
 from foretick.wire.bits import Corrupt, Reader, Writer
-from foretick.wire.codebook import Dictionary
-from foretick.wire.inputs import Batch, read_inputs, write_inputs
+from foretick.wire.codebook import Codebook
+from foretick.wire.inputs import InputPacket, read_inputs, write_inputs
 from foretick.world.frame import Rows
 
 MAX_HINTS = 32  # in one packet
@@ -41,7 +41,7 @@ MAX_STAMPS = 4096
 _MARK_BITS = 2
 
 
-class Cause(IntEnum):
+class CloseCause(IntEnum):
     # What one client finds of the other.
     LIED = 0
     SILENT = 1
@@ -57,10 +57,10 @@ class Cause(IntEnum):
     AWAY = 10
 
 
-def cause_of(number: int, last: Cause = Cause.AWAY) -> Cause:
+def cause_of(number: int, last: CloseCause = CloseCause.AWAY) -> CloseCause:
     if not 0 <= number <= last:
         raise Corrupt("a parting has an impossible cause")
-    return Cause(number)
+    return CloseCause(number)
 
 
 class HintPacket(NamedTuple):
@@ -71,24 +71,24 @@ class HintPacket(NamedTuple):
     rows: Rows
 
 
-def write_hints(out: Writer, packet: HintPacket, dictionary: Dictionary) -> None:
+def write_hints(out: Writer, packet: HintPacket, codebook: Codebook) -> None:
     out.write_count(packet.player_id, 4)
     out.write(math.floor(packet.clock * _PARTS), _CLOCK_BITS)
     out.write(packet.transit_ticks is not None, 1)
     if packet.transit_ticks is not None:
         out.write_signed(math.floor(packet.transit_ticks * _PARTS), 6)
-    write_inputs(out, packet.stamps, packet.rows, math.floor(packet.clock), dictionary)
+    write_inputs(out, packet.stamps, packet.rows, math.floor(packet.clock), codebook)
 
 
-def read_hints(data: bytes, clock: float, dictionary: Dictionary) -> HintPacket:
+def read_hints(data: bytes, clock: float, codebook: Codebook) -> HintPacket:
     """`clock` is the recipient's. Raises `Corrupt`."""
     source = Reader(data)
     player_id = source.read_small(4, MAX_WORD)
     parts = bits.unwrap(source.read(_CLOCK_BITS), _CLOCK_BITS, math.floor(clock * _PARTS))
     transit_ticks = source.read_signed(6) / _PARTS if source.flag() else None
-    batch = Batch()
+    batch = InputPacket()
     batch.newest = parts // _PARTS
-    read_inputs(source, batch, dictionary, player_id, 0)
+    read_inputs(source, batch, codebook, player_id, 0)
     source.finish()
     if not 1 <= len(batch.rows) <= MAX_HINTS:
         raise Corrupt("it has no hints, or too many")
@@ -101,38 +101,38 @@ class Mark(IntEnum):
     MISSING = 2
 
 
-class Relayed(NamedTuple):
+class ReceivedInput(NamedTuple):
     stamp: int
     mark: Mark
     row: bytes = b""
 
 
-def write_relay(out: Writer, inputs: Sequence[Relayed], dictionary: Dictionary) -> None:
+def write_received_inputs(out: Writer, inputs: Sequence[ReceivedInput], codebook: Codebook) -> None:
     """The inputs have consecutive stamps."""
     out.write_count(inputs[0].stamp, 12)
     out.write_count(len(inputs), 2)
-    before = dictionary.input_default
+    before = codebook.input_default
     for _, mark, row in inputs:
         out.write(mark, _MARK_BITS)
         if mark is not Mark.MISSING:
-            dictionary.first_input.write_against(out, row, before)
+            codebook.first_input.write_against(out, row, before)
             before = row
 
 
-def read_relay(data: bytes, player_id: int, dictionary: Dictionary) -> list[Relayed]:
+def read_received_inputs(data: bytes, player_id: int, codebook: Codebook) -> list[ReceivedInput]:
     """Raises `Corrupt`."""
     source = Reader(data)
     first = source.read_count(12)
-    row = dictionary.input_default
+    row = codebook.input_default
     inputs = []
     for stamp in range(first, first + source.read_small(2, MAX_STAMPS)):
         mark = source.read(_MARK_BITS)
         if mark > Mark.MISSING:
             raise Corrupt("a relayed input has an unknown mark")
         if mark == Mark.MISSING:
-            inputs.append(Relayed(stamp, Mark.MISSING))
+            inputs.append(ReceivedInput(stamp, Mark.MISSING))
         else:
-            row = dictionary.first_input.read_against(source, row, player_id)
-            inputs.append(Relayed(stamp, Mark(mark), row))
+            row = codebook.first_input.read_against(source, row, player_id)
+            inputs.append(ReceivedInput(stamp, Mark(mark), row))
     source.finish()
     return inputs

@@ -1,6 +1,6 @@
 """A snapshot: what one client may see of one tick, against a baseline that it has acknowledged.
 
-    0 | tick: 16 | era: 3 | dictionary slot: 2 | ticks back to the baseline, or 0 for none
+    0 | tick: 16 | generation: 3 | codebook slot: 2 | ticks back to the baseline, or 0 for none
     any input received: 1, and if so its newest stamp, from the tick
     1 + ticks since the newest stamp consumed, or 0 for none
     the count of owed inputs, and each | ticks ahead of the future, or 0 for none
@@ -18,18 +18,18 @@ from collections.abc import Mapping, Sequence
 from foretick.wire import bits
 from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Reader, Writer
-from foretick.wire.codebook import SLOT_BITS, Dictionary
+from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.world import native
 from foretick.world.frame import Rows
 
 TICK_BITS = 16
-ERA_BITS = 3
-MAX_OWED = 8
+GENERATION_BITS = 3
+MAX_PENDING_ONCE = 8
 MEMORY_S = 3.0  # the server remembers this long a run of unacknowledged snapshots
 MAX_TICKS_APART = 2**20
 
 _TICK_BITS = TICK_BITS  # these are C variables once compiled
-_ERA_BITS = ERA_BITS
+_GENERATION_BITS = GENERATION_BITS
 _SLOT_BITS = SLOT_BITS
 
 
@@ -37,32 +37,34 @@ class Snapshot:
     def __init__(self, tick: int, tables: list[Rows]) -> None:
         self.tick = tick
         self.tables = tables
-        self.gone: list[set[int] | None] | None = None  # see `Baseline.fold`
-        self.era = 0  # goes up when the server gives up on the baseline and starts from nothing
+        self.gone: list[set[int] | None] | None = None  # see `Baseline.apply`
+        self.generation = (
+            0  # goes up when the server gives up on the baseline and starts from nothing
+        )
         self.slot = 0
         self.since = 0  # the baseline's tick
         self.received = 0  # these three are the state of the recipient's `InputSchedule`
         self.consumed = 0
-        self.owed: Sequence[bytes] = ()
+        self.pending_once: Sequence[bytes] = ()
         self.future_ticks = 0
         self.events: Sequence[tuple[int, int, bytes]] = ()  # tick, type, row
         self.notes: Sequence[bytes] = ()  # unreliable control messages
 
 
-def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, dictionary: Dictionary) -> None:
+def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> None:
     tick = snapshot.tick
     out.write(0, 1)
     out.write(tick, _TICK_BITS)
-    out.write(snapshot.era, _ERA_BITS)
+    out.write(snapshot.generation, _GENERATION_BITS)
     out.write(snapshot.slot, _SLOT_BITS)
     out.write_count(tick - base.tick if base.tick else 0, 3)
     out.write(snapshot.received != 0, 1)
     if snapshot.received:
         out.write_signed(snapshot.received - tick, 2)
     out.write_count(1 + tick - snapshot.consumed if snapshot.consumed else 0, 1)
-    out.write_count(len(snapshot.owed), 0)
-    for row in snapshot.owed:
-        dictionary.first_input.write_against(out, row, dictionary.input_default)
+    out.write_count(len(snapshot.pending_once), 0)
+    for row in snapshot.pending_once:
+        codebook.first_input.write_against(out, row, codebook.input_default)
     out.write_count(snapshot.future_ticks, 0)
     out.write(snapshot.gone is not None, 1)
     for index in range(len(snapshot.tables)):
@@ -70,29 +72,29 @@ def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, dictionary: 
         if snapshot.gone is not None:
             gone = snapshot.gone[index]
             out.write(gone is not None, 1)
-        table = dictionary.tables[index]
+        table = codebook.tables[index]
         table.write(out, base.table(index), base.tick, tick, snapshot.tables[index], gone)
-    _write_events(out, snapshot, dictionary)
+    _write_events(out, snapshot, codebook)
     out.write_count(len(snapshot.notes), 0)
     for note in snapshot.notes:
         out.write_bytes(note)
 
 
-def _write_events(out: Writer, snapshot: Snapshot, dictionary: Dictionary) -> None:
+def _write_events(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
     out.write_count(len(snapshot.events), 0)
     for tick, number, row in snapshot.events:
         out.write_count(snapshot.tick - tick, 2)
-        out.write(number, native.bit_length(len(dictionary.events) - 1))
-        codec = dictionary.events[number]
+        out.write(number, native.bit_length(len(codebook.events) - 1))
+        codec = codebook.events[number]
         codec.write_value(out, 0, native.row_id(row), 0)
-        codec.write_against(out, row, dictionary.event_defaults[number])
+        codec.write_against(out, row, codebook.event_defaults[number])
 
 
 def read_snapshot(
     data: bytes,
     after: int,
     baselines: Mapping[int, Baseline],
-    dictionaries: Sequence[Dictionary | None],
+    codebooks: Sequence[Codebook | None],
 ) -> Snapshot | None:
     """The snapshot, or `None` if it is not newer than the tick `after`. Raises `Corrupt`."""
     source = Reader(data)
@@ -102,54 +104,52 @@ def read_snapshot(
     if tick <= after:
         return None
     snapshot = Snapshot(tick, [])
-    snapshot.era = source.read(_ERA_BITS)
+    snapshot.generation = source.read(_GENERATION_BITS)
     snapshot.slot = source.read(_SLOT_BITS)
     ticks_back = source.read_small(3, tick - 1)
     snapshot.since = tick - ticks_back if ticks_back else 0
     base = baselines.get(snapshot.since) if ticks_back else Baseline(0, [])
-    dictionary = dictionaries[snapshot.slot]
-    if base is None or dictionary is None:
-        raise Corrupt("it needs a baseline or a dictionary that was never received")
+    codebook = codebooks[snapshot.slot]
+    if base is None or codebook is None:
+        raise Corrupt("it needs a baseline or a codebook that was never received")
     snapshot.received = tick + source.read_signed(2) if source.flag() else 0
     waited = source.read_small(1, tick)
     snapshot.consumed = 1 + tick - waited if waited else 0
-    snapshot.owed = [
-        dictionary.first_input.read_against(source, dictionary.input_default, 0)
-        for _ in range(source.read_small(0, MAX_OWED))
+    snapshot.pending_once = [
+        codebook.first_input.read_against(source, codebook.input_default, 0)
+        for _ in range(source.read_small(0, MAX_PENDING_ONCE))
     ]
     snapshot.future_ticks = source.read_small(0, MAX_TICKS_APART)
-    _read_tables(source, snapshot, base, dictionary)
-    snapshot.events = [_read_event(source, tick, dictionary) for _ in range(source.read_length(0))]
+    _read_tables(source, snapshot, base, codebook)
+    snapshot.events = [_read_event(source, tick, codebook) for _ in range(source.read_length(0))]
     snapshot.notes = [source.read_bytes() for _ in range(source.read_length(0))]
     source.finish()
     return snapshot
 
 
-def _read_tables(
-    source: Reader, snapshot: Snapshot, base: Baseline, dictionary: Dictionary
-) -> None:
+def _read_tables(source: Reader, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> None:
     snapshot.gone = [] if source.flag() else None
-    count = len(dictionary.tables) if snapshot.future_ticks else dictionary.present_tables
+    count = len(codebook.tables) if snapshot.future_ticks else codebook.present_tables
     for index in range(count):
         gone: set[int] | None = None
         if snapshot.gone is not None:
             gone = set() if source.flag() else None
             snapshot.gone.append(gone)
-        table = dictionary.tables[index]
+        table = codebook.tables[index]
         snapshot.tables.append(
             table.read(source, base.table(index), base.tick, snapshot.tick, gone)
         )
 
 
-def _read_event(source: Reader, tick: int, dictionary: Dictionary) -> tuple[int, int, bytes]:
+def _read_event(source: Reader, tick: int, codebook: Codebook) -> tuple[int, int, bytes]:
     ticks_ago = source.read_small(2, tick)
-    number = source.read(native.bit_length(max(0, len(dictionary.events) - 1)))
-    if number >= len(dictionary.events):
+    number = source.read(native.bit_length(max(0, len(codebook.events) - 1)))
+    if number >= len(codebook.events):
         raise Corrupt("an event has an unknown type")
-    codec = dictionary.events[number]
+    codec = codebook.events[number]
     id = codec.read_value(source, 0, 0)
     return (
         tick - ticks_ago,
         number,
-        codec.read_against(source, dictionary.event_defaults[number], id),
+        codec.read_against(source, codebook.event_defaults[number], id),
     )

@@ -2,7 +2,7 @@ import cython
 
 cimport foretick.world.native as native
 cimport foretick.wire.baseline as baseline
-from foretick.wire.baseline cimport Entry, Known
+from foretick.wire.baseline cimport Entry, BaselineTable
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.row_delta cimport RowCodec
 from foretick.world.native cimport word
@@ -20,7 +20,7 @@ cdef class TableCodec:
 
     @cython.locals(fresh=list, kept=list, place=Py_ssize_t, entry=Entry)
     cpdef write(
-        self, Writer out, Known known, word since, word tick, list rows, set gone
+        self, Writer out, BaselineTable known, word since, word tick, list rows, set gone
     )
     @cython.locals(place=Py_ssize_t, entry=Entry, row=bytes)
     cdef _write_pass(
@@ -31,13 +31,13 @@ cdef class TableCodec:
     @cython.locals(is_counting=bint, start=word, length=word)
     cdef word _write_change(self, Writer out, Entry entry, word elapsed, bytes row) except -1
     @cython.locals(previous=word, row=bytes, start=word, id=word, base=bytes, returning=bint)
-    cdef _write_fresh(self, Writer out, Known known, list rows)
+    cdef _write_fresh(self, Writer out, BaselineTable known, list rows)
     cdef _extend_run(self, Writer out, word kind)
     @cython.locals(extra=int)
     cdef _end_run(self, Writer out)
 
     @cython.locals(kept=list, rows=list)
-    cpdef list read(self, Reader source, Known known, word since, word tick, set gone)
+    cpdef list read(self, Reader source, BaselineTable known, word since, word tick, set gone)
     @cython.locals(key=word, run=word, place=Py_ssize_t, entry=Entry)
     cdef _read_pass(
         self, Reader source, int context, list entries, list kept, word since, word tick, set gone
@@ -46,7 +46,7 @@ cdef class TableCodec:
     cdef word _read_run(self, Reader source, word key, word table_size) except -1
     cdef bytes _as_expected(self, Entry entry, word elapsed)
     @cython.locals(count=word, rows=list, place=Py_ssize_t, id=word, _=word)
-    cdef list _read_fresh(self, Reader source, Known known, list kept)
+    cdef list _read_fresh(self, Reader source, BaselineTable known, list kept)
 
 
 cdef int _context(Entry entry) noexcept

@@ -15,7 +15,7 @@ So an idle entity, or one that keeps its velocity, costs only its share of a run
 from __future__ import annotations
 
 from foretick.wire import baseline
-from foretick.wire.baseline import Entry, Known
+from foretick.wire.baseline import BaselineTable, Entry
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.row_delta import RowCodec
 from foretick.world import native
@@ -44,9 +44,15 @@ class TableCodec:
         self._run_kind = _EXPECTED
 
     def write(
-        self, out: Writer, known: Known, since: int, tick: int, rows: Rows, gone: set[int] | None
+        self,
+        out: Writer,
+        known: BaselineTable,
+        since: int,
+        tick: int,
+        rows: Rows,
+        gone: set[int] | None,
     ) -> None:
-        """`since` is the baseline's tick. `gone` is as in `Baseline.fold`."""
+        """`since` is the baseline's tick. `gone` is as in `Baseline.apply`."""
         if baseline.unchanged(known, rows):
             if rows:
                 self.changes.enter(_RESTING)
@@ -130,7 +136,7 @@ class TableCodec:
             entry.coded_bits, entry.coded_length = out.last(length), length
         return length
 
-    def _write_fresh(self, out: Writer, known: Known, rows: Rows) -> None:
+    def _write_fresh(self, out: Writer, known: BaselineTable, rows: Rows) -> None:
         out.write_count(len(rows), 0)
         previous = -1
         for row in rows:
@@ -163,7 +169,7 @@ class TableCodec:
             self._run = 0
 
     def read(
-        self, source: Reader, known: Known, since: int, tick: int, gone: set[int] | None
+        self, source: Reader, known: BaselineTable, since: int, tick: int, gone: set[int] | None
     ) -> Rows:
         """The rows that were sent. If the table is partial, `gone` takes the removed ids."""
         kept: list[bytes | None] = [None] * len(known.entries)
@@ -221,7 +227,7 @@ class TableCodec:
         self.changes.expect_after(entry, elapsed)
         return self.changes.expected() if self.changes.differs(entry.row) else entry.row
 
-    def _read_fresh(self, source: Reader, known: Known, kept: Rows) -> Rows:
+    def _read_fresh(self, source: Reader, known: BaselineTable, kept: Rows) -> Rows:
         count = source.read_length(0)
         if not count:
             return kept

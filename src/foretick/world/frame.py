@@ -7,7 +7,7 @@ from foretick.world.native import place_of
 # The tables that every game has. Its own entity types follow, in the order that it lists them.
 ROOT = 0  # one row: the state of the world itself
 PLAYERS = 1
-TALLIES = 2  # a player's counters, for spawns that have an owner and no source
+PLAYER_COUNTERS = 2  # a player's counters, for spawns that have an owner and no source
 INPUTS = 3  # what each player's input was in this tick
 ENTITIES = 4
 

@@ -4,13 +4,13 @@ from foretick.world.native cimport word
 
 
 @cython.final
-cdef class InputSchedule:
+cdef class InputQueue:
     cdef readonly word received, consumed, expired
     cdef object _layout
     cdef bytes _default, _held
     cdef word _hold_ticks, _lifetime_ticks, _held_since
     cdef list _stamps, _rows
-    cdef readonly list _owed
+    cdef readonly list _pending_once
 
     cpdef add(self, word stamp, bytes row)
     cpdef bytes take(self, word tick)

@@ -17,7 +17,7 @@ HOLD_S = 0.5
 ONCE_LIFETIME_S = 1.0
 
 
-class InputSchedule:
+class InputQueue:
     def __init__(self, layout: Layout, player_id: int, tick_rate: float) -> None:
         self.received = 0  # the newest stamp that has arrived
         self.consumed = 0  # the newest stamp whose tick has come
@@ -30,7 +30,7 @@ class InputSchedule:
         self._held_since = 0
         self._stamps: list[int] = []
         self._rows: Rows = []
-        self._owed: list[tuple[int, list[int]]] = []  # `once` fields yet to apply, by stamp
+        self._pending_once: list[tuple[int, list[int]]] = []  # `once` fields yet to apply, by stamp
 
     def add(self, stamp: int, row: bytes) -> None:
         if stamp > self.received:
@@ -40,7 +40,7 @@ class InputSchedule:
 
     def take(self, tick: int) -> bytes:
         """The input to apply at this tick."""
-        if not self._owed and self._stamps and self._stamps[0] == tick:
+        if not self._pending_once and self._stamps and self._stamps[0] == tick:
             self._consume(tick)
             return self._held
         while self._stamps and self._stamps[0] <= tick:
@@ -49,19 +49,19 @@ class InputSchedule:
         if tick - self._held_since > self._hold_ticks:
             self._held = self._default
         held = self._layout.reset(self._held, self._layout.once)
-        return self._pay(held, tick) if self._owed else held
+        return self._pay(held, tick) if self._pending_once else held
 
-    def owed(self) -> Rows:
-        return [row_of(words) for _, words in self._owed]
+    def pending_once(self) -> Rows:
+        return [row_of(words) for _, words in self._pending_once]
 
-    def resume(self, tick: int, applied: bytes, consumed: int, owed: Rows) -> None:
+    def resume(self, tick: int, applied: bytes, consumed: int, pending_once: Rows) -> None:
         """Takes up the state of the server's schedule, as a snapshot of this tick gave it."""
         self.received = self.consumed = self._held_since = consumed
         self._held = applied
         if tick - consumed >= self._hold_ticks:
             self._held_since = tick  # `applied` shows whether the server still holds anything
         self._stamps, self._rows = [], []
-        self._owed = [(tick, words_of(row)) for row in owed]
+        self._pending_once = [(tick, words_of(row)) for row in pending_once]
 
     def _consume(self, tick: int) -> None:
         self.consumed = self._stamps.pop(0)
@@ -71,7 +71,7 @@ class InputSchedule:
     def _owe(self, stamp: int, row: bytes) -> None:
         words = words_of(row)
         if self._happens(words):
-            self._owed.append((stamp, words))
+            self._pending_once.append((stamp, words))
 
     def _happens(self, words: list[int]) -> bool:
         default = words_of(self._default)
@@ -79,8 +79,12 @@ class InputSchedule:
 
     def _pay(self, held: bytes, tick: int) -> bytes:
         """Moves into this tick's input as much of what is owed as one tick can take."""
-        fresh = [owed for owed in self._owed if tick - owed[0] <= self._lifetime_ticks]
-        self.expired += len(self._owed) - len(fresh)
+        fresh = [
+            pending_once
+            for pending_once in self._pending_once
+            if tick - pending_once[0] <= self._lifetime_ticks
+        ]
+        self.expired += len(self._pending_once) - len(fresh)
         paid = words_of(held)
         for index, field in enumerate(self._layout.fields):
             if field.options.once:
@@ -89,7 +93,9 @@ class InputSchedule:
                         self._add_up(paid, words, self._layout.spans[index])
                     elif self._take_turn(paid, words, self._layout.spans[index]):
                         break
-        self._owed = [owed for owed in fresh if self._happens(owed[1])]
+        self._pending_once = [
+            pending_once for pending_once in fresh if self._happens(pending_once[1])
+        ]
         return row_of(paid)
 
     def _add_up(self, paid: list[int], words: list[int], span: range) -> None:

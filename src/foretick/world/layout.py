@@ -72,7 +72,7 @@ class Layout:
             self.spans.append(range(len(default), len(default) + field.kind.width))
             self.columns += _columns(field)
             default += field.kind.words(field.default())
-        self.tally = len(self.columns)
+        self.first_counter = len(self.columns)
         if self.is_entity:
             self.columns += [Column("(teleports)"), Column("(random)")]
             self.columns += [Column("(counts)")] * counters

@@ -10,7 +10,7 @@ from foretick.world.compiled import Packer
 from foretick.world.frame import Rows
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
-from foretick.world.schema import Seat
+from foretick.world.schema import PlayerRow
 
 MAX_REMEMBERED = 4096  # a field may still hold a player who left, and should keep the name
 
@@ -20,7 +20,7 @@ class Roster:
         self.players: tuple[Player, ...] = ()
         self.rows: Rows = []
         self._known: dict[int, Player] = {}
-        self._packer = Packer(Layout(Seat), Player)
+        self._packer = Packer(Layout(PlayerRow), Player)
 
     def player(self, id: int) -> Player:
         player = self._known.get(id)
@@ -37,7 +37,7 @@ class Roster:
 
     def put(self, id: int, name: str, connected: bool) -> Player:
         """Adds a player, or changes one."""
-        row = self._packer.settle(Seat(name=name, connected=connected), id)
+        row = self._packer.settle(PlayerRow(name=name, connected=connected), id)
         self.restore(sorted([*self._rows_but(id), row], key=row_id))
         return self.player(id)
 
@@ -57,7 +57,7 @@ class Roster:
         self.rows, self.players = rows, tuple(players)
 
     def _changed(self, row: bytes) -> Player:
-        seat = self._packer.make(row)
+        record = self._packer.make(row)
         player = self.player(row_id(row))
-        player._name, player._connected = seat.name, seat.connected
+        player._name, player._connected = record.name, record.connected
         return player

@@ -26,11 +26,11 @@ class Root(Entity):
 BEGAN_AT = 2  # its column, after the id and the owner
 
 
-class Tally(Entity):
+class PlayerCounters(Entity):
     """A player's counters. Its id is the player's."""
 
 
-class Seat(Event):
+class PlayerRow(Event):
     """A row of the players' table. Its id is the player's."""
 
     name: str = field(max_length=MAX_NAME_LENGTH)
@@ -62,8 +62,8 @@ class Schema:
             )
         self.tables = [
             Layout(Root, self.counters),
-            Layout(Seat),
-            Layout(Tally, self.counters),
+            Layout(PlayerRow),
+            Layout(PlayerCounters, self.counters),
             self.input,
         ]
         self.tables += [Layout(cls, self.counters) for cls in game.entities]

@@ -8,7 +8,7 @@ from typing import Any
 
 from foretick.model.records import Entity
 from foretick.world.compiled import Finder, Packer
-from foretick.world.frame import ENTITIES, INPUTS, PLAYERS, ROOT, TALLIES, Frame, Rows
+from foretick.world.frame import ENTITIES, INPUTS, PLAYER_COUNTERS, PLAYERS, ROOT, Frame, Rows
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 
@@ -27,7 +27,7 @@ class Store:
         self.sequences: dict[type, tuple[Any, ...]] = {}  # what `all` gave since the last change
         self.finders: dict[type, list[tuple[int, Finder]]] = {}  # by table, for `near`
         self._table_of = {schema.tables[table].cls: table for table in schema.entity_tables}
-        self._live_tables = [ROOT, TALLIES, *schema.entity_tables]
+        self._live_tables = [ROOT, PLAYER_COUNTERS, *schema.entity_tables]
         self._rows: list[Rows] = [[] for _ in schema.tables]
 
     def all(self, cls: type) -> tuple[Any, ...]:
@@ -67,18 +67,20 @@ class Store:
         del self.by_id[entity.id]
         self.sequences.clear()
 
-    def player_tally(self, player_id: int) -> Entity:
+    def player_counters(self, player_id: int) -> Entity:
         """The hidden entity that keeps a player's counters. Most games never need one."""
-        tallies = self.lists[TALLIES]
+        tallies = self.lists[PLAYER_COUNTERS]
         place = bisect_left(tallies, player_id, key=_ID)
         if place == len(tallies) or tallies[place].id != player_id:
-            row = self.schema.tables[TALLIES].default_with_id(player_id)
-            tallies.insert(place, self.packers[TALLIES].make(row))
+            row = self.schema.tables[PLAYER_COUNTERS].default_with_id(player_id)
+            tallies.insert(place, self.packers[PLAYER_COUNTERS].make(row))
         tally: Entity = tallies[place]
         return tally
 
     def forget_player(self, player_id: int) -> None:
-        self.lists[TALLIES] = [tally for tally in self.lists[TALLIES] if tally.id != player_id]
+        self.lists[PLAYER_COUNTERS] = [
+            tally for tally in self.lists[PLAYER_COUNTERS] if tally.id != player_id
+        ]
 
     def gather(self, tick: int, inputs: Rows) -> Frame:
         """Rounds every entity in place, and returns them all as a frame."""

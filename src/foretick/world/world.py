@@ -204,7 +204,7 @@ class World(Generic[I]):
         if source is not None:
             origin, tag = _checked(source, Entity, "source"), ids.BY_ENTITY
         elif owner is not None and self._stepping and owner in self.players:
-            origin, tag = self._store.player_tally(owner.id), ids.BY_PLAYER
+            origin, tag = self._store.player_counters(owner.id), ids.BY_PLAYER
         else:
             return ids.NO_ID
         # No client runs a hook, so a hook must not use up the counts that clients rely on.
@@ -218,10 +218,10 @@ class World(Generic[I]):
 
     def _count(self, entity: Entity, place: int) -> int:
         """Adds one to a counter in the entity's tally, and returns what it was."""
-        if entity._tally is None:
-            entity._tally = [0] * (COUNTS + self._schema.counters)
-        entity._tally[place] += 1
-        return entity._tally[place] - 1
+        if entity._counters is None:
+            entity._counters = [0] * (COUNTS + self._schema.counters)
+        entity._counters[place] += 1
+        return entity._counters[place] - 1
 
     def _first_position(self, player: Player) -> list[float] | None:
         owned = [

@@ -12,13 +12,13 @@ from bisect import bisect_right
 from collections import deque
 from typing import NamedTuple
 
-from foretick.client.connection import Connection
-from foretick.client.inputs.sampler import Sampler
-from foretick.client.snapshots import Receiver
-from foretick.client.time_sync import STALL_S, Pacer
+from foretick.client.connection import ServerConnection
+from foretick.client.inputs.sampler import InputSampler
+from foretick.client.snapshots import SnapshotReceiver
+from foretick.client.time_sync import STALL_S, TimeSync
 from foretick.transport import MAX_PAYLOAD
 from foretick.wire.bits import Writer
-from foretick.wire.inputs import MAX_INPUTS, Batch, write_batch
+from foretick.wire.inputs import MAX_INPUTS, InputPacket, write_input_packet
 from foretick.world.input_queue import ONCE_LIFETIME_S
 from foretick.world.layout import Layout
 
@@ -27,25 +27,25 @@ REMEMBERED_S = 8.0  # a report may name an input this long after it was made
 QUIET_S = 0.05  # with no new input for this long, a batch goes anyway
 
 
-class Stamped(NamedTuple):
+class StampedInput(NamedTuple):
     stamp: int
     row: bytes
     made_at: float
 
 
-class Journal:
+class InputHistory:
     def __init__(self) -> None:
         self.stamp = 0  # the newest
-        self.pending: list[Stamped] = []  # not yet applied
+        self.pending: list[StampedInput] = []  # not yet applied
         self.received = 0  # the newest stamp that the server has
         self.made_at: dict[int, float] = {}
-        self._history: deque[Stamped] = deque()
+        self._history: deque[StampedInput] = deque()
         self._count = 0
 
     def add(self, stamp: int, row: bytes, now: float) -> None:
         self.stamp = stamp
         self._count += 1
-        self.pending.append(Stamped(stamp, row, now))
+        self.pending.append(StampedInput(stamp, row, now))
         self._history.append(self.pending[-1])
         self.made_at[stamp] = now
         while now - self._history[0].made_at > REMEMBERED_S:
@@ -60,10 +60,10 @@ class Journal:
             if each.stamp <= received or each.made_at >= lost_before - ONCE_LIFETIME_S
         ]
 
-    def after(self, stamp: int) -> list[Stamped]:
+    def after(self, stamp: int) -> list[StampedInput]:
         return self.pending[bisect_right(self.pending, stamp, key=lambda each: each.stamp) :]
 
-    def unacknowledged(self, now: float) -> list[Stamped]:
+    def unacknowledged(self, now: float) -> list[StampedInput]:
         return [each for each in self.after(self.received) if now - each.made_at < ONCE_LIFETIME_S]
 
     def settled(self) -> int:
@@ -71,21 +71,21 @@ class Journal:
         return self._count - len(self.after(self.received))
 
 
-class Uplink:
+class InputSender:
     def __init__(
         self,
-        connection: Connection,
-        receiver: Receiver,
-        pacer: Pacer,
+        connection: ServerConnection,
+        receiver: SnapshotReceiver,
+        time_sync: TimeSync,
         layout: Layout,
         player_id: int,
         tick_rate: float,
     ) -> None:
-        self.sampler = Sampler(layout, player_id, 1 / tick_rate)
-        self.journal = Journal()
+        self.sampler = InputSampler(layout, player_id, 1 / tick_rate)
+        self.input_history = InputHistory()
         self._connection = connection
         self._receiver = receiver
-        self._pacer = pacer
+        self._time_sync = time_sync
         self._most_at_once = max(1.0, STALL_S * tick_rate)
         self._idle = True
         self._sent_at = -math.inf
@@ -93,12 +93,12 @@ class Uplink:
         self._out = Writer()
 
     def stamp(self, now: float) -> None:
-        first, last = self.journal.stamp + 1, math.ceil(self._pacer.tick)
+        first, last = self.input_history.stamp + 1, math.ceil(self._time_sync.tick)
         if last >= first and (self._idle or last - first > self._most_at_once):
             # The ticks of a stall or a jump are past saving, and get no inputs.
             first = last = last + 1
         for tick in range(first, last + 1):
-            self.journal.add(tick, self.sampler.take(now), now)
+            self.input_history.add(tick, self.sampler.take(now), now)
         self._idle = False
 
     def skip(self) -> None:
@@ -106,21 +106,21 @@ class Uplink:
         self._idle = True
 
     def send(self, now: float) -> None:
-        if self.journal.stamp == self._sent_stamp and now - self._sent_at < QUIET_S:
+        if self.input_history.stamp == self._sent_stamp and now - self._sent_at < QUIET_S:
             return
-        batch = Batch()
-        batch.serial = self._pacer.number_batch(now)
+        batch = InputPacket()
+        batch.serial = self._time_sync.number_batch(now)
         self._receiver.acknowledge(batch, now)
-        inputs = self.journal.unacknowledged(now)[-MAX_INPUTS:]
+        inputs = self.input_history.unacknowledged(now)[-MAX_INPUTS:]
         while True:
             batch.stamps = [each.stamp for each in inputs]
             batch.rows = [each.row for each in inputs]
             self._out.clear()
-            write_batch(self._out, batch, self._receiver.dictionary)
+            write_input_packet(self._out, batch, self._receiver.codebook)
             data = self._out.finish()
             if len(data) <= MAX_PAYLOAD or not inputs:
                 break
             # The server takes stamps only in order, and has most likely had the oldest.
             inputs = inputs[(len(inputs) + 1) // 2 :]
         self._connection.session.send(data, now)
-        self._sent_at, self._sent_stamp = now, self.journal.stamp
+        self._sent_at, self._sent_stamp = now, self.input_history.stamp

@@ -20,7 +20,7 @@ from foretick.world.layout import Layout, row_of
 from foretick.world.packing.packer import FieldError
 
 
-class Held:
+class HeldField:
     def __init__(self, field: Field) -> None:
         self._kind = field.kind
         self._words = field.kind.words(field.default())
@@ -32,7 +32,7 @@ class Held:
         return self._words
 
 
-class Sum:
+class SummedField:
     def __init__(self, field: Field) -> None:
         self._kind = field.kind
         self._numbers = field.numbers
@@ -62,7 +62,7 @@ class Sum:
         return words
 
 
-class Queue:
+class QueuedField:
     def __init__(self, field: Field, tick_s: float) -> None:
         self._kind = field.kind
         self._rest = field.kind.words(field.default())
@@ -89,7 +89,7 @@ class Queue:
         return self._waiting.popleft()[1] if self._waiting else self._rest
 
 
-class Sampler:
+class InputSampler:
     def __init__(self, layout: Layout, player_id: int, tick_s: float) -> None:
         self._layout = layout
         self._player_id = player_id
@@ -111,7 +111,7 @@ class Sampler:
         return row_of(words)
 
 
-def _part(field: Field, tick_s: float) -> Held | Sum | Queue:
+def _part(field: Field, tick_s: float) -> HeldField | SummedField | QueuedField:
     if not field.options.once:
-        return Held(field)
-    return Sum(field) if field.numbers else Queue(field, tick_s)
+        return HeldField(field)
+    return SummedField(field) if field.numbers else QueuedField(field, tick_s)

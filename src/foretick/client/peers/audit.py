@@ -11,7 +11,7 @@ import statistics
 from collections import deque
 from dataclasses import dataclass
 
-from foretick.wire.peers import Cause, Mark, Relayed
+from foretick.wire.peers import CloseCause, Mark, ReceivedInput
 from foretick.world.layout import Layout, words_of
 
 WINDOW_S = 3.0
@@ -25,10 +25,10 @@ CHANCE_MISSES = 0.25  # when more of the other hints are useless too, it may be 
 
 
 @dataclass(slots=True)
-class Finding:
+class HintResult:
     """What came of one stamp."""
 
-    fault: Cause | None  # why its hint was of no use
+    fault: CloseCause | None  # why its hint was of no use
     gain_s: float
     changed: frozenset[int]  # the fields in which a guess would have been wrong
     unchecked: bool = False
@@ -43,7 +43,7 @@ class Audit:
         self._size = max(4, round(WINDOW_S * tick_rate))
         self._heard: dict[int, tuple[bytes, float]] = {}  # by stamp: the row, and when
         self._told: dict[int, bytes] = {}  # the server's rows
-        self._findings: dict[int, Finding] = {}
+        self._findings: dict[int, HintResult] = {}
         self._guess = layout.default
         self._misses: list[deque[bool]] = [deque(maxlen=CHANGES) for _ in layout.fields]
         self._missed_in_this_run: set[int] = set()
@@ -62,47 +62,51 @@ class Audit:
         self._heard[stamp] = row, arrival
         self.lied |= row != self._told.get(stamp, row)
         finding = self._findings.get(stamp)
-        if finding is not None and finding.fault is Cause.LOSSY:
-            finding.fault = Cause.SLOW
+        if finding is not None and finding.fault is CloseCause.LOSSY:
+            finding.fault = CloseCause.SLOW
         return True
 
-    def check(self, relayed: Relayed, echoed_at: float) -> None:
+    def check(self, relayed: ReceivedInput, echoed_at: float) -> None:
         """Takes the server's word on a stamp, whose tick's snapshot came at `echoed_at`."""
         stamp, mark, row = relayed
         hint, arrival = self._heard.get(stamp, (None, math.inf))
         if mark is Mark.MISSING:
             if hint is not None and stamp >= self.judged_from:
-                self._add(stamp, Finding(Cause.UNRELIABLE, 0.0, frozenset(), unchecked=True))
+                self._add(
+                    stamp, HintResult(CloseCause.UNRELIABLE, 0.0, frozenset(), unchecked=True)
+                )
             return
         self._told[stamp] = row
         self.lied |= hint is not None and hint != row
         if stamp >= self.judged_from:
             gain_s = max(0.0, echoed_at - arrival)
             fault = _fault(hint is not None, mark, gain_s)
-            self._add(stamp, Finding(fault, 0.0 if fault else gain_s, self._changes_in(row)))
+            self._add(stamp, HintResult(fault, 0.0 if fault else gain_s, self._changes_in(row)))
         self._guess = self._layout.reset(row, self._layout.once)
 
     def forget_before(self, stamp: float) -> None:
         self._heard = {each: hint for each, hint in self._heard.items() if each >= stamp}
         self._told = {each: row for each, row in self._told.items() if each >= stamp}
 
-    def verdict(self) -> Cause | None:
+    def verdict(self) -> CloseCause | None:
         """Why to stop sharing for a while, if there is a reason."""
         findings = list(self._findings.values())
         faults = [each.fault for each in findings if each.fault is not None]
         if not faults:
             return None
         if self._withholds(findings):
-            return Cause.WITHHELD
+            return CloseCause.WITHHELD
         if self._goes_unchecked(findings):
-            return Cause.UNRELIABLE
+            return CloseCause.UNRELIABLE
         if len(faults) <= MOST_USELESS * self._size:
             return None
         fault = statistics.mode(faults)
         latest = findings[-math.ceil(SILENCE_S * self._tick_rate) :]
-        return Cause.SILENT if all(each.fault is Cause.LOSSY for each in latest) else fault
+        return (
+            CloseCause.SILENT if all(each.fault is CloseCause.LOSSY for each in latest) else fault
+        )
 
-    def _add(self, stamp: int, finding: Finding) -> None:
+    def _add(self, stamp: int, finding: HintResult) -> None:
         self._findings[stamp] = finding
         if len(self._findings) > self._size:
             del self._findings[next(iter(self._findings))]
@@ -128,7 +132,7 @@ class Audit:
             if words[span.start : span.stop] != guessed[span.start : span.stop]
         )
 
-    def _withholds(self, findings: list[Finding]) -> bool:
+    def _withholds(self, findings: list[HintResult]) -> bool:
         for field, misses in enumerate(self._misses):
             if sum(misses) > MOST_MISSED:
                 others = [each.fault is not None for each in findings if field not in each.changed]
@@ -136,16 +140,16 @@ class Audit:
                     return True
         return False
 
-    def _goes_unchecked(self, findings: list[Finding]) -> bool:
+    def _goes_unchecked(self, findings: list[HintResult]) -> bool:
         feints = self._feints
         if len(feints) == FEINTS and feints[-1] - feints[0] < FEINTS_WITHIN_S * self._tick_rate:
             return True
         return sum(each.unchecked for each in findings) > MOST_UNCHECKED * self._size
 
 
-def _fault(heard: bool, mark: Mark, gain_s: float) -> Cause | None:
+def _fault(heard: bool, mark: Mark, gain_s: float) -> CloseCause | None:
     if not heard:
-        return Cause.LOSSY
+        return CloseCause.LOSSY
     if mark is Mark.LATE:
-        return Cause.UNRELIABLE
-    return Cause.SLOW if gain_s < MIN_GAIN_S else None
+        return CloseCause.UNRELIABLE
+    return CloseCause.SLOW if gain_s < MIN_GAIN_S else None

@@ -8,7 +8,7 @@ still while it is late. Past the last hint, the peer is taken to go on holding w
 from __future__ import annotations
 
 from foretick.world.frame import Rows
-from foretick.world.input_queue import InputSchedule
+from foretick.world.input_queue import InputQueue
 from foretick.world.layout import Layout
 from foretick.world.native import WORD_BYTES, place_of
 
@@ -26,14 +26,14 @@ class Hints:
         return tick - self.overdue.get(player_id, 0)
 
 
-class Hearsay:
+class HintedInputs:
     """One peer's inputs, for the ticks after a snapshot."""
 
     def __init__(self, layout: Layout, player_id: int, tick_rate: float) -> None:
         self.place = 0  # of its row among the inputs
         self._layout = layout
         self._player_id = player_id
-        self._schedule = InputSchedule(layout, player_id, tick_rate)
+        self._schedule = InputQueue(layout, player_id, tick_rate)
         self._last = layout.default_with_id(player_id)
         self._waiting: list[tuple[int, bytes]] = []  # the newest first
 

@@ -6,39 +6,44 @@ and decides when they are to try again.
 
 from __future__ import annotations
 
-from foretick.client.connection import Connection
-from foretick.client.inputs.queue import Journal
+from foretick.client.connection import ServerConnection
+from foretick.client.inputs.queue import InputHistory
 from foretick.client.peers.hints import Hints
-from foretick.client.peers.peer import Partner
-from foretick.client.peers.sender import Ours
+from foretick.client.peers.peer import PeerSession
+from foretick.client.peers.sender import LocalInputs
 from foretick.client.peers.status import Peer, stopped
 from foretick.client.time_sync import STALL_S
 from foretick.transport import Address, PeerLink
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
-from foretick.wire.peers import Cause, cause_of
+from foretick.wire.peers import CloseCause, cause_of
 from foretick.world.players import Roster
 
 LINGER_S = 2.0  # what a parted peer had already sent is not junk
 
 
-class Circle:
+class PeerManager:
     def __init__(
-        self, connection: Connection, ours: Ours, journal: Journal, roster: Roster, willing: bool
+        self,
+        connection: ServerConnection,
+        local: LocalInputs,
+        input_history: InputHistory,
+        roster: Roster,
+        willing: bool,
     ) -> None:
         self.hints = Hints()
         self._connection = connection
-        self._ours = ours
-        self._journal = journal
+        self._local = local
+        self._input_history = input_history
         self._roster = roster
         self._willing = willing
-        self._partners: dict[int, Partner] = {}  # by player id
+        self._partners: dict[int, PeerSession] = {}  # by player id
         self._former: dict[int, Peer] = {}
         self._lingering: dict[Address, float] = {}  # until when
         self._past_up = self._past_down = self._past_dropped = 0  # of former peers
         self._updated_at = connection.port.now()
         if willing:
-            connection.post(messages.Volunteer())
+            connection.send_reliable(messages.ShareInputs())
 
     @property
     def bytes_up(self) -> int:
@@ -61,13 +66,15 @@ class Circle:
         """Takes any message from the server. Raises `Corrupt`."""
         if isinstance(message, messages.Introduction) and self._willing:
             self._meet(message, now)
-        elif isinstance(message, messages.Relay | messages.Sighting | messages.Parting):
+        elif isinstance(
+            message, messages.PeerInputs | messages.PeerVisibility | messages.PeerClosed
+        ):
             partner = self._partners.get(message.player_id)
             if partner is None:
                 return
-            if isinstance(message, messages.Relay):
+            if isinstance(message, messages.PeerInputs):
                 partner.check(message.data, now)
-            elif isinstance(message, messages.Sighting):
+            elif isinstance(message, messages.PeerVisibility):
                 partner.sight(message.in_sight)
             else:
                 self._part(partner, cause_of(message.cause), now, found_here=False)
@@ -75,20 +82,20 @@ class Circle:
     def hear(self, tick: int, notes: list[object], arrival: float) -> None:
         """Takes the news of a snapshot."""
         if self._willing:
-            self._ours.echo(tick, arrival)
-            overdue = [note for note in notes if isinstance(note, messages.Overdue)]
+            self._local.echo(tick, arrival)
+            overdue = [note for note in notes if isinstance(note, messages.PeerOverdue)]
             self.hints.overdue = {each.player_id: max(0, min(each.ticks, tick)) for each in overdue}
 
     def update(self, now: float) -> None:
         """Call it once the inputs that are due have been made."""
-        if not self._willing or not self._ours.pacer.tick:
+        if not self._willing or not self._local.time_sync.tick:
             self._connection.from_peers.clear()
             return
         if now - self._updated_at > STALL_S:
             for partner in self._partners.values():
                 partner.excuse()  # its hints lay unread, and so seem late
         self._updated_at = now
-        self._ours.follow(self._journal, now)
+        self._local.follow(self._input_history, now)
         by_address = {partner.link.address: partner for partner in self._partners.values()}
         for arrival, datagram, address in self._connection.from_peers:
             if address in by_address:
@@ -104,10 +111,10 @@ class Circle:
     def _meet(self, introduction: messages.Introduction, now: float) -> None:
         id, port = introduction.player_id, self._connection.port
         former = self._former.get(id)
-        if id in self._partners or id == self._ours.player_id:
+        if id in self._partners or id == self._local.player_id:
             raise Corrupt("an introduction is of no stranger")
         if former is not None and former.state == "cut off":
-            self._connection.post(messages.Parting(id, Cause.LIED))
+            self._connection.send_reliable(messages.PeerClosed(id, CloseCause.LIED))
             return
         try:
             link = PeerLink(
@@ -120,14 +127,16 @@ class Circle:
         except ValueError as error:
             raise Corrupt(str(error)) from None
         self._former.pop(id, None)
-        self._partners[id] = Partner(id, link, self._ours, self.hints, now)
+        self._partners[id] = PeerSession(id, link, self._local, self.hints, now)
 
-    def _part(self, partner: Partner, cause: Cause, now: float, *, found_here: bool) -> None:
+    def _part(
+        self, partner: PeerSession, cause: CloseCause, now: float, *, found_here: bool
+    ) -> None:
         id, link = partner.player_id, partner.link
         if partner.audit.lied:
-            cause, found_here = Cause.LIED, True
+            cause, found_here = CloseCause.LIED, True
         if found_here:
-            self._connection.post(messages.Parting(id, cause))
+            self._connection.send_reliable(messages.PeerClosed(id, cause))
         partner.unhear()
         del self._partners[id]
         self._lingering[link.address] = now + LINGER_S
@@ -138,10 +147,10 @@ class Circle:
         self._former = {key: peer for key, peer in self._former.items() if peer.player in players}
         self._former[id] = stopped(self._roster.player(id), cause, found_here=found_here)
 
-    def _describe(self, partner: Partner) -> Peer:
+    def _describe(self, partner: PeerSession) -> Peer:
         player = self._roster.player(partner.player_id)
         if not partner.in_sight:
-            return stopped(player, Cause.HIDDEN, found_here=False)
+            return stopped(player, CloseCause.HIDDEN, found_here=False)
         if partner.link.status != "connected":
             return Peer(player, "connecting", "looking for a direct path")
         return Peer(player, "sharing", "its hints hold so far", 1000 * partner.audit.gain_s)

@@ -10,10 +10,10 @@ import math
 
 from foretick.client.peers.audit import Audit
 from foretick.client.peers.hints import Hints
-from foretick.client.peers.sender import Giver, Ours
+from foretick.client.peers.sender import HintSender, LocalInputs
 from foretick.transport import PeerLink
 from foretick.wire.bits import Corrupt
-from foretick.wire.peers import Cause, read_hints, read_relay
+from foretick.wire.peers import CloseCause, read_hints, read_received_inputs
 
 MAX_AHEAD_S, MAX_BEHIND_S = 1.0, 5.0
 MAX_OVERDUE_S = 0.25  # a peer that the server has not heard for longer will not do as it hints
@@ -23,19 +23,19 @@ FIRST_GRACE_S, LONGEST_GRACE_S = 0.3, 1.0  # the first hints take some round tri
 TIDY_EVERY_S = 0.25
 
 
-class Partner:
+class PeerSession:
     def __init__(
-        self, player_id: int, link: PeerLink, ours: Ours, hints: Hints, now: float
+        self, player_id: int, link: PeerLink, local: LocalInputs, hints: Hints, now: float
     ) -> None:
         self.player_id = player_id
         self.link = link
         self.in_sight = True
         self.dropped = 0
-        self.audit = Audit(ours.layout, ours.tick_rate)
-        self._giver = Giver(ours, now)
-        self._ours = ours
+        self.audit = Audit(local.layout, local.tick_rate)
+        self._hint_sender = HintSender(local, now)
+        self._local = local
         self._hints = hints
-        self._verdict: Cause | None = None
+        self._verdict: CloseCause | None = None
         self._was_connected = False
         self._packets_left: float = PACKET_BURST
         self._counted_at = self._tidied_at = now
@@ -57,8 +57,8 @@ class Partner:
 
     def check(self, relay: bytes, now: float) -> None:
         """Takes the server's word on this peer's inputs. Raises `Corrupt`."""
-        for relayed in read_relay(relay, self.player_id, self._ours.dictionary):
-            self.audit.check(relayed, self._ours.echoed_at(relayed.stamp, now))
+        for relayed in read_received_inputs(relay, self.player_id, self._local.codebook):
+            self.audit.check(relayed, self._local.echoed_at(relayed.stamp, now))
         self._verdict = self.audit.verdict()
 
     def sight(self, in_sight: bool) -> None:
@@ -69,41 +69,41 @@ class Partner:
     def excuse(self) -> None:
         """Holds the next moments against nobody: hints cannot be expected to flow in them."""
         if self._was_connected:
-            pacer = self._ours.pacer
-            grace_s = min(FIRST_GRACE_S + 2 * pacer.rtt_s, LONGEST_GRACE_S)
-            self.audit.judged_from = pacer.tick + grace_s * self._ours.tick_rate
+            time_sync = self._local.time_sync
+            grace_s = min(FIRST_GRACE_S + 2 * time_sync.rtt_s, LONGEST_GRACE_S)
+            self.audit.judged_from = time_sync.tick + grace_s * self._local.tick_rate
 
     def unhear(self) -> None:
         """Takes this peer's hints out of the prediction."""
         if self._hints.rows.pop(self.player_id, None):
             self._hints.changed = True
 
-    def update(self, now: float) -> Cause | None:
+    def update(self, now: float) -> CloseCause | None:
         """Sends what is due, or returns why the two must part."""
         if self.audit.lied:
-            return Cause.LIED
+            return CloseCause.LIED
         if self._verdict is not None:
             return self._verdict
         if self.link.status == "connected":
             if not self._was_connected:
                 self._was_connected = True
                 self.excuse()
-            if self.in_sight and (payload := self._giver.payload(now)):
+            if self.in_sight and (payload := self._hint_sender.payload(now)):
                 self.link.send(payload, now)
         self.link.update(now)
         if now - self._tidied_at >= TIDY_EVERY_S:
             self._tidy(now)
         if self.link.status == "closed":
-            return Cause.BROKEN if self._was_connected else Cause.UNREACHABLE
+            return CloseCause.BROKEN if self._was_connected else CloseCause.UNREACHABLE
         return None
 
     def _take(self, payload: bytes, arrival: float) -> None:
-        ours, layout = self._ours, self._ours.layout
-        packet = read_hints(payload, ours.pacer.tick, ours.dictionary)
+        local, layout = self._local, self._local.layout
+        packet = read_hints(payload, local.time_sync.tick, local.codebook)
         if packet.player_id != self.player_id:
             raise Corrupt("a hint is for another player")
-        earliest = ours.pacer.tick - MAX_BEHIND_S * ours.tick_rate
-        latest = math.ceil(ours.pacer.tick + MAX_AHEAD_S * ours.tick_rate)
+        earliest = local.time_sync.tick - MAX_BEHIND_S * local.tick_rate
+        latest = math.ceil(local.time_sync.tick + MAX_AHEAD_S * local.tick_rate)
         if packet.stamps[0] < earliest or packet.stamps[-1] > latest:
             raise Corrupt("a hint is for a far-off tick")
         is_news = False
@@ -113,23 +113,23 @@ class Partner:
                 is_news = True
                 self._believe(stamp, row)
         if is_news:
-            self._giver.hear(packet, arrival)
+            self._hint_sender.hear(packet, arrival)
 
     def _believe(self, stamp: int, row: bytes) -> None:
-        overdue_ticks = self._ours.echoed - self._consumed
-        if stamp > self._consumed and overdue_ticks <= MAX_OVERDUE_S * self._ours.tick_rate:
-            layout, rows = self._ours.layout, self._hints.rows.setdefault(self.player_id, {})
+        overdue_ticks = self._local.echoed - self._consumed
+        if stamp > self._consumed and overdue_ticks <= MAX_OVERDUE_S * self._local.tick_rate:
+            layout, rows = self._local.layout, self._hints.rows.setdefault(self.player_id, {})
             rows[stamp] = row
             was_guessed = row == rows.get(stamp - 1) and row == layout.reset(row, layout.once)
             self._hints.changed |= not was_guessed
 
     @property
     def _consumed(self) -> int:
-        return self._hints.consumed(self.player_id, self._ours.echoed)
+        return self._hints.consumed(self.player_id, self._local.echoed)
 
     def _tidy(self, now: float) -> None:
         self._tidied_at = now
-        earliest = self._ours.pacer.tick - MAX_BEHIND_S * self._ours.tick_rate
+        earliest = self._local.time_sync.tick - MAX_BEHIND_S * self._local.tick_rate
         self.audit.forget_before(earliest)
         rows = self._hints.rows.get(self.player_id, {})
         spent = max(earliest, self._consumed)

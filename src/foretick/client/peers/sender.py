@@ -16,10 +16,10 @@ from bisect import bisect_left, bisect_right
 from collections import deque
 from operator import attrgetter
 
-from foretick.client.inputs.queue import Journal, Stamped
-from foretick.client.time_sync import Pacer
+from foretick.client.inputs.queue import InputHistory, StampedInput
+from foretick.client.time_sync import TimeSync
 from foretick.wire.bits import Writer
-from foretick.wire.codebook import Dictionary
+from foretick.wire.codebook import Codebook
 from foretick.wire.peers import MAX_HINTS, HintPacket, write_hints
 
 OFFERED_FOR_S = 2.0
@@ -37,17 +37,17 @@ TRANSITS_KEPT = 16
 DRIFT_TICKS = 0.25  # both clocks are being steered while a hint is on its way
 
 
-class Ours:
+class LocalInputs:
     def __init__(
-        self, player_id: int, untrained: Dictionary, tick_rate: float, pacer: Pacer
+        self, player_id: int, untrained: Codebook, tick_rate: float, time_sync: TimeSync
     ) -> None:
         self.player_id = player_id
-        self.dictionary = untrained
+        self.codebook = untrained
         self.layout = untrained.schema.input
         self.tick_rate = tick_rate
-        self.pacer = pacer
+        self.time_sync = time_sync
         self.echoed = 0  # the newest snapshot's tick
-        self._inputs: list[Stamped] = []  # without their private fields
+        self._inputs: list[StampedInput] = []  # without their private fields
         self._echoes: list[tuple[int, float]] = []  # snapshots' ticks, and when they came
 
     @property
@@ -57,16 +57,16 @@ class Ours:
         Whoever hears of our input for it cannot answer in time, unless the way to the server
         through them is faster than our own. No peer has a say in this.
         """
-        spare_s = self.pacer.lead_s - self.pacer.rtt_s / 2
-        return math.floor(self.pacer.tick + 1 - spare_s * self.tick_rate)
+        spare_s = self.time_sync.lead_s - self.time_sync.rtt_s / 2
+        return math.floor(self.time_sync.tick + 1 - spare_s * self.tick_rate)
 
-    def follow(self, journal: Journal, now: float) -> None:
+    def follow(self, input_history: InputHistory, now: float) -> None:
         inputs = self._inputs
-        for each in journal.after(inputs[-1].stamp if inputs else 0):
+        for each in input_history.after(inputs[-1].stamp if inputs else 0):
             inputs.append(each._replace(row=self.layout.reset(each.row, self.layout.private)))
         del inputs[: bisect_left(inputs, now - OFFERED_FOR_S, key=attrgetter("made_at"))]
 
-    def inputs_between(self, after: int, last: int) -> list[Stamped]:
+    def inputs_between(self, after: int, last: int) -> list[StampedInput]:
         inputs = self._inputs
         start = bisect_right(inputs, after, key=_STAMP)
         return inputs[start : bisect_right(inputs, last, start, key=_STAMP)]
@@ -82,10 +82,10 @@ class Ours:
         return self._echoes[place][1] if place < len(self._echoes) else now
 
 
-class Giver:
-    def __init__(self, ours: Ours, now: float) -> None:
-        self._ours = ours
-        self._repeated = max(LEAST_REPEATED, round(REPEATED_S * ours.tick_rate))
+class HintSender:
+    def __init__(self, local: LocalInputs, now: float) -> None:
+        self._local = local
+        self._repeated = max(LEAST_REPEATED, round(REPEATED_S * local.tick_rate))
         self._given = 0  # the newest stamp that was sent
         self._paid_until = -math.inf
         self._our_transit: float | None = None  # in ticks, as the peer says
@@ -98,7 +98,7 @@ class Giver:
         """Takes a packet that held a new hint."""
         self._paid_until = now + CREDIT_S
         self._our_transit = packet.transit_ticks
-        self._their_transits.append(self._ours.pacer.tick - packet.clock)
+        self._their_transits.append(self._local.time_sync.tick - packet.clock)
 
     def payload(self, now: float) -> bytes | None:
         """What is due to be sent, if anything."""
@@ -108,7 +108,7 @@ class Giver:
         if self._allowance <= 0 or released <= self._given:
             return None
         after = max(self._given - self._repeated, released - MAX_HINTS)
-        inputs = self._ours.inputs_between(after, released)
+        inputs = self._local.inputs_between(after, released)
         if not inputs or inputs[-1].stamp <= self._given:
             return None
         data = self._encode(inputs)
@@ -116,21 +116,21 @@ class Giver:
         self._allowance -= len(data) + OVERHEAD_BYTES
         return data
 
-    def _encode(self, inputs: list[Stamped]) -> bytes:
-        ours, transit = self._ours, min(self._their_transits, default=None)
+    def _encode(self, inputs: list[StampedInput]) -> bytes:
+        local, transit = self._local, min(self._their_transits, default=None)
         while True:
             stamps, rows = [each.stamp for each in inputs], [each.row for each in inputs]
             self._out.clear()
-            packet = HintPacket(ours.player_id, ours.pacer.tick, transit, stamps, rows)
-            write_hints(self._out, packet, ours.dictionary)
+            packet = HintPacket(local.player_id, local.time_sync.tick, transit, stamps, rows)
+            write_hints(self._out, packet, local.codebook)
             data = self._out.finish()
             if len(data) <= USUAL_PAYLOAD or len(inputs) == 1:
                 return data
             inputs = inputs[len(inputs) // 2 :]
 
     def _released(self, now: float) -> int:
-        ours = self._ours
+        local = self._local
         if now > self._paid_until or self._our_transit is None:
-            return ours.echoed
-        made_by_the_peer = math.ceil(ours.pacer.tick + self._our_transit - DRIFT_TICKS)
-        return max(ours.echoed, min(ours.past_answering, made_by_the_peer))
+            return local.echoed
+        made_by_the_peer = math.ceil(local.time_sync.tick + self._our_transit - DRIFT_TICKS)
+        return max(local.echoed, min(local.past_answering, made_by_the_peer))

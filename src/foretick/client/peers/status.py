@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from foretick.model.player import Player
-from foretick.wire.peers import Cause
+from foretick.wire.peers import CloseCause
 
 State = Literal["connecting", "sharing", "paused", "unreachable", "cut off"]
 
@@ -26,27 +26,30 @@ class Peer:
 
 # As the client that found it says it, and as the other does.
 _REASONS = {
-    Cause.LIED: ("it lied about an input", "it no longer trusts you"),
-    Cause.SILENT: ("it does not share back", "it hears nothing from you"),
-    Cause.WITHHELD: ("it withholds the inputs that matter", "it misses your inputs that matter"),
-    Cause.LOSSY: ("its hints are mostly lost", "your hints are mostly lost"),
-    Cause.SLOW: ("no earlier than the server",) * 2,
-    Cause.UNRELIABLE: (
+    CloseCause.LIED: ("it lied about an input", "it no longer trusts you"),
+    CloseCause.SILENT: ("it does not share back", "it hears nothing from you"),
+    CloseCause.WITHHELD: (
+        "it withholds the inputs that matter",
+        "it misses your inputs that matter",
+    ),
+    CloseCause.LOSSY: ("its hints are mostly lost", "your hints are mostly lost"),
+    CloseCause.SLOW: ("no earlier than the server",) * 2,
+    CloseCause.UNRELIABLE: (
         "its inputs reach the server late or never",
         "your inputs reach the server late or never",
     ),
-    Cause.UNREACHABLE: ("no direct path was found",) * 2,
-    Cause.BROKEN: ("the direct link broke",) * 2,
-    Cause.HIDDEN: ("out of sight",) * 2,
-    Cause.CROWDED: ("others are nearer",) * 2,
-    Cause.AWAY: ("one of you lost touch with the server",) * 2,
+    CloseCause.UNREACHABLE: ("no direct path was found",) * 2,
+    CloseCause.BROKEN: ("the direct link broke",) * 2,
+    CloseCause.HIDDEN: ("out of sight",) * 2,
+    CloseCause.CROWDED: ("others are nearer",) * 2,
+    CloseCause.AWAY: ("one of you lost touch with the server",) * 2,
 }
 
 
-def stopped(player: Player, cause: Cause, *, found_here: bool) -> Peer:
+def stopped(player: Player, cause: CloseCause, *, found_here: bool) -> Peer:
     state: State = "paused"
-    if cause is Cause.UNREACHABLE:
+    if cause is CloseCause.UNREACHABLE:
         state = "unreachable"
-    elif cause is Cause.LIED and found_here:
+    elif cause is CloseCause.LIED and found_here:
         state = "cut off"
     return Peer(player, state, _REASONS[cause][not found_here])

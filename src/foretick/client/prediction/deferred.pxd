@@ -1,7 +1,7 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.wire.baseline cimport Entry, Known
+from foretick.wire.baseline cimport Entry, BaselineTable
 from foretick.world.native cimport word, words_t
 
 cdef double _FAR
@@ -19,13 +19,13 @@ cdef class Patcher:
     cdef word[::1] _columns, _floats, _wraps, _lows, _highs, _words
 
     @cython.locals(rows=list, entry=Entry, row=bytes, stand_in=bytes)
-    cpdef list patch(self, Known known, list last, word last_tick, word tick, list courses)
+    cpdef list patch(self, BaselineTable known, list last, word last_tick, word tick, list courses)
     @cython.locals(
         present=list, later=list, row=bytes, id=word, entry=Entry, foreseen=Entry, age=word,
         place=Py_ssize_t, now=bytes, then=bytes, is_later=bint,
     )
-    cpdef tuple reckon(
-        self, Known known, Known future, list patched, Course near, list last, word tick, word ahead
+    cpdef tuple extrapolate(
+        self, BaselineTable known, BaselineTable future, list patched, Course near, list last, word tick, word ahead
     )
     @cython.locals(course=Course, place=Py_ssize_t)
     cdef bytes _stand_in(self, Entry entry, list last, word last_tick, word tick, list courses)

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from array import array
 
-from foretick.wire.baseline import Entry, Known
+from foretick.wire.baseline import BaselineTable, Entry
 from foretick.world import native
 from foretick.world.frame import Frame, Rows
 from foretick.world.layout import TELEPORTS, Layout
@@ -38,11 +38,11 @@ class Patcher:
         self._wraps = array("q", [*[bool(c.number and c.number.wrap) for c in columns], 0])
         self._lows = array("q", [*[column.low for column in columns], 0])
         self._highs = array("q", [*[column.high for column in columns], 0])
-        self._teleports = layout.tally + TELEPORTS
+        self._teleports = layout.first_counter + TELEPORTS
         self._words = array("q", layout.default)
 
     def patch(
-        self, known: Known, last: Rows, last_tick: int, tick: int, courses: list[Course]
+        self, known: BaselineTable, last: Rows, last_tick: int, tick: int, courses: list[Course]
     ) -> Rows:
         """`last` is the table as it was patched for `last_tick`."""
         rows = []
@@ -58,10 +58,10 @@ class Patcher:
             rows.append(row)
         return rows
 
-    def reckon(
+    def extrapolate(
         self,
-        known: Known,
-        future: Known,
+        known: BaselineTable,
+        future: BaselineTable,
         patched: Rows,
         near: Course,
         last: Rows,

@@ -26,7 +26,7 @@ GRACE_S = 0.1  # the server may have it a little later than was predicted
 Key = tuple[int, int]  # type and id
 
 
-class Events:
+class PredictedEvents:
     def __init__(self, schema: Schema, roster: Roster, me: Player, tick_rate: float) -> None:
         self._layouts = schema.events
         self._packers = [Packer(layout, roster.player) for layout in schema.events]
@@ -48,7 +48,7 @@ class Events:
                 self._predicted[key] = tick
                 self._doubted.discard(key)
 
-    def doubt(self) -> None:
+    def mark_unconfirmed(self) -> None:
         """The prediction is about to be made again, or given up."""
         self._doubted = set(self._predicted)
 
@@ -60,7 +60,7 @@ class Events:
                 self._ready.append(self._packers[number].make(row))
         self._tick = tick
 
-    def confirm(self, message: messages.Confirmed) -> None:
+    def confirm(self, message: messages.ConfirmedEvent) -> None:
         if not 0 <= message.number < len(self._layouts):
             raise Corrupt("an event has an unknown type")
         layout = self._layouts[message.number]

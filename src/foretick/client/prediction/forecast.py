@@ -7,10 +7,10 @@ import math
 from foretick.client.peers.hints import Hints
 from foretick.client.port import Port
 from foretick.client.prediction.auto_mode import Depth
-from foretick.client.prediction.events import Events
+from foretick.client.prediction.events import PredictedEvents
 from foretick.client.prediction.predictor import Predictor
-from foretick.client.time_sync import Pacer
-from foretick.client.view.timeline import Presenter
+from foretick.client.time_sync import TimeSync
+from foretick.client.view.timeline import Timeline
 from foretick.client.view.view import View
 from foretick.wire.baseline import Baseline
 from foretick.wire.snapshot import Snapshot
@@ -22,19 +22,19 @@ class Forecast:
     def __init__(
         self,
         port: Port,
-        pacer: Pacer,
+        time_sync: TimeSync,
         depth: Depth,
         predictor: Predictor,
-        presenter: Presenter,
-        events: Events,
+        timeline: Timeline,
+        events: PredictedEvents,
         hints: Hints,
     ) -> None:
         self.cost_s = 0.0  # of prediction in a frame, of late
         self._port = port
-        self._pacer = pacer
+        self._time_sync = time_sync
         self._depth = depth
         self._predictor = predictor
-        self._presenter = presenter
+        self._timeline = timeline
         self._events = events
         self._hints = hints
         self._rebased_in = ""  # the mode
@@ -46,15 +46,15 @@ class Forecast:
         return self._predictor.mode if self._rebased_in else self._depth.mode
 
     def view(self, known: Baseline, snapshot: Snapshot, now: float, elapsed_s: float) -> View:
-        self._depth.follow(self._pacer.tick - self._clock_tick)
-        self._clock_tick = self._pacer.tick
+        self._depth.follow(self._time_sync.tick - self._clock_tick)
+        self._clock_tick = self._time_sync.tick
         self._drawn_tick = max(self._drawn_tick, self._clock_tick - self._depth.delay_ticks)
         began = self._stopwatch()
         self._rebase(known, snapshot, now)
         self._step()
         self.cost_s += COST_SMOOTHING * (self._stopwatch() - began - self.cost_s)
         events = self._events.take()
-        return self._presenter.present(self._predictor, self._drawn_tick, now, elapsed_s, events)
+        return self._timeline.present(self._predictor, self._drawn_tick, now, elapsed_s, events)
 
     def _rebase(self, known: Baseline, snapshot: Snapshot, now: float) -> None:
         """Goes back to the snapshot, at most once, if anything has been learnt."""
@@ -63,14 +63,14 @@ class Forecast:
         if is_new:
             predictor.confirm(known, snapshot)
             predicted_before = predictor.near.frame_at(snapshot.tick - 1)
-            self._presenter.remember(predictor.confirmed, predicted_before)
-            self._depth.reconsider(predictor, self._clock_tick, self._pacer.frame_s, now)
+            self._timeline.remember(predictor.confirmed, predicted_before)
+            self._depth.reconsider(predictor, self._clock_tick, self._time_sync.frame_s, now)
         if is_new or self._depth.mode != self._rebased_in:
             self._rebased_in = self._depth.mode
             predictor.rebase(self._rebased_in, known, snapshot, math.ceil(self._drawn_tick))
-            self._presenter.touch()
+            self._timeline.touch()
         elif self._hints.changed and predictor.revise(snapshot):
-            self._presenter.touch()
+            self._timeline.touch()
         self._hints.changed = False
 
     def _step(self) -> None:

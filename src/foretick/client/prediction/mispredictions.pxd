@@ -7,7 +7,7 @@ cdef Py_ssize_t _OWNER
 
 
 @cython.final
-cdef class Corrections:
+cdef class Mispredictions:
     cdef readonly object by_field
     cdef word _player_id
 

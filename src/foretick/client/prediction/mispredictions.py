@@ -16,7 +16,7 @@ SPAWN, REMOVAL = "(spawn)", "(removal)"
 _OWNER = OWNER
 
 
-class Corrections:
+class Mispredictions:
     def __init__(self, player_id: int) -> None:
         self.by_field: Counter[tuple[str, str]] = Counter()  # by the names of the type and field
         self._player_id = player_id
@@ -40,7 +40,7 @@ class Corrections:
         return bool(wrong)
 
     def _differing(self, layout: Layout, row: bytes, actual: bytes) -> set[str]:
-        width = layout.tally
+        width = layout.first_counter
         ours, theirs = native.words(row, width), native.words(actual, width)
         names = set()
         for column in range(width):

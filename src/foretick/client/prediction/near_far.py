@@ -12,8 +12,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from foretick.client.prediction.proximity import Avatar, Nearness, Path
-from foretick.client.prediction.rollback import Rollout
+from foretick.client.prediction.proximity import Avatar, Proximity, ViewerPath
+from foretick.client.prediction.rollback import Rollback
 from foretick.model.game import Game, overrides
 from foretick.model.player import Player
 from foretick.world.frame import Frame
@@ -27,66 +27,66 @@ LINGER = 1.75  # times the depth: one that leaves must be simulated until it has
 NEAREST_FEW = 16  # are near, in a game that sets no `predict_distance`
 
 
-class Splitter:
-    def __init__(self, lookout: Simulation, me: Player) -> None:
-        """`lookout` is a spare world, in which the game's `viewpoint` can see a whole frame."""
-        schema = lookout.store.schema
+class NearFarSplit:
+    def __init__(self, scratch_world: Simulation, me: Player) -> None:
+        """`scratch_world` is a spare world, in which the game's `viewpoint` can see a whole frame."""
+        schema = scratch_world.store.schema
         self.tables = {
-            table: Nearness(schema.tables[table], me.id)
+            table: Proximity(schema.tables[table], me.id)
             for table in schema.entity_tables
             if schema.tables[table].position and schema.tables[table].predict == "auto"
         }
-        self._lookout = lookout
+        self._scratch_world = scratch_world
         self._me = me
         self._avatar = Avatar(schema.tables, me.id)
         self._viewpoint: list[float] | None = None
-        self._lasts_ticks = max(1, round(DIVISION_S * lookout.game.tick_rate))
-        self._most_ticks = max(1, round(LONGEST_DIVISION_S * lookout.game.tick_rate))
+        self._lasts_ticks = max(1, round(DIVISION_S * scratch_world.game.tick_rate))
+        self._most_ticks = max(1, round(LONGEST_DIVISION_S * scratch_world.game.tick_rate))
         self._split_at = -math.inf
 
     def restart(self, game: Game[Any]) -> None:
-        self._lookout.game, self._viewpoint = game, None
+        self._scratch_world.game, self._viewpoint = game, None
 
     def resume(self, near: Frame | None) -> None:
         """Says what was near while no division was being made."""
-        for table, nearness in self.tables.items():
-            nearness.start_from([] if near is None else near.tables[table])
+        for table, proximity in self.tables.items():
+            proximity.start_from([] if near is None else near.tables[table])
         self._split_at = -math.inf
 
-    def still_near(self, frame: Frame, last: Rollout) -> Frame:
+    def still_near(self, frame: Frame, last: Rollback) -> Frame:
         """The near set, by the last division. `last` is the last near set."""
         predicted = last.frame_at(frame.tick) or (last.frames[-1] if last.frames else None)
         tables = frame.tables.copy()
-        for table, nearness in self.tables.items():
+        for table, proximity in self.tables.items():
             foreseen = [] if predicted is None else predicted.tables[table]
-            tables[table] = nearness.still_near(tables[table], foreseen)
+            tables[table] = proximity.still_near(tables[table], foreseen)
         return Frame(frame.tick, tables)
 
     def is_due(self, tick: int, is_convenient: bool) -> bool:
         """A division costs a re-simulation, so it waits a little for one that is needed anyway."""
         return tick - self._split_at >= (self._lasts_ticks if is_convenient else self._most_ticks)
 
-    def divide(self, frame: Frame, last: Rollout, depth: int, slides: bool) -> tuple[Frame, Frame]:
+    def divide(self, frame: Frame, last: Rollback, depth: int, slides: bool) -> tuple[Frame, Frame]:
         """The near set and the far. Both hold what is always near. `last` is the last near set.
 
         If drawn times slide as entities cross, they are near for longer, on both sides.
         """
         start, end = self._way(frame, last)
-        path = Path(start, end, depth + self._lasts_ticks - 1, WARNING if slides else 1.0)
+        path = ViewerPath(start, end, depth + self._lasts_ticks - 1, WARNING if slides else 1.0)
         linger_ticks = round(LINGER * depth) if slides and self._split_at > -math.inf else 0
-        for table, nearness in self.tables.items():
-            nearness.measure(frame.tables[table], frame.tick, path)
+        for table, proximity in self.tables.items():
+            proximity.measure(frame.tables[table], frame.tick, path)
         radius, nearer, further = self._radius(), frame.tables.copy(), frame.tables.copy()
-        for table, nearness in self.tables.items():
-            nearer[table], further[table] = nearness.divide(radius, linger_ticks)
+        for table, proximity in self.tables.items():
+            nearer[table], further[table] = proximity.divide(radius, linger_ticks)
         self._split_at = frame.tick
         return Frame(frame.tick, nearer), Frame(frame.tick, further)
 
-    def _way(self, frame: Frame, last: Rollout) -> tuple[list[float], list[float]]:
+    def _way(self, frame: Frame, last: Rollback) -> tuple[list[float], list[float]]:
         """The viewpoint in this frame, and as last predicted."""
-        if overrides(self._lookout.game, "viewpoint"):
-            self._lookout.restore(frame)
-            start = self._look_from(self._lookout.world)
+        if overrides(self._scratch_world.game, "viewpoint"):
+            self._scratch_world.restore(frame)
+            start = self._look_from(self._scratch_world.world)
             end = self._look_from(last.simulation.world) if last.frames else None
         else:
             start = self._avatar.position(frame.tables)
@@ -96,13 +96,13 @@ class Splitter:
         return start, end or start
 
     def _look_from(self, world: World[Any]) -> list[float] | None:
-        viewpoint = self._lookout.game.viewpoint(world, self._me)
+        viewpoint = self._scratch_world.game.viewpoint(world, self._me)
         return None if viewpoint is None else coordinates(viewpoint)
 
     def _radius(self) -> float:
         if self._viewpoint is None:
             return 0.0
-        if self._lookout.game.predict_distance:
-            return self._lookout.game.predict_distance
+        if self._scratch_world.game.predict_distance:
+            return self._scratch_world.game.predict_distance
         distances = sorted([d for each in self.tables.values() for d in each.distances if d])
         return distances[NEAREST_FEW - 1] if len(distances) > NEAREST_FEW else math.inf

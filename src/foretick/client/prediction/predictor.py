@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from foretick.client.prediction.deferred import Course, Patcher
-from foretick.client.prediction.events import Events
-from foretick.client.prediction.mispredictions import Corrections
+from foretick.client.prediction.events import PredictedEvents
+from foretick.client.prediction.mispredictions import Mispredictions
 from foretick.client.prediction.modes import COARSE_TICKS, SPLITTING
-from foretick.client.prediction.near_far import Splitter
-from foretick.client.prediction.remote_inputs import Guesses
-from foretick.client.prediction.rollback import Rollout
+from foretick.client.prediction.near_far import NearFarSplit
+from foretick.client.prediction.remote_inputs import InputPredictor
+from foretick.client.prediction.rollback import Rollback
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.wire.baseline import Baseline
@@ -28,19 +28,19 @@ class Predictor:
     def __init__(
         self,
         simulation: Callable[[], Simulation],
-        guesses: Callable[[], Guesses],
+        input_predictor: Callable[[], InputPredictor],
         me: Player,
-        events: Events,
+        events: PredictedEvents,
     ) -> None:
         self.mode = "off"
-        self.near = Rollout(simulation(), guesses())
-        self.coarse = Rollout(simulation(), guesses(), COARSE_TICKS)
+        self.near = Rollback(simulation(), input_predictor())
+        self.coarse = Rollback(simulation(), input_predictor(), COARSE_TICKS)
         # A far spawn or event is left to the server: long steps would get its count wrong.
         self.coarse.simulation.world._may_predict = lambda origin: False
         self.future: list[Frame] = []
         self.confirmed = Frame(0, [])
-        self.splitter = Splitter(simulation(), me)
-        self.corrections = Corrections(me.id)
+        self.near_far = NearFarSplit(simulation(), me)
+        self.corrections = Mispredictions(me.id)
         self.corrected = 0
         self._events = events
         self._schema = self.near.simulation.store.schema
@@ -58,10 +58,10 @@ class Predictor:
 
     def restart(self, game: Game[Any]) -> None:
         """Forgets the old world, and takes the next one's settings."""
-        for rollout in (self.near, self.coarse):
-            rollout.simulation.game = game
-            rollout.stop()
-        self.splitter.restart(game)
+        for rollback in (self.near, self.coarse):
+            rollback.simulation.game = game
+            rollback.stop()
+        self.near_far.restart(game)
         self.mode, self.future, self.confirmed = "off", [], Frame(0, [])
 
     def confirm(self, known: Baseline, snapshot: Snapshot) -> None:
@@ -73,7 +73,7 @@ class Predictor:
                 if snapshot.gone[table] is not None:
                     tables[table] = self._patched(known, table, snapshot.tick)
         is_partial_future = snapshot.gone is not None and snapshot.future_ticks
-        self._ahead = self._reckon(known, snapshot, tables) if is_partial_future else []
+        self._ahead = self._extrapolate(known, snapshot, tables) if is_partial_future else []
         if predicted is not None:
             self.corrected += self._contradicts(tables, predicted)
         self.confirmed = Frame(snapshot.tick, tables)
@@ -90,7 +90,7 @@ class Predictor:
             self.near.stop()
         # Until the next division, an input that changed nothing near is taken for a far player's.
         if mode == "off" or self.near.rebase(near, snapshot, mode in SPLITTING and far is None):
-            self._events.doubt()
+            self._events.mark_unconfirmed()
         if mode != "coarse":
             self.coarse.stop()
         elif far is not None:
@@ -101,7 +101,7 @@ class Predictor:
     def revise(self, snapshot: Snapshot) -> bool:
         """Starts the prediction again if new hints contradict it, and returns whether they did."""
         if revised := self.near.revise(snapshot):
-            self._events.doubt()
+            self._events.mark_unconfirmed()
         return revised
 
     def run_to(self, tick: int) -> None:
@@ -113,24 +113,24 @@ class Predictor:
     ) -> tuple[Frame, Frame | None]:
         """The near set, and the far set unless the last division stands."""
         if mode != self.mode:
-            self.splitter.resume(self.near.frames[0] if self.near.frames else None)
-        near = self.splitter.still_near(frame, self.near)
-        if not self.splitter.is_due(frame.tick, not self.near.foresaw(near, snapshot, True)):
+            self.near_far.resume(self.near.frames[0] if self.near.frames else None)
+        near = self.near_far.still_near(frame, self.near)
+        if not self.near_far.is_due(frame.tick, not self.near.matches(near, snapshot, True)):
             return near, None
-        return self.splitter.divide(frame, self.near, depth, slides=mode == "nearby")
+        return self.near_far.divide(frame, self.near, depth, slides=mode == "nearby")
 
     def _future(self, known: Baseline, snapshot: Snapshot) -> list[Frame]:
         ahead = self._ahead or [each.rows for each in known.tables[len(self._schema.tables) :]]
         tables = self.confirmed.tables[:ENTITIES] + ahead
         return [self.confirmed, Frame(snapshot.tick + snapshot.future_ticks, tables)]
 
-    def _reckon(self, known: Baseline, snapshot: Snapshot, tables: list[Rows]) -> list[Rows]:
+    def _extrapolate(self, known: Baseline, snapshot: Snapshot, tables: list[Rows]) -> list[Rows]:
         """Brings the far rows of `tables` up to date, and returns the server's future to match."""
         futures = known.tables[len(tables) :]
         ahead = [each.rows for each in futures]
         near = self.near.frames or [Frame(0, [[] for _ in tables])]
-        for table in self.splitter.tables:
-            tables[table], ahead[table - ENTITIES] = self._patchers[table].reckon(
+        for table in self.near_far.tables:
+            tables[table], ahead[table - ENTITIES] = self._patchers[table].extrapolate(
                 known.table(table),
                 futures[table - ENTITIES],
                 tables[table],
@@ -158,8 +158,8 @@ class Predictor:
 
     def _patched(self, known: Baseline, table: int, tick: int) -> Rows:
         courses = []
-        for rollout in (self.near, self.coarse) if table in self.splitter.tables else (self.near,):
-            if (frames := rollout.frames) and table in self._simulated:
+        for rollback in (self.near, self.coarse) if table in self.near_far.tables else (self.near,):
+            if (frames := rollback.frames) and table in self._simulated:
                 end = next((frame for frame in frames if frame.tick >= tick), frames[-1])
                 courses.append(Course(frames[0], end, table))
         last = self.confirmed

@@ -11,7 +11,7 @@ _PEAK_FADE = 0.995  # a division
 _STAY = 1.1  # times the radius, so that the edge does not flicker
 
 
-class Path:
+class ViewerPath:
     """The viewer's straight way, from the snapshot's tick to the client's."""
 
     def __init__(self, start: list[float], end: list[float], ticks: float, warning: float) -> None:
@@ -42,21 +42,21 @@ class Avatar:
         return found
 
 
-class Nearness:
+class Proximity:
     def __init__(self, layout: Layout, player_id: int) -> None:
         self.distances: list[float] = []  # for each row; the player's own are at 0
         self.leaving: dict[int, int] = {}  # near only until this tick, by id
         self._locator = Locator(layout)
         self._player_id = player_id
         self._peak_speed = self._radius = 0.0
-        self._path: Path | None = None
+        self._path: ViewerPath | None = None
         self._rows: Rows = []
         self._before: Rows = []
         self._near: Rows = []
         self._far: Rows = []
         self._tick = self._tick_before = 0
 
-    def measure(self, rows: Rows, tick: int, path: Path) -> None:
+    def measure(self, rows: Rows, tick: int, path: ViewerPath) -> None:
         if tick != self._tick:
             self._before, self._tick_before = self._rows, self._tick
         self._rows, self._tick, self._path = rows, tick, path
@@ -127,13 +127,13 @@ class Nearness:
         self._near, self._far = near, far
         return near
 
-    def _newcomers_distance(self, row: bytes, path: Path) -> float:
+    def _newcomers_distance(self, row: bytes, path: ViewerPath) -> float:
         """It may go any way, as fast as any of its kind."""
         if self._locator.owner(row) == self._player_id:
             return 0.0
         return max(0.0, self._closest(row, row, path) - self._peak_speed * path.ticks)
 
-    def _closest(self, row: bytes, before: bytes, path: Path) -> float:
+    def _closest(self, row: bytes, before: bytes, path: ViewerPath) -> float:
         """If it keeps its velocity."""
         locator, ticks = self._locator, self._tick - self._tick_before
         locator.read(before)

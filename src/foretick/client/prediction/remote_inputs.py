@@ -9,28 +9,33 @@ from __future__ import annotations
 
 from bisect import bisect_left
 
-from foretick.client.inputs.queue import Journal
-from foretick.client.peers.hints import Hearsay, Hints
+from foretick.client.inputs.queue import InputHistory
+from foretick.client.peers.hints import HintedInputs, Hints
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import INPUTS, Frame, Rows
-from foretick.world.input_queue import InputSchedule
+from foretick.world.input_queue import InputQueue
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
 
 OWING = -1
 
 
-class Guesses:
+class InputPredictor:
     def __init__(
-        self, layout: Layout, player_id: int, tick_rate: float, journal: Journal, hints: Hints
+        self,
+        layout: Layout,
+        player_id: int,
+        tick_rate: float,
+        input_history: InputHistory,
+        hints: Hints,
     ) -> None:
         self._layout = layout
         self._player_id = player_id
         self._tick_rate = tick_rate
-        self._journal = journal
+        self._input_history = input_history
         self._hints = hints
-        self._hearsay: dict[int, Hearsay] = {}  # by player id
-        self._schedule = InputSchedule(layout, player_id, tick_rate)
+        self._hinted: dict[int, HintedInputs] = {}  # by player id
+        self._schedule = InputQueue(layout, player_id, tick_rate)
         self._held: Rows = []
         self._own_place = 0
         self._blanked: dict[bytes, bytes] = {}  # most inputs are the same as in the last snapshot
@@ -38,20 +43,20 @@ class Guesses:
     @property
     def progress(self) -> int:
         """Where the player's own schedule stands, to compare with `progress_in`."""
-        return OWING if self._schedule._owed else self._schedule.consumed
+        return OWING if self._schedule._pending_once else self._schedule.consumed
 
     def restart(self, inputs: Rows, snapshot: Snapshot) -> None:
         """Goes back to a snapshot, and the inputs that were applied at its tick."""
         self._restart_the_others(inputs, snapshot.tick)
         held = self._held[self._own_place]
-        self._schedule.resume(snapshot.tick, held, snapshot.consumed, [*snapshot.owed])
+        self._schedule.resume(snapshot.tick, held, snapshot.consumed, [*snapshot.pending_once])
 
     def still_hold(self, frames: list[Frame]) -> bool:
         """Whether the hints bear out the inputs that made these frames from the first.
 
         If they do, guessing goes on from the last. If not, call `restart`.
         """
-        if not (self._hints.rows or self._hearsay):
+        if not (self._hints.rows or self._hinted):
             return True
         self._restart_the_others(frames[0].tables[INPUTS], frames[0].tick)
         own = slice(self._own_place, self._own_place + 1)
@@ -69,21 +74,21 @@ class Guesses:
         place = self._own_place = bisect_left(inputs, self._player_id, key=row_id)
         if place == len(inputs) or row_id(inputs[place]) != self._player_id:
             self._held.insert(place, layout.default_with_id(self._player_id))
-        known, self._hearsay = self._hearsay, {}
+        known, self._hinted = self._hinted, {}
         for id in self._hints.rows:
-            hearsay = known.get(id) or Hearsay(layout, id, self._tick_rate)
-            if hearsay.restart(self._hints, self._held, tick):
-                self._hearsay[id] = hearsay
+            hinted = known.get(id) or HintedInputs(layout, id, self._tick_rate)
+            if hinted.restart(self._hints, self._held, tick):
+                self._hinted[id] = hinted
 
     def _others_at(self, tick: int) -> Rows:
         rows = self._held.copy()
-        for hearsay in self._hearsay.values():
-            rows[hearsay.place] = hearsay.at(tick)
+        for hinted in self._hinted.values():
+            rows[hinted.place] = hinted.at(tick)
         return rows
 
     def at(self, tick: int) -> Rows:
-        if self._journal.stamp > self._schedule.received:
-            for each in self._journal.after(self._schedule.received):
+        if self._input_history.stamp > self._schedule.received:
+            for each in self._input_history.after(self._schedule.received):
                 self._schedule.add(each.stamp, each.row)
         rows = self._others_at(tick)
         rows[self._own_place] = self._schedule.take(tick)
@@ -91,4 +96,4 @@ class Guesses:
 
 
 def progress_in(snapshot: Snapshot) -> int | None:
-    return None if snapshot.owed else snapshot.consumed
+    return None if snapshot.pending_once else snapshot.consumed

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from foretick.client.prediction.remote_inputs import Guesses, progress_in
+from foretick.client.prediction.remote_inputs import InputPredictor, progress_in
 from foretick.wire.snapshot import Snapshot
 from foretick.world.frame import INPUTS, Frame, entity_count
 from foretick.world.simulation import Simulation
 from foretick.world.world import Emitted
 
 
-class Rollout:
-    def __init__(self, simulation: Simulation, guesses: Guesses, stride: int = 1) -> None:
+class Rollback:
+    def __init__(
+        self, simulation: Simulation, input_predictor: InputPredictor, stride: int = 1
+    ) -> None:
         self.simulation = simulation
         self.frames: list[Frame] = []  # the confirmed one, then one for each step
         self.entity_steps = 0
-        self._guesses = guesses
+        self._input_predictor = input_predictor
         self._stride = stride
         self._progress: list[int] = []  # of the player's own inputs, at each frame
 
@@ -25,19 +27,19 @@ class Rollout:
         place = (tick - self.frames[0].tick) // self._stride if self.frames else -1
         return self.frames[place] if 0 <= place < len(self.frames) else None
 
-    def foresaw(self, frame: Frame, snapshot: Snapshot, whatever_the_inputs: bool = False) -> bool:
+    def matches(self, frame: Frame, snapshot: Snapshot, ignore_inputs: bool = False) -> bool:
         predicted = self.frame_at(frame.tick)
         if predicted is None or predicted.tick != frame.tick:
             return False
         tables = predicted.tables.copy()
-        if whatever_the_inputs:
+        if ignore_inputs:
             tables[INPUTS] = frame.tables[INPUTS]
         progress = self._progress[self.frames.index(predicted)]
         return progress == progress_in(snapshot) and tables == frame.tables
 
-    def rebase(self, frame: Frame, snapshot: Snapshot, whatever_the_inputs: bool = False) -> bool:
+    def rebase(self, frame: Frame, snapshot: Snapshot, ignore_inputs: bool = False) -> bool:
         """Takes a confirmed frame. Returns false if that leaves the prediction standing."""
-        if not self.foresaw(frame, snapshot, whatever_the_inputs):
+        if not self.matches(frame, snapshot, ignore_inputs):
             self._restart(frame, snapshot)
             return True
         passed = (frame.tick - self.frames[0].tick) // self._stride
@@ -46,15 +48,15 @@ class Rollout:
 
     def revise(self, snapshot: Snapshot) -> bool:
         """Takes the peers' hints. Returns false if that leaves the prediction standing."""
-        if not self.frames or self._guesses.still_hold(self.frames):
+        if not self.frames or self._input_predictor.still_hold(self.frames):
             return False
         self._restart(self.frames[0], snapshot)
         return True
 
     def _restart(self, frame: Frame, snapshot: Snapshot) -> None:
         self.simulation.restore(frame)
-        self._guesses.restart(frame.tables[INPUTS], snapshot)
-        self.frames, self._progress = [frame], [self._guesses.progress]
+        self._input_predictor.restart(frame.tables[INPUTS], snapshot)
+        self.frames, self._progress = [frame], [self._input_predictor.progress]
 
     def run_to(self, tick: int, on_events: Callable[[int, Iterable[Emitted]], None]) -> None:
         simulation, frames = self.simulation, self.frames
@@ -62,9 +64,9 @@ class Rollout:
             return
         size = 1 + entity_count(frames[-1])
         while frames[-1].tick < tick:
-            inputs = self._guesses.at(frames[-1].tick + self._stride)
+            inputs = self._input_predictor.at(frames[-1].tick + self._stride)
             frames.append(simulation.step(inputs, self._stride))
-            self._progress.append(self._guesses.progress)
+            self._progress.append(self._input_predictor.progress)
             self.entity_steps += size
             if events := simulation.take_events():
                 on_events(frames[-1].tick, events)

@@ -12,7 +12,7 @@ cdef class Track:
 
 
 @cython.final
-cdef class Cursor:
+cdef class TrackCursor:
     cdef Py_ssize_t count
     cdef double[::1] values, wraps
     cdef word teleports

@@ -23,7 +23,7 @@ class Track:
         self.ticks = [frame.tick for frame in frames]
 
 
-class Cursor:
+class TrackCursor:
     """A moment on a track, in one table. `sample` sets `values` and `teleports`."""
 
     def __init__(self, layout: Layout, table: int) -> None:
@@ -37,7 +37,7 @@ class Cursor:
         self._share = 0.0
         self._table = table
         self._width = layout.width
-        self._teleports = layout.tally + TELEPORTS
+        self._teleports = layout.first_counter + TELEPORTS
         self._columns = array("q", [*layout.smooth, 0])
         units = [layout.columns[column].unit for column in layout.smooth]
         self._times = array("d", [*units, 0])  # 0 for a float32

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from array import array
 
-from foretick.client.view.interpolation import Cursor, Track
+from foretick.client.view.interpolation import Track, TrackCursor
 from foretick.world import native
 from foretick.world.frame import Rows
 from foretick.world.layout import Layout
@@ -28,7 +28,7 @@ _PARTS = 4
 _VALUE, _OFFSET, _LEFT_S = 0, 1, 2
 
 
-class Sheet:
+class DrawnTable:
     """One table of a view."""
 
     def __init__(self, rows: Rows, values: array[float]) -> None:
@@ -38,11 +38,11 @@ class Sheet:
         self.vanished: list[int] = []  # places in the one before
 
 
-class Blender:
+class Smoother:
     def __init__(self, layout: Layout, table: int) -> None:
-        self._now, self._then = Cursor(layout, table), Cursor(layout, table)
-        self._far_now, self._far_then = Cursor(layout, table), Cursor(layout, table)
-        self._lagged_now, self._lagged_then = Cursor(layout, table), Cursor(layout, table)
+        self._now, self._then = TrackCursor(layout, table), TrackCursor(layout, table)
+        self._far_now, self._far_then = TrackCursor(layout, table), TrackCursor(layout, table)
+        self._lagged_now, self._lagged_then = TrackCursor(layout, table), TrackCursor(layout, table)
         self._table = table
         self._count = len(layout.smooth)
         numbers = [layout.columns[column].number for column in layout.smooth]
@@ -66,7 +66,7 @@ class Blender:
         tick: float,
         elapsed_s: float,
         changed: bool,
-    ) -> Sheet:
+    ) -> DrawnTable:
         """The near set `started` as those rows and `ended` as these. `changed` is of the frames."""
         self._seconds += elapsed_s
         self._elapsed_s = elapsed_s
@@ -84,7 +84,7 @@ class Blender:
             there = far.frames[-1].tables[self._table] if far.is_predicted else self._far_now.after
             rows = self._with_the_far(started, ended, there)
         values = array("d", [0.0]) * (len(rows) * self._count + 1)
-        sheet = Sheet(rows, values)
+        sheet = DrawnTable(rows, values)
         self._values = values
         self._match_poses(sheet)
         near_place = 0
@@ -137,7 +137,7 @@ class Blender:
     def _forget_the_gone(self) -> None:
         self._gone = {id: until for id, until in self._gone.items() if until > self._seconds}
 
-    def _match_poses(self, sheet: Sheet) -> None:
+    def _match_poses(self, sheet: DrawnTable) -> None:
         """Puts the poses in the order of the sheet's rows, and notes who came and went."""
         before, rows = self._drawn, sheet.rows
         self._drawn = rows
@@ -171,7 +171,7 @@ class Blender:
         self._lagged_now.seek(near, near.tick - lag)
         self._poses[pose + _LAG] = lag
 
-    def _pose(self, place: int, row: bytes, now: Cursor, then: Cursor | None) -> None:
+    def _pose(self, place: int, row: bytes, now: TrackCursor, then: TrackCursor | None) -> None:
         """`then` is at the last view's moment, if the frames may have changed since."""
         id, pose = native.row_id(row), place * self._size
         now.sample(id, row)

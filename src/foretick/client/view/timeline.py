@@ -12,7 +12,7 @@ from typing import Any
 from foretick.client.prediction.predictor import Predictor
 from foretick.client.time_sync import MAX_STEER
 from foretick.client.view.interpolation import Track
-from foretick.client.view.view import Painter, Sources, Stage, View
+from foretick.client.view.view import Sources, View, ViewBuilder, ViewContext
 from foretick.world.frame import Frame
 
 REMEMBERED = 60
@@ -24,7 +24,7 @@ HISTORY_S = 0.3  # behind the earliest tick drawn: the last view's ticks are loo
 FUTURE_REACH = 2.0  # when snapshots are lost, the server's future is carried on this far
 
 
-class Playout:
+class InterpolationClock:
     def __init__(self, tick_rate: float, snapshot_rate: float) -> None:
         self.tick = 0.0
         self._tick_rate = tick_rate
@@ -52,10 +52,10 @@ class Playout:
         self.tick = max(self.tick, min(self.tick + ticks + error, self._newest))
 
 
-class Presenter:
-    def __init__(self, stage: Stage, tick_rate: float, snapshot_rate: float) -> None:
-        self.playout = Playout(tick_rate, snapshot_rate)
-        self._painter = Painter(stage)
+class Timeline:
+    def __init__(self, context: ViewContext, tick_rate: float, snapshot_rate: float) -> None:
+        self.interpolation_clock = InterpolationClock(tick_rate, snapshot_rate)
+        self._builder = ViewBuilder(context)
         self._tick_rate = tick_rate
         self._history: list[Frame] = []  # confirmed frames
         self._bridge: list[Frame] = []  # the predicted frame before the newest, if none came
@@ -69,14 +69,14 @@ class Presenter:
         is_needed = skipped and self._tick < frame.tick  # only a very short lead draws that early
         self._bridge = [predicted_before] if is_needed and predicted_before else []
         history.append(frame)
-        needed = min(self._tick, self.playout.tick) - HISTORY_S * self._tick_rate
+        needed = min(self._tick, self.interpolation_clock.tick) - HISTORY_S * self._tick_rate
         while len(history) > 2 and history[1].tick < needed:
             del history[0]
 
     def restart(self, snapshot_rate: float) -> None:
         """Forgets the old world. The painter stays, to tell the next view what has vanished."""
         self._history, self._bridge = [], []
-        self.playout.expect(snapshot_rate)
+        self.interpolation_clock.expect(snapshot_rate)
 
     def touch(self) -> None:
         """Says that the prediction was started again."""
@@ -85,20 +85,20 @@ class Presenter:
     def present(
         self, predictor: Predictor, tick: float, now: float, elapsed_s: float, events: Sequence[Any]
     ) -> View:
-        played = self.playout.tick
-        self.playout.advance(now, elapsed_s)
-        past = self._track(self._history, self.playout.tick, played, elapsed_s)
+        played = self.interpolation_clock.tick
+        self.interpolation_clock.advance(now, elapsed_s)
+        past = self._track(self._history, self.interpolation_clock.tick, played, elapsed_s)
         past.is_past = past.elapsed == past.tick - played  # unless its clock jumped
         sources = Sources(past)
         if predictor.near.frames:
             frames = self._history[:-1] + self._bridge + predictor.near.frames
             near = self._track(frames, tick, self._tick, elapsed_s)
             far = self._far(predictor, near, past)
-            tables = predictor.splitter.tables.items() if far else ()
-            leaving = {table: nearness.leaving for table, nearness in tables}
+            tables = predictor.near_far.tables.items() if far else ()
+            leaving = {table: proximity.leaving for table, proximity in tables}
             sources = Sources(past, near, predictor.near.frames[0], far, leaving)
         changed, self._changed, self._tick = self._changed, False, tick
-        return self._painter.paint(sources, elapsed_s, changed, events)
+        return self._builder.paint(sources, elapsed_s, changed, events)
 
     def _track(self, frames: list[Frame], tick: float, before: float, elapsed_s: float) -> Track:
         most = elapsed_s * self._tick_rate * (1 + 2 * MAX_STEER)

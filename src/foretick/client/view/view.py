@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from foretick.client.view.interpolation import Track
-from foretick.client.view.smoothing import Blender, Sheet
+from foretick.client.view.smoothing import DrawnTable, Smoother
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event
 from foretick.world.compiled import Packer
@@ -29,7 +29,7 @@ class Entities(tuple[Entity, ...]):
         return tuple(entity for entity in self if isinstance(entity, type))
 
 
-class Stage:
+class ViewContext:
     """What all the views of one match share."""
 
     def __init__(self, schema: Schema, roster: Roster, me: Player | None) -> None:
@@ -49,15 +49,15 @@ class View:
 
     def __init__(
         self,
-        stage: Stage,
+        context: ViewContext,
         tick: float,
-        sheets: dict[int, Sheet],
-        before: dict[int, Sheet],
+        sheets: dict[int, DrawnTable],
+        before: dict[int, DrawnTable],
         events: Sequence[Any],
     ) -> None:
         self.tick = tick
-        self.players = stage.roster.players
-        self._stage = stage
+        self.players = context.roster.players
+        self._context = context
         self._sheets, self._before = sheets, before
         self._events = events
         self._entities: dict[int, tuple[Any, ...]] = {}  # made when first asked for
@@ -65,11 +65,11 @@ class View:
 
     def all(self, type: type[E], /) -> Sequence[E]:
         """The entities of this type and its subclasses."""
-        return sum(map(self._table, self._stage.schema.tables_of(type)), ())
+        return sum(map(self._table, self._context.schema.tables_of(type)), ())
 
     def get(self, type: type[E], id: int | None, /) -> E | None:
         """The entity, or `None` if it is gone, unseen or of another type."""
-        for table in self._stage.schema.tables_of(type):
+        for table in self._context.schema.tables_of(type):
             if table not in self._by_id:
                 self._by_id[table] = {entity.id: entity for entity in self._table(table)}
             if id is not None and id in self._by_id[table]:
@@ -79,12 +79,12 @@ class View:
 
     def mine(self, type: type[E], /) -> E | None:
         """The first entity of this type that the player owns."""
-        me = self._stage.me
+        me = self._context.me
         return next((e for e in self.all(type) if me is not None and e.owner == me), None)
 
     def events(self, type: type[V], /) -> Sequence[V]:
         """The events of this type and its subclasses since the last view. Each comes once."""
-        self._stage.schema.check_listed(type, "events", or_subclass=True)
+        self._context.schema.check_listed(type, "events", or_subclass=True)
         return tuple(event for event in self._events if isinstance(event, type))
 
     @cached_property
@@ -108,8 +108,8 @@ class View:
             self._entities[table] = self._make(table, self._sheets[table])
         return self._entities[table]
 
-    def _make(self, table: int, sheet: Sheet) -> tuple[Any, ...]:
-        return tuple(self._stage.packers[table].draw(sheet.rows, sheet.values))
+    def _make(self, table: int, sheet: DrawnTable) -> tuple[Any, ...]:
+        return tuple(self._context.packers[table].draw(sheet.rows, sheet.values))
 
 
 class Sources(NamedTuple):
@@ -122,12 +122,14 @@ class Sources(NamedTuple):
     leaving: Mapping[int, dict[int, int]] = {}  # by table, the near ids that are sliding back
 
 
-class Painter:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self._layouts = {table: stage.schema.tables[table] for table in stage.packers}
-        self._blenders = {table: Blender(layout, table) for table, layout in self._layouts.items()}
-        self._sheets: dict[int, Sheet] = {}
+class ViewBuilder:
+    def __init__(self, context: ViewContext) -> None:
+        self._context = context
+        self._layouts = {table: context.schema.tables[table] for table in context.packers}
+        self._smoothers = {
+            table: Smoother(layout, table) for table, layout in self._layouts.items()
+        }
+        self._sheets: dict[int, DrawnTable] = {}
 
     def paint(
         self, sources: Sources, elapsed_s: float, changed: bool, events: Sequence[Any] = ()
@@ -136,12 +138,12 @@ class Painter:
         past, near, started, far, leaving = sources
         tick = (near or past).tick
         sheets = {}
-        for table, blender in self._blenders.items():
+        for table, smoother in self._smoothers.items():
             layout = self._layouts[table]
             if near is None or started is None or layout.predict == "never":
-                sheets[table] = blender.draw(None, [], [], past, {}, tick, elapsed_s, changed)
+                sheets[table] = smoother.draw(None, [], [], past, {}, tick, elapsed_s, changed)
             else:
-                sheets[table] = blender.draw(
+                sheets[table] = smoother.draw(
                     near,
                     started.tables[table],
                     near.frames[-1].tables[table],
@@ -152,9 +154,9 @@ class Painter:
                     changed,
                 )
         before, self._sheets = self._sheets, sheets
-        return View(self._stage, tick, sheets, before, events)
+        return View(self._context, tick, sheets, before, events)
 
 
-def still(stage: Stage, frame: Frame) -> View:
+def still(context: ViewContext, frame: Frame) -> View:
     """A view of one frame, as it is."""
-    return Painter(stage).paint(Sources(Track([frame], frame.tick, 0.0)), 0.0, False)
+    return ViewBuilder(context).paint(Sources(Track([frame], frame.tick, 0.0)), 0.0, False)

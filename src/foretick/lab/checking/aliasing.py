@@ -12,9 +12,9 @@ from typing import Any
 
 from foretick.lab.checking.causes import Cause, failure
 from foretick.lab.checking.fixed_globals import Conditions
-from foretick.lab.checking.play import Moment
+from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import Finding, Report
-from foretick.lab.checking.resimulate import Replayer
+from foretick.lab.checking.resimulate import Resimulator
 from foretick.model.kinds import Group, Kind, Maybe
 from foretick.model.records import Entity
 from foretick.world.world import World
@@ -24,8 +24,8 @@ MEND = "Assign a copy, such as `a.home = a.pos.copy()`."
 Holder = tuple[Entity, str]
 
 
-class Sharing:
-    def __init__(self, client: Replayer, report: Report) -> None:
+class Aliasing:
+    def __init__(self, client: Resimulator, report: Report) -> None:
         self.seen = ""  # the two fields that shared a vector at the end of the last `step`
         self._client, self._report = client, report
         self._vectors: dict[type, dict[str, Kind]] = {
@@ -42,7 +42,7 @@ class Sharing:
         self._client.game.step(world, dt)
         self.seen = self._index(world)
 
-    def inspect(self, moment: Moment, conditions: Conditions) -> None:
+    def inspect(self, moment: PlayedTick, conditions: Conditions) -> None:
         if not any(self._vectors.values()):
             return
         client, self._copied = self._client, ""

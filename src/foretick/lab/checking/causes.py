@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from foretick.lab.checking.calls import Calls, watching
 from foretick.lab.checking.external_state import Author, changed
 from foretick.lab.checking.fixed_globals import Conditions
-from foretick.lab.checking.play import Moment
+from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding
-from foretick.lab.checking.resimulate import Difference, Replayer, twin_of
+from foretick.lab.checking.resimulate import Difference, Resimulator, twin_of
 from foretick.model.game import Game
 
 REPEATS = 3
@@ -80,7 +80,7 @@ def failure(tick: int, differences: list[Difference], cause: Cause) -> CheckFail
 
 
 class Detective:
-    def __init__(self, client: Replayer, server: Game[Any], author: Author) -> None:
+    def __init__(self, client: Resimulator, server: Game[Any], author: Author) -> None:
         self._client, self._server, self._author = client, server, author
         self._at_start = author.fingerprint(client.game)
 
@@ -88,7 +88,7 @@ class Detective:
         return changed(self._at_start, self._author.fingerprint(self._client.game))
 
     def cause(
-        self, moment: Moment, tried: Sequence[Conditions], earlier: Sequence[Moment]
+        self, moment: PlayedTick, tried: Sequence[Conditions], earlier: Sequence[PlayedTick]
     ) -> Cause | None:
         """`None` if nothing explains it but a physics engine's hidden state."""
         usual, calls = tried[0], Calls()
@@ -127,11 +127,11 @@ class Detective:
         """The names under which the server's game holds something that a client's does not."""
         return changed(*map(self._author.fingerprint, (self._client.game, self._server)))
 
-    def _varies(self, moment: Moment, conditions: Iterable[Conditions]) -> bool:
+    def _varies(self, moment: PlayedTick, conditions: Iterable[Conditions]) -> bool:
         first, *others = [self._client.run(moment, each) for each in conditions]
         return any(other != first for other in others)
 
-    def _follows_addresses(self, moment: Moment, conditions: Conditions) -> bool:
+    def _follows_addresses(self, moment: PlayedTick, conditions: Conditions) -> bool:
         first = self._client.run(moment, conditions)
         for _ in range(SHUFFLES):
             self._client.forget_objects()
@@ -139,7 +139,7 @@ class Detective:
                 return True
         return False
 
-    def _moving(self, moments: Sequence[Moment], conditions: Conditions) -> list[str]:
+    def _moving(self, moments: Sequence[PlayedTick], conditions: Conditions) -> list[str]:
         """The names whose values change as ticks that have run before run again."""
         before = self._author.fingerprint(self._client.game)
         for moment in moments:

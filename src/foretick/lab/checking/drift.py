@@ -11,7 +11,7 @@ import math
 from collections import defaultdict
 
 from foretick.lab.checking.causes import Cause
-from foretick.lab.checking.resimulate import Outcome
+from foretick.lab.checking.resimulate import StepResult
 from foretick.world.layout import Column, Layout, words_of
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
@@ -33,7 +33,7 @@ class Drift:
         self._worst: dict[int, float] = {}
         self._extent = 0.0
 
-    def add(self, first: Outcome, second: Outcome, latest: Outcome) -> None:
+    def add(self, first: StepResult, second: StepResult, latest: StepResult) -> None:
         for table in self._schema.entity_tables:
             layout = self._schema.tables[table]
             then, again, now = (

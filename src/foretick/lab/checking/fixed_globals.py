@@ -24,7 +24,7 @@ class Conditions(NamedTuple):
     clock_s: float
 
 
-class Surroundings:
+class FixedGlobals:
     def __init__(self) -> None:
         self._clock_s: float | None = None
         self._thread = threading.get_ident()

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foretick.lab.checking.external_state import Author
-from foretick.lab.checking.fixed_globals import Conditions, Surroundings
-from foretick.lab.checking.play import Moment
-from foretick.lab.checking.resimulate import Outcome, Replayer
+from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
+from foretick.lab.checking.play import PlayedTick
+from foretick.lab.checking.resimulate import Resimulator, StepResult
 from foretick.model.game import Game, settings_of
 from foretick.model.player import Player
 
@@ -37,12 +37,12 @@ class Job(NamedTuple):
     name: str
     settings: list[int]
     seed: int
-    runs: list[tuple[Moment, Conditions]]
+    runs: list[tuple[PlayedTick, Conditions]]
 
 
 def run_elsewhere(
-    client: Replayer, runs: list[tuple[Moment, Conditions]], hash_seed: int
-) -> list[Outcome]:
+    client: Resimulator, runs: list[tuple[PlayedTick, Conditions]], hash_seed: int
+) -> list[StepResult]:
     job = _job(client, runs)
     path = os.pathsep.join(entry or os.curdir for entry in sys.path)
     with tempfile.TemporaryDirectory() as folder:
@@ -62,11 +62,11 @@ def run_elsewhere(
         if not Path(folder, "outcomes").exists():
             lines = child.stderr.decode(errors="replace").splitlines() or ["no reason was given"]
             raise Unreachable(f"it did not load ({lines[-1]})")
-        outcomes: list[Outcome] = pickle.loads(Path(folder, "outcomes").read_bytes())
+        outcomes: list[StepResult] = pickle.loads(Path(folder, "outcomes").read_bytes())
         return outcomes
 
 
-def _job(client: Replayer, runs: list[tuple[Moment, Conditions]]) -> Job:
+def _job(client: Resimulator, runs: list[tuple[PlayedTick, Conditions]]) -> Job:
     cls = type(client.game)
     module = sys.modules.get(cls.__module__)
     file = getattr(module, "__file__", None)
@@ -103,12 +103,12 @@ def main() -> None:
     """The child's side. A step that raises gives an empty outcome, and is the last."""
     folder = Path(sys.argv[1])
     job: Job = pickle.loads((folder / "job").read_bytes())
-    client = Replayer(_load(job), job.seed, Surroundings())
+    client = Resimulator(_load(job), job.seed, FixedGlobals())
     outcomes = []
     with client.surroundings.installed(Author(type(client.game)).modules):
         try:
             for moment, conditions in job.runs:
                 outcomes.append(client.run(moment, conditions))
         except Exception as error:
-            outcomes.append(Outcome([], [], repr(error)))
+            outcomes.append(StepResult([], [], repr(error)))
     (folder / "outcomes").write_bytes(pickle.dumps(outcomes))

@@ -11,9 +11,9 @@ from foretick.client.prediction.modes import COARSE_TICKS
 from foretick.lab.checking.calls import place_of
 from foretick.lab.checking.external_state import Author
 from foretick.lab.checking.fixed_globals import Conditions
-from foretick.lab.checking.play import Moment
+from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding, Report
-from foretick.lab.checking.resimulate import Replayer
+from foretick.lab.checking.resimulate import Resimulator
 from foretick.model.fields import Field
 from foretick.model.kinds import Group
 from foretick.model.numbers import Stepped
@@ -35,18 +35,18 @@ NOISE_STEPS = 1e-4
 Axis = tuple[int, str, int]  # an entity's id, a field's name, and a coordinate
 
 
-def held(moment: Moment, layout: Layout) -> Moment:
-    return Moment(moment.before, [layout.reset(row, layout.once) for row in moment.inputs])
+def held(moment: PlayedTick, layout: Layout) -> PlayedTick:
+    return PlayedTick(moment.before, [layout.reset(row, layout.once) for row in moment.inputs])
 
 
 class Coarse:
     """Cheap prediction steps far entities with four times the `dt`."""
 
-    def __init__(self, client: Replayer, author: Author, report: Report) -> None:
+    def __init__(self, client: Resimulator, author: Author, report: Report) -> None:
         self._client, self._author, self._report = client, author, report
         self._moves: dict[Layout, list[tuple[int, int, float]]] = defaultdict(list)
 
-    def inspect(self, moment: Moment, conditions: Conditions) -> None:
+    def inspect(self, moment: PlayedTick, conditions: Conditions) -> None:
         client, moment = self._client, held(moment, self._client.schema.input)
         fine = client.advance(moment, conditions, COARSE_TICKS)
         try:
@@ -91,7 +91,7 @@ class Swallowed:
     A slight push on a stick may always be lost, so with keys held it counts only if none moves it.
     """
 
-    def __init__(self, client: Replayer, report: Report) -> None:
+    def __init__(self, client: Resimulator, report: Report) -> None:
         self._client, self._report = client, report
         self._stepped: dict[type, list[Field]] = {
             cls: [f for f in fields_of(cls) if any(isinstance(n, Stepped) for n in f.numbers)]
@@ -102,11 +102,11 @@ class Swallowed:
         self._stuck_when_held: dict[tuple[type, str], Finding] = {}
         self._moved: set[tuple[type, str]] = set()
 
-    def inspect(self, moment: Moment, conditions: Conditions) -> None:
+    def inspect(self, moment: PlayedTick, conditions: Conditions) -> None:
         if not any(self._stepped.values()):
             return
         client = self._client
-        idle = Moment(moment.before, [])
+        idle = PlayedTick(moment.before, [])
         try:
             pushed = held(moment, client.schema.input)
             self._stuck_when_held = (
@@ -114,7 +114,7 @@ class Swallowed:
             )
             settled = client.advance(idle, conditions, round(SETTLE_S * client.game.tick_rate))
             for subject, finding in self._stuck(
-                Moment(settled, []), conditions, moment.tick
+                PlayedTick(settled, []), conditions, moment.tick
             ).items():
                 self._report.warn(subject, finding)
         except Exception:
@@ -126,14 +126,14 @@ class Swallowed:
                 self._report.warn(subject, finding)
 
     def _stuck(
-        self, moment: Moment, conditions: Conditions, tick: int
+        self, moment: PlayedTick, conditions: Conditions, tick: int
     ) -> dict[tuple[type, str], Finding]:
         client, frame = self._client, moment.before
         self._paths = defaultdict(list)
         client.run(moment, conditions, step=self._step_unrounded)
         unrounded, self._paths = self._paths, defaultdict(list)
         for _ in range(self._ticks):
-            frame = client.advance(Moment(frame, moment.inputs), conditions, 1)
+            frame = client.advance(PlayedTick(frame, moment.inputs), conditions, 1)
             self._sample(client.world)
         stuck: dict[tuple[type, str], Finding] = {}
         for axis, rounded in self._paths.items():

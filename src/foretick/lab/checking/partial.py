@@ -15,9 +15,9 @@ from typing import Any
 from foretick.lab.checking.calls import place_of
 from foretick.lab.checking.external_state import Author
 from foretick.lab.checking.fixed_globals import Conditions
-from foretick.lab.checking.play import Moment
+from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding, Report
-from foretick.lab.checking.resimulate import Difference, Outcome, Replayer
+from foretick.lab.checking.resimulate import Difference, Resimulator, StepResult
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import Entity
@@ -35,7 +35,7 @@ MEND = (
 
 
 class Partial:
-    def __init__(self, client: Replayer, author: Author, report: Report) -> None:
+    def __init__(self, client: Resimulator, author: Author, report: Report) -> None:
         self._client, self._author, self._report = client, author, report
         self._random = random.Random(client.seed)
         self._tries = 0
@@ -44,9 +44,9 @@ class Partial:
 
     def inspect(
         self,
-        moment: Moment,
+        moment: PlayedTick,
         conditions: Conditions,
-        whole: Outcome,
+        whole: StepResult,
         server: tuple[Game[Any], World[Any]],
         viewer: Player,
     ) -> None:
@@ -82,12 +82,12 @@ class Partial:
 
     def _run(
         self,
-        moment: Moment,
+        moment: PlayedTick,
         conditions: Conditions,
         viewer: Player,
         others: set[int],
         absent: set[int],
-    ) -> Outcome:
+    ) -> StepResult:
         client, tables = self._client, moment.before.tables.copy()
         for table in client.schema.entity_tables:
             layout = client.schema.tables[table]
@@ -96,7 +96,7 @@ class Partial:
                 for row in tables[table]
                 if row_id(row) not in absent
             ]
-        partial = Moment(Frame(moment.before.tick, tables), moment.inputs)
+        partial = PlayedTick(Frame(moment.before.tick, tables), moment.inputs)
         try:
             outcome = client.run(partial, conditions, every_spawn=False)
             client.game.viewpoint(client.world, viewer)
@@ -109,9 +109,9 @@ class Partial:
             raise CheckFailed(Finding(moment.tick, what, CAUSE, MEND)) from error
         return outcome
 
-    def _provoked(self, before: Frame, whole: Outcome, bare: Outcome) -> Iterator[Difference]:
+    def _provoked(self, before: Frame, whole: StepResult, bare: StepResult) -> Iterator[Difference]:
         """What happened in the partial world, where nothing did in the whole one."""
-        schema, still = self._client.schema, Outcome(before.tables, [[] for _ in whole.events])
+        schema, still = self._client.schema, StepResult(before.tables, [[] for _ in whole.events])
         happened = {(each.id, each.field) for each in self._client.differences(still, whole)}
         for each in self._client.differences(whole, bare):
             if not each.field:

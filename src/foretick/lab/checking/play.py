@@ -16,7 +16,7 @@ from foretick.model import kinds
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import fields_of
-from foretick.server.authority import Present
+from foretick.server.authority import AuthoritativeWorld
 from foretick.world.frame import INPUTS, Frame, Rows
 from foretick.world.native import row_id
 
@@ -26,7 +26,7 @@ MESSAGES_A_SECOND = 0.5
 TEXTS = ("hi", "gg", "Déjà vu", "")
 
 
-class Moment(NamedTuple):
+class PlayedTick(NamedTuple):
     """All that a step is given."""
 
     before: Frame
@@ -39,44 +39,44 @@ class Moment(NamedTuple):
 
 class Play:
     def __init__(self, game: Game[Any], seed: int, players: int, report: Report) -> None:
-        self.present = Present(game, seed, self._forget)
+        self.authority = AuthoritativeWorld(game, seed, self._forget)
         self.hands: dict[Player, RandomInputs[Any]] = {}
         self._players = players
         self._report = report
         self._random = random.Random(seed)
-        self._store = self.present.world._store
+        self._store = self.authority.world._store
         self._dt = 1 / game.tick_rate
         self._inputs: Rows = []
 
-    def prepare(self) -> Moment:
+    def prepare(self) -> PlayedTick:
         """Runs the hooks that are due, and chooses the next tick's inputs."""
-        self.present.start_over()
+        self.authority.start_over()
         self._come_and_go()
-        self.present.run_hooks()
-        if self.hands and self.present.game.messages:
+        self.authority.run_hooks()
+        if self.hands and self.authority.game.messages:
             self._maybe_send()
         settle = self._store.packers[INPUTS].settle
         self._inputs = [settle(hands.next(self._dt), p.id) for p, hands in self.hands.items()]
         # A bot chooses only as the server steps, so it is guessed to go on as it did.
-        ids = {player.id for player in self.present.roster.players if player not in self.hands}
-        bots = [row for row in self.present.frame.tables[INPUTS] if row_id(row) in ids]
-        return Moment(self._gather(), sorted([*self._inputs, *bots], key=row_id))
+        ids = {player.id for player in self.authority.roster.players if player not in self.hands}
+        bots = [row for row in self.authority.frame.tables[INPUTS] if row_id(row) in ids]
+        return PlayedTick(self._gather(), sorted([*self._inputs, *bots], key=row_id))
 
     def step(self) -> None:
-        self.present.step(self._inputs)
+        self.authority.step(self._inputs)
 
     def _gather(self) -> Frame:
-        return self._store.gather(self.present.world.tick, [])
+        return self._store.gather(self.authority.world.tick, [])
 
     def _come_and_go(self) -> None:
-        tick = self.present.world.tick
+        tick = self.authority.world.tick
         if self.hands and tick % round(LEAVE_EVERY_S / self._dt) == 0:
-            self.present.remove_player(next(iter(self.hands)))
+            self.authority.remove_player(next(iter(self.hands)))
             self._forget(next(iter(self.hands)))
         elif tick % JOIN_EVERY_TICKS == 1 and len(self.hands) < self._players:
-            player = self.present.add_player(f"Player {tick // JOIN_EVERY_TICKS + 1}")
+            player = self.authority.add_player(f"Player {tick // JOIN_EVERY_TICKS + 1}")
             generator = random.Random(self._random.random())
-            self.hands[player] = RandomInputs(self.present.schema.input.cls, generator)
+            self.hands[player] = RandomInputs(self.authority.schema.input.cls, generator)
 
     def _forget(self, player: Player, reason: str = "") -> None:
         self.hands.pop(player, None)
@@ -86,12 +86,12 @@ class Play:
         if self._random.random() >= MESSAGES_A_SECOND * self._dt:
             return
         sender, message, before = self._any_player(), self._any_message(), self._gather()
-        self.present.deliver(sender, message)
+        self.authority.deliver(sender, message)
         try:
-            self.present.run_hooks()
+            self.authority.run_hooks()
         except Exception as error:
             self._store.restore(before)
-            where = place_of(error, Author(type(self.present.game)))
+            where = place_of(error, Author(type(self.authority.game)))
             finding = Finding(
                 before.tick,
                 f"on_message raised {error!r} {where}, given {message}.",
@@ -104,7 +104,7 @@ class Play:
         return self._random.choice(list(self.hands))
 
     def _any_message(self) -> Any:
-        cls: Any = self._random.choice(self.present.game.messages)
+        cls: Any = self._random.choice(self.authority.game.messages)
         message = RandomInputs(cls, self._random).next(1.0)
         for field in fields_of(cls):
             if isinstance(field.kind, kinds.Text):

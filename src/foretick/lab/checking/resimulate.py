@@ -10,8 +10,8 @@ import random
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, cast
 
-from foretick.lab.checking.fixed_globals import Conditions, Surroundings
-from foretick.lab.checking.play import Moment
+from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
+from foretick.lab.checking.play import PlayedTick
 from foretick.model.game import Game, settings_of
 from foretick.world.compiled import Packer
 from foretick.world.frame import PLAYERS, ROOT, Frame, Rows
@@ -28,7 +28,7 @@ SPACERS = 4
 Step = Callable[[World[Any], float], None]
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     tables: list[Rows]
     events: list[Rows]  # the predicted ones, by type
     error: str = ""  # what the step raised in another process
@@ -75,8 +75,8 @@ class _Serials:
         raise RuntimeError(f"Only the server can {call}; put it under `if world.is_server`.")
 
 
-class Replayer:
-    def __init__(self, game: Game[Any], seed: int, surroundings: Surroundings) -> None:
+class Resimulator:
+    def __init__(self, game: Game[Any], seed: int, surroundings: FixedGlobals) -> None:
         self.game, self.seed, self.surroundings = game, seed, surroundings
         self.schema = Schema(type(game))
         self._roster, self._rules = Roster(), _Rules(game)
@@ -85,18 +85,18 @@ class Replayer:
         self._random = random.Random(seed)
         self._spacers: list[object] = []
 
-    def with_game(self, game: Game[Any]) -> Replayer:
-        return Replayer(game, self.seed, self.surroundings)
+    def with_game(self, game: Game[Any]) -> Resimulator:
+        return Resimulator(game, self.seed, self.surroundings)
 
     def run(
         self,
-        moment: Moment,
+        moment: PlayedTick,
         conditions: Conditions,
         *,
         ticks: int = 1,
         step: Step | None = None,
         every_spawn: bool = True,
-    ) -> Outcome:
+    ) -> StepResult:
         self._roster.restore(moment.before.tables[PLAYERS])
         self._simulation.restore(moment.before)
         self._rules.step = step or self.game.step
@@ -107,13 +107,13 @@ class Replayer:
         for event in self._simulation.take_events():
             if row_id(event.row):
                 events[event.number].append(event.row)
-        return Outcome(frame.tables, [sorted(rows, key=row_id) for rows in events])
+        return StepResult(frame.tables, [sorted(rows, key=row_id) for rows in events])
 
-    def advance(self, moment: Moment, conditions: Conditions, ticks: int) -> Frame:
+    def advance(self, moment: PlayedTick, conditions: Conditions, ticks: int) -> Frame:
         """The frame after so many steps with the same inputs."""
         frame = moment.before
         for _ in range(ticks):
-            tables = self.run(Moment(frame, moment.inputs), conditions).tables
+            tables = self.run(PlayedTick(frame, moment.inputs), conditions).tables
             frame = Frame(frame.tick + 1, tables)
         return frame
 
@@ -128,7 +128,7 @@ class Replayer:
         self._random.shuffle(self._spacers)
         del self._spacers[len(self._spacers) // 2 :]  # the gaps are filled first
 
-    def differences(self, one: Outcome, other: Outcome) -> list[Difference]:
+    def differences(self, one: StepResult, other: StepResult) -> list[Difference]:
         """Entities before events, and declared fields before what Foretick counts."""
         layouts = [*self.schema.tables, *self.schema.events]
         tables = zip(layouts, one.tables + one.events, other.tables + other.events, strict=True)
@@ -158,9 +158,11 @@ class Replayer:
         for name, span in spans.items():
             if any(these[column] != those[column] for column in span):
                 yield Difference(layout, id, name, *(getattr(record, name) for record in records))
-        for column in range(layout.tally, layout.width):
+        for column in range(layout.first_counter, layout.width):
             if these[column] != those[column]:
-                counted = "draws" if column == layout.tally + DRAWS else "spawns and teleports"
+                counted = (
+                    "draws" if column == layout.first_counter + DRAWS else "spawns and teleports"
+                )
                 yield Difference(layout, id, f"({counted})", these[column], those[column])
 
     def _record(self, layout: Layout, row: bytes | None) -> Any:

@@ -15,18 +15,18 @@ from time import perf_counter
 from typing import Any, NamedTuple, NoReturn
 
 from foretick.lab.checking import causes
-from foretick.lab.checking.aliasing import Sharing
+from foretick.lab.checking.aliasing import Aliasing
 from foretick.lab.checking.calls import Calls, place_of, watching
 from foretick.lab.checking.causes import Cause, Detective, failure
 from foretick.lab.checking.drift import FROM_BODIES, Drift
 from foretick.lab.checking.external_state import Author
-from foretick.lab.checking.fixed_globals import Conditions, Surroundings
+from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
 from foretick.lab.checking.fresh_process import Unreachable, run_elsewhere
 from foretick.lab.checking.motion import Coarse, Swallowed
 from foretick.lab.checking.partial import Partial
-from foretick.lab.checking.play import Moment, Play
+from foretick.lab.checking.play import Play, PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding, Report
-from foretick.lab.checking.resimulate import Outcome, Replayer, twin_of
+from foretick.lab.checking.resimulate import Resimulator, StepResult, twin_of
 from foretick.model.game import Game
 from foretick.server.options import MAX_PLAYERS
 
@@ -40,10 +40,10 @@ CLOCK_SHIFTS_S = (0.037, 0.61, 7.3, 101.0, 4003.0)
 HASH_SEEDS = (1, 2, 3, 4, 5, 6)  # a set of two comes out in the same order half of the time
 
 
-class Run(NamedTuple):
-    moment: Moment
+class CheckRun(NamedTuple):
+    moment: PlayedTick
     conditions: Conditions
-    outcome: Outcome
+    outcome: StepResult
 
 
 def check(
@@ -77,7 +77,7 @@ def examine(game: Game[Any], seconds: float | None, players: int, seed: int) -> 
         raise ValueError(f"seconds must be above 0, not {seconds}.")
     if not 1 <= players <= MAX_PLAYERS:
         raise ValueError(f"players must be from 1 to {MAX_PLAYERS}, not {players}.")
-    examination = Examination(game, seed)
+    examination = SyncTest(game, seed)
     try:
         examination.run(seconds, players)
     except CheckFailed as fault:
@@ -85,25 +85,25 @@ def examine(game: Game[Any], seconds: float | None, players: int, seed: int) -> 
     return examination.report
 
 
-class Examination:
+class SyncTest:
     def __init__(self, game: Game[Any], seed: int) -> None:
         self.report = report = Report()
         self._author = author = Author(type(game))
         self._random = random.Random(seed)
-        self._surroundings = Surroundings()
+        self._surroundings = FixedGlobals()
         self._server = twin_of(game)
-        self._ahead = Replayer(twin_of(game), seed, self._surroundings)
+        self._ahead = Resimulator(twin_of(game), seed, self._surroundings)
         self._behind = behind = self._ahead.with_game(self._ahead.game)
         self._as_host = behind.with_game(self._server)  # sees what hooks left in the game
         self._detective = Detective(behind, self._server, author)
-        self._sharing = Sharing(behind, report)
+        self._sharing = Aliasing(behind, report)
         self._partial = Partial(behind, author, report)
         self._coarse = Coarse(behind, author, report)
         self._swallowed = Swallowed(behind, report)
         self._drift = Drift(behind.schema)
         self._drifts: list[CheckFailed] = []
         self._calls = Calls()
-        self._runs: list[Run] = []
+        self._runs: list[CheckRun] = []
         self._tick = 0
 
     def run(self, seconds: float | None, players: int) -> None:
@@ -128,7 +128,7 @@ class Examination:
             self._tick += 1
             with self._on_server():
                 moment = play.prepare()
-            if play.present.game != self._server:
+            if play.authority.game != self._server:
                 break  # it restarted with other settings
             run = self._predict(moment)
             if self._tick % PROBE_EVERY_TICKS == 0:
@@ -141,13 +141,13 @@ class Examination:
             if self._tick >= FEWEST_TICKS and perf_counter() > deadline:
                 break
 
-    def _predict(self, moment: Moment) -> Run:
+    def _predict(self, moment: PlayedTick) -> CheckRun:
         conditions = self._conditions(0.0)
         with self._on_client(moment):
-            self._runs.append(Run(moment, conditions, self._ahead.run(moment, conditions)))
+            self._runs.append(CheckRun(moment, conditions, self._ahead.run(moment, conditions)))
         return self._runs[-1]
 
-    def _repeat(self, run: Run) -> None:
+    def _repeat(self, run: CheckRun) -> None:
         conditions = self._conditions(self._random.choice(CLOCK_SHIFTS_S))
         self._behind.forget_objects()
         with self._on_client(run.moment):
@@ -161,20 +161,20 @@ class Examination:
             if run.moment.tick % PROBE_EVERY_TICKS == 0:
                 self._compare(run, self._as_host.run(run.moment, conditions), conditions)
 
-    def _probe(self, run: Run, play: Play) -> None:
+    def _probe(self, run: CheckRun, play: Play) -> None:
         moment, conditions, outcome = run
         with self._on_client(moment):
             with watching(self._author, self._calls):
                 self._behind.run(moment, conditions)
             if play.hands:
                 viewer = self._random.choice(list(play.hands))
-                server = self._server, play.present.world
+                server = self._server, play.authority.world
                 self._partial.inspect(moment, conditions, outcome, server, viewer)
             self._coarse.inspect(moment, conditions)
         if (self._tick // PROBE_EVERY_TICKS).bit_count() == 1:  # ever more rarely: it is costly
             self._swallowed.inspect(moment, conditions)
 
-    def _compare(self, run: Run, outcome: Outcome, conditions: Conditions) -> None:
+    def _compare(self, run: CheckRun, outcome: StepResult, conditions: Conditions) -> None:
         if outcome == run.outcome:
             return
         cause: Cause | None = None
@@ -215,7 +215,9 @@ class Examination:
                     again = run_elsewhere(client, runs[: place + 1], seed)[-1]
                     self._blame_process(self._runs[place], outcome, again, uses_sets)
 
-    def _blame_process(self, run: Run, there: Outcome, again: Outcome, uses_sets: bool) -> NoReturn:
+    def _blame_process(
+        self, run: CheckRun, there: StepResult, again: StepResult, uses_sets: bool
+    ) -> NoReturn:
         outside = self._detective.changed_since_start()
         if again != there:
             cause = causes.FROM_IMPORT
@@ -241,7 +243,7 @@ class Examination:
             raise self._raised(self._tick, error, "the server") from error
 
     @contextmanager
-    def _on_client(self, moment: Moment) -> Iterator[None]:
+    def _on_client(self, moment: PlayedTick) -> Iterator[None]:
         try:
             yield
         except CheckFailed:

@@ -6,12 +6,12 @@ What cannot be read for certain raises a `ValueError` with the file, the line an
 from pathlib import Path
 
 from foretick.link.formats import mahimahi, table, unix_ping, windows_ping
-from foretick.link.formats.text import Text
+from foretick.link.formats.text import TextFile
 from foretick.link.trace import Trace
 
 
 def read_trace(path: Path) -> Trace:
-    text = Text.read(path)
+    text = TextFile.read(path)
     for reader in (table, unix_ping, windows_ping, mahimahi):
         if reader.recognises(text):
             trace: Trace = reader.read(text)

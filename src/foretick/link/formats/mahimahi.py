@@ -6,18 +6,18 @@
 import re
 from itertools import dropwhile
 
-from foretick.link.formats.text import Line, Text
+from foretick.link.formats.text import Line, TextFile
 from foretick.link.trace import Deliveries, Trace
 
 TIME = re.compile(r'\s*"?(\d{1,15})"?\s*')
 DIRECTION = re.compile(r"(?<=\.)(up|down)(?=(\.txt)?$)", re.IGNORECASE)
 
 
-def recognises(text: Text) -> bool:
+def recognises(text: TextFile) -> bool:
     return any(TIME.fullmatch(line.text) for line in text.lines)
 
 
-def read(text: Text) -> Trace:
+def read(text: TextFile) -> Trace:
     name = text.path.name
     own = _deliveries(text)
     if direction := DIRECTION.search(name):
@@ -26,12 +26,12 @@ def read(text: Text) -> Trace:
         other = other.upper() if direction[0].isupper() else other
         twin_path = text.path.with_name(DIRECTION.sub(other, name))
         if twin_path.exists():
-            twin = _deliveries(Text.read(twin_path))
+            twin = _deliveries(TextFile.read(twin_path))
             return Trace(name, own, twin) if is_up else Trace(name, twin, own)
     return Trace(name, own, own)
 
 
-def _deliveries(text: Text) -> Deliveries:
+def _deliveries(text: TextFile) -> Deliveries:
     times: list[int] = []
     for line in dropwhile(_is_title, text.lines):
         match = TIME.fullmatch(line.text)

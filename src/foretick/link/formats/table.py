@@ -8,7 +8,7 @@ import csv
 import math
 import re
 
-from foretick.link.formats.text import Line, Text
+from foretick.link.formats.text import Line, TextFile
 from foretick.link.trace import Delays, Trace
 
 COLUMNS = ("t_ms", "up_ms", "down_ms")
@@ -21,11 +21,11 @@ EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 Row = tuple[int, list[str]]  # a line's number, and its cells in the order of COLUMNS
 
 
-def recognises(text: Text) -> bool:
+def recognises(text: TextFile) -> bool:
     return _find_header(text) is not None
 
 
-def read(text: Text) -> Trace:
+def read(text: TextFile) -> Trace:
     found = _find_header(text)
     assert found is not None
     header, delimiter = found
@@ -54,7 +54,7 @@ def read(text: Text) -> Trace:
     return Trace(text.path.name, Delays.of(times, up), Delays.of(times, down))
 
 
-def _find_header(text: Text) -> tuple[Line, str] | None:
+def _find_header(text: TextFile) -> tuple[Line, str] | None:
     """The first line that names all our columns, or else the first that names two."""
     partial = None
     for line in text.lines:
@@ -83,7 +83,7 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.strip().strip("'") for cell in cells]
 
 
-def _rows(text: Text, header: Line, delimiter: str) -> list[Row]:
+def _rows(text: TextFile, header: Line, delimiter: str) -> list[Row]:
     names = _names(header, delimiter)
     for column in COLUMNS:
         if names.count(column) != 1:
@@ -109,7 +109,7 @@ def _rows(text: Text, header: Line, delimiter: str) -> list[Row]:
     return rows
 
 
-def _decimal_mark(text: Text, rows: list[Row], delimiter: str) -> str:
+def _decimal_mark(text: TextFile, rows: list[Row], delimiter: str) -> str:
     doubtful = None
     for line_number, cells in rows:
         for cell in cells:
@@ -128,7 +128,7 @@ def _decimal_mark(text: Text, rows: list[Row], delimiter: str) -> str:
     return "."
 
 
-def _value(text: Text, line_number: int, column: str, cell: str, mark: str) -> float | None:
+def _value(text: TextFile, line_number: int, column: str, cell: str, mark: str) -> float | None:
     if cell.lower() in LOST:
         return None
     whole, _, fraction = cell.partition(mark)

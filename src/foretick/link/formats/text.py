@@ -25,12 +25,12 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Text:
+class TextFile:
     path: Path
     lines: list[Line]
 
     @classmethod
-    def read(cls, path: Path) -> "Text":
+    def read(cls, path: Path) -> "TextFile":
         try:
             content = _decode(path.read_bytes())
         except OSError as error:

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from foretick.link.formats.text import Line, Text
+from foretick.link.formats.text import Line, TextFile
 from foretick.link.trace import Delays, Trace
 
 DECIMAL = r"\d+(?:[.,]\d+)?"
@@ -34,7 +34,7 @@ CLOCK_SLACK_MS = 1000  # a timestamp is taken when its line is printed, which ca
 
 
 @dataclass
-class Run:
+class PingRun:
     """What the lines say, by sequence numbers that do not wrap."""
 
     rtts_ms: dict[int, float] = field(default_factory=dict)
@@ -47,12 +47,12 @@ class Run:
     interval_ms: float = DEFAULT_INTERVAL_MS
 
 
-def recognises(text: Text) -> bool:
+def recognises(text: TextFile) -> bool:
     return any(SEQUENCE.search(line.text) for line in text.lines)
 
 
-def read(text: Text) -> Trace:
-    run = Run()
+def read(text: TextFile) -> Trace:
+    run = PingRun()
     for line in text.lines:
         if sequence := SEQUENCE.search(line.text):
             _read_packet(text, line, sequence, run)
@@ -84,7 +84,7 @@ def read(text: Text) -> Trace:
     return Trace(text.path.name, delays, delays)
 
 
-def _read_packet(text: Text, line: Line, match: re.Match[str], run: Run) -> None:
+def _read_packet(text: TextFile, line: Line, match: re.Match[str], run: PingRun) -> None:
     rest = line.text[match.end() :]
     rtt = RTT.search(HOPS.sub("", rest))
     if line is text.lines[-1] and not rtt and (HOPS.search(rest) or " " not in rest.strip()):
@@ -112,7 +112,7 @@ def _read_packet(text: Text, line: Line, match: re.Match[str], run: Run) -> None
         raise text.error(line.number, f"{cause}: keep one ping to a file")
 
 
-def _read_summary(text: Text, line: Line, summary: re.Match[str], run: Run) -> None:
+def _read_summary(text: TextFile, line: Line, summary: re.Match[str], run: PingRun) -> None:
     requests, received = int(summary["sent"]), int(summary["received"])
     if "/" in line.text or received > requests:
         return  # the interim "8/9 packets" that Ctrl-\ prints
@@ -124,7 +124,7 @@ def _read_summary(text: Text, line: Line, summary: re.Match[str], run: Run) -> N
         run.interval_ms = int(summary["ms"]) / (requests - 1)
 
 
-def _stamp_ms(line: Line, run: Run) -> float | None:
+def _stamp_ms(line: Line, run: PingRun) -> float | None:
     if epoch := EPOCH.match(line.text):
         return _number(epoch[1]) * 1000
     if clock := TIME_OF_DAY.match(line.text):
@@ -134,7 +134,7 @@ def _stamp_ms(line: Line, run: Run) -> float | None:
     return None
 
 
-def _send_times(text: Text, run: Run, sequences: range) -> list[float]:
+def _send_times(text: TextFile, run: PingRun, sequences: range) -> list[float]:
     """Requests without a timestamp are spread evenly among those with one."""
     known = sorted(run.sent_at_ms.items())
     if len(known) < 2:

@@ -6,7 +6,7 @@ is a sentence, and a heading ends in a colon. The summary's count checks that re
 
 import re
 
-from foretick.link.formats.text import Line, Text
+from foretick.link.formats.text import Line, TextFile
 from foretick.link.trace import Delays, Trace
 
 # "time=12ms TTL=57", "Zeit<1ms TTL=57"; over IPv6 there is no TTL.
@@ -27,11 +27,11 @@ INTERVAL_MS = 1000
 UNDER_ONE_MS = 0.5
 
 
-def recognises(text: Text) -> bool:
+def recognises(text: TextFile) -> bool:
     return any(_reply(line) for line in text.lines)
 
 
-def read(text: Text) -> Trace:
+def read(text: TextFile) -> Trace:
     halves: list[float | None] = []
     has_header = has_reply = in_summary = False
     for line, following in zip(text.lines, [*text.lines[1:], None], strict=True):

@@ -18,7 +18,7 @@ from foretick.transport import Address
 Arrival = tuple[float, bytes, Address]
 
 
-class Detour:
+class LinkConditioner:
     def __init__(self, udp: Udp, link: Link) -> None:
         now = perf_counter()
         self._udp = udp

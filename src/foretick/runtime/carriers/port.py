@@ -6,7 +6,7 @@ import os
 import time
 
 from foretick.link import Link, checked_link
-from foretick.runtime.carriers.conditioner import Arrival, Detour
+from foretick.runtime.carriers.conditioner import Arrival, LinkConditioner
 from foretick.runtime.carriers.udp import Udp
 from foretick.transport import Address
 
@@ -19,7 +19,7 @@ class SocketPort:
         self._udp = Udp()
         self._udp.keep_arrival_times()
         self._link: Link | None = None
-        self._detour: Detour | None = None
+        self._detour: LinkConditioner | None = None
         self._read_at = time.perf_counter()
         self._closed = False
 
@@ -34,7 +34,7 @@ class SocketPort:
         if self._detour is not None:
             self._detour.change(link or Link())  # it stays, for what is in flight
         elif link is not None and not self._closed:
-            self._detour = Detour(self._udp, link)
+            self._detour = LinkConditioner(self._udp, link)
 
     def now(self) -> float:
         return time.perf_counter()

@@ -19,10 +19,10 @@ from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.conditioner import Arrival
 from foretick.runtime.carriers.port import SocketPort
-from foretick.runtime.host.child import Order, Parcel
+from foretick.runtime.host.child import GameReference, ServerSpec
 from foretick.runtime.host.parent import ServerProcess, divert_if_child
 from foretick.runtime.join import admitted
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.world.compiled import mention_fallback
 
 G = TypeVar("G", bound=Game[Any])
@@ -39,9 +39,9 @@ def host(
     fair: bool = False,
     prediction: str = "auto",
     link: Link | None = None,
-    max_players: int = Options.max_players,
+    max_players: int = ServerOptions.max_players,
     share_inputs: bool = False,
-    max_byte_rate: float = Options.max_byte_rate,
+    max_byte_rate: float = ServerOptions.max_byte_rate,
     max_future_ms: float | None = None,
     public_address: Where | None = None,
     open_port: bool = False,
@@ -61,7 +61,7 @@ def host(
         addresses.parse(public_address or "")
     except ValueError as error:  # as in `join`, a player may have typed it
         raise Disconnected(str(error)) from None
-    options = Options(
+    options = ServerOptions(
         password=password,
         max_players=max_players,
         share_inputs=share_inputs,
@@ -70,7 +70,9 @@ def host(
         record=record,
     )
     log_level = logging.getLogger("foretick.server").getEffectiveLevel()
-    order = Order(Parcel.pack(game), options, address, public_address, open_port, log_level)
+    order = ServerSpec(
+        GameReference.pack(game), options, address, public_address, open_port, log_level
+    )
     port = _HostPort(ServerProcess(order))
     try:
         port.link = link

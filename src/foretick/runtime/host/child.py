@@ -31,7 +31,7 @@ from foretick.runtime.addresses import Invite, Where
 from foretick.runtime.carriers.udp import CannotListen
 from foretick.runtime.serve import listening
 from foretick.runtime.server_loop import ServerLoop
-from foretick.server.options import Options
+from foretick.server.options import ServerOptions
 from foretick.transport import Address
 from foretick.wire.messages import pack_fields, unpack_fields
 
@@ -44,7 +44,7 @@ LAST_WORDS_S = 3.0  # to tell the clients and the router, before a stuck game is
 
 
 @dataclass(frozen=True)
-class Parcel:
+class GameReference:
     module: str
     import_name: str  # differs for a package's __main__
     file: str | None
@@ -52,7 +52,7 @@ class Parcel:
     settings: list[int]  # as a client receives them
 
     @classmethod
-    def pack(cls, game: Game[Any]) -> Parcel:
+    def pack(cls, game: Game[Any]) -> GameReference:
         if not isinstance(game, Game):
             hint = f"; write {game.__name__}()" if isinstance(game, type) else ""
             raise TypeError(f"host needs an instance of an ft.Game, not {game!r:.60}{hint}.")
@@ -93,9 +93,9 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Order:
-    game: Parcel
-    options: Options
+class ServerSpec:
+    game: GameReference
+    options: ServerOptions
     address: Where
     public_address: Where | None
     open_port: bool
@@ -113,7 +113,7 @@ class Failed:
     reason: str
 
 
-def main(order: Order, reports: Connection, lifeline: Connection) -> None:
+def main(order: ServerSpec, reports: Connection, lifeline: Connection) -> None:
     # Ctrl-C and a closed terminal reach both processes. The parent decides.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
@@ -135,7 +135,9 @@ def main(order: Order, reports: Connection, lifeline: Connection) -> None:
     sender.join(LAST_WORDS_S)
 
 
-def _serve(order: Order, outgoing: queue.SimpleQueue[object], running: list[ServerLoop]) -> str:
+def _serve(
+    order: ServerSpec, outgoing: queue.SimpleQueue[object], running: list[ServerLoop]
+) -> str:
     """Returns why it failed, or "" if it was asked to stop."""
     try:
         game: Game[Any] = order.game.unpack()

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from foretick.client.connection import Disconnected
 from foretick.runtime.host import child
-from foretick.runtime.host.child import Failed, Order, Ready
+from foretick.runtime.host.child import Failed, Ready, ServerSpec
 
 START_S = 60.0
 
@@ -43,7 +43,7 @@ def divert_if_child() -> None:
 
 
 class ServerProcess:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: ServerSpec) -> None:
         context = multiprocessing.get_context("spawn")
         self.ended: str | None = None  # why, once the process has gone
         self._ready: Ready | None = None

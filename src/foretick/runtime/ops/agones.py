@@ -50,7 +50,7 @@ class IdleExit:
         self._wanted_at = min(self._wanted_at, perf_counter())
 
     def _on_tick(self, _: float) -> None:
-        if self._loop.server.lobby.seats:
+        if self._loop.server.clients.remotes:
             self._wanted_at = perf_counter()
         elif perf_counter() - self._wanted_at >= self._seconds:
             log.info("The server has been empty for %g s.", self._seconds)
@@ -111,7 +111,7 @@ class Sidecar:
             connection.close()
 
 
-class Heart:
+class HealthReporter:
     """Keeps the sidecar up to date with a running server."""
 
     def __init__(
@@ -166,7 +166,7 @@ class Heart:
         self._sidecar.request("POST", "/health")
 
     def _send_count(self) -> None:
-        players = len(self._loop.server.lobby.seats)
+        players = len(self._loop.server.clients.remotes)
         if players != self._players:
             path = f"/v1beta1/counters/{COUNTER}"
             self._sidecar.request("PATCH", path, count=players, capacity=self._capacity)

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 
 from foretick.runtime.server_loop import SHUT_DOWN, ServerLoop
-from foretick.server.remote_client import Seat
+from foretick.server.remote_client import RemoteClient
 from foretick.transport.address import describe
 
 HELP = "Commands: players, kick ID [REASON], stop [REASON]."
@@ -39,15 +39,15 @@ def listen(loop: ServerLoop, reply: Callable[[str], object]) -> None:
 
 
 def obey(loop: ServerLoop, line: str) -> str:
-    seats = loop.server.lobby.seats
+    remotes = loop.server.clients.remotes
     match line.split():
         case ["players"]:
-            return "\n".join(map(_describe, seats)) or "Nobody is here."
+            return "\n".join(map(_describe, remotes)) or "Nobody is here."
         case ["kick", number, *reason]:
-            for seat in seats:
-                if str(seat.player.id) == number:
-                    loop.server.present.kick(seat.player, " ".join(reason))
-                    return f"Kicked {seat.player.name!r}."
+            for remote in remotes:
+                if str(remote.player.id) == number:
+                    loop.server.authority.kick(remote.player, " ".join(reason))
+                    return f"Kicked {remote.player.name!r}."
             return f"There is no player {number!r}; `players` lists their ids."
         case ["stop", *reason]:
             loop.stop(" ".join(reason) or SHUT_DOWN)
@@ -55,10 +55,10 @@ def obey(loop: ServerLoop, line: str) -> str:
     return HELP
 
 
-def _describe(seat: Seat) -> str:
-    session = seat.session
+def _describe(remote: RemoteClient) -> str:
+    session = remote.session
     state = f"{1000 * session.rtt:.0f} ms" if session.connected else "away"
-    return f"{seat.player.id}  {seat.player.name!r}  {describe(session.address)}  {state}"
+    return f"{remote.player.id}  {remote.player.name!r}  {describe(session.address)}  {state}"
 
 
 def _read_lines(on_line: Callable[[str], None]) -> None:

@@ -14,7 +14,7 @@ from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.udp import CannotListen
 from foretick.runtime.server_loop import ServerLoop
-from foretick.server.remote_client import Seat
+from foretick.server.remote_client import RemoteClient
 from foretick.transport.address import describe
 
 log = logging.getLogger("foretick.server")
@@ -86,7 +86,7 @@ class _Meter:
             "foretick_players", "Players who hold a place", ["state"], registry=self.registry
         )
         self._server = loop.server
-        self._counted: dict[Seat, tuple[int, ...]] = {}
+        self._counted: dict[RemoteClient, tuple[int, ...]] = {}
         self._junk_counted = 0
         self._due_at = 0.0
 
@@ -97,25 +97,30 @@ class _Meter:
             self._count()
 
     def _count(self) -> None:
-        seats = self._server.lobby.seats
-        connected = [seat for seat in seats if seat.session.connected]
+        remotes = self._server.clients.remotes
+        connected = [remote for remote in remotes if remote.session.connected]
         self._players.labels("connected").set(len(connected))
-        self._players.labels("away").set(len(seats) - len(connected))
-        for seat in connected:
-            self._rtt.observe(seat.session.rtt)
+        self._players.labels("away").set(len(remotes) - len(connected))
+        for remote in connected:
+            self._rtt.observe(remote.session.rtt)
 
-        before, self._counted = self._counted, {seat: _totals_of(seat) for seat in seats}
+        before, self._counted = self._counted, {remote: _totals_of(remote) for remote in remotes}
         nothing = (0,) * len(_TOTALS)
         for place, counter in enumerate(self._totals):
             counter.inc(
                 sum(
-                    _totals_of(seat)[place] - before.get(seat, nothing)[place]
-                    for seat in before.keys() | seats  # with those who have just left
+                    _totals_of(remote)[place] - before.get(remote, nothing)[place]
+                    for remote in before.keys() | remotes  # with those who have just left
                 )
             )
         self._junk.inc(self._server.listener.dropped - self._junk_counted)
         self._junk_counted = self._server.listener.dropped
 
 
-def _totals_of(seat: Seat) -> tuple[int, ...]:
-    return seat.session.bytes_received, seat.session.bytes_sent, seat.late_inputs, seat.dropped
+def _totals_of(remote: RemoteClient) -> tuple[int, ...]:
+    return (
+        remote.session.bytes_received,
+        remote.session.bytes_sent,
+        remote.late_inputs,
+        remote.dropped,
+    )

@@ -8,7 +8,7 @@ cdef int _JITTER_SAMPLES
 
 
 @cython.final
-cdef class ByteRate:
+cdef class CongestionControl:
     cdef public double per_second, allowance, rtt
     cdef public bint limited, silent
     cdef double _most, _filled_at, _answer_by, _floor_rtt, _last_rtt, _jitter, _loss

@@ -36,7 +36,7 @@ _QUICKENING = 1.08  # of the growth, past a capacity that may only have been mis
 _OUTGROWN = 1.2
 
 
-class ByteRate:
+class CongestionControl:
     def __init__(self, most: float, now: float) -> None:
         self.per_second = min(most, _FIRST_RATE)
         self.allowance = self.per_second * _SAVED_S

@@ -1,25 +1,25 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.world.spatial.spatial_hash cimport Grid
+from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator
 from foretick.world.native cimport word, words_t
 from foretick.world.spatial.positions cimport Speeds
 
-cdef Py_ssize_t _ENTITIES, _INPUTS, _TALLIES
+cdef Py_ssize_t _ENTITIES, _INPUTS, _PLAYER_COUNTERS
 cdef word _BY_ENTITY
 
 
 @cython.final
 @cython.no_gc
-cdef class Holdings:
+cdef class OwnedRows:
     cdef list rows
     cdef Py_ssize_t avatar
     cdef int rank
 
 
 @cython.final
-cdef class Mask:
+cdef class PrivateMask:
     cdef Py_ssize_t count
     cdef word[::1] _columns, _words
     cdef bytes _default
@@ -32,7 +32,7 @@ cdef class Mask:
 
 @cython.final
 @cython.no_gc
-cdef class News:
+cdef class LocatedEvent:
     cdef readonly object event, to, dated
     cdef readonly bint confirmed
     cdef Py_ssize_t table, number
@@ -42,14 +42,14 @@ cdef class News:
 
 
 @cython.final
-cdef class Scene:
+cdef class WorldIndex:
     cdef readonly object game, world
     cdef readonly list layouts, shared, masks, speeds
     cdef readonly list tables, news, rows, unranged
     cdef readonly double radius, top_speed
     cdef readonly bint ranged, tests, own_viewpoint, hides, all_shared
     cdef readonly word tick
-    cdef Grid grid
+    cdef SpatialHash grid
     cdef dict holdings, _tables_by_type
     cdef word[::1] starts, table_of, companions
     cdef bint _indexed
@@ -57,7 +57,7 @@ cdef class Scene:
 
     cpdef update(self, frame, list events)
     @cython.locals(table=Py_ssize_t)
-    cdef index(self)
+    cdef build(self)
     @cython.locals(table=Py_ssize_t, number=Py_ssize_t)
     cdef _number_rows(self)
     @cython.locals(
@@ -65,13 +65,13 @@ cdef class Scene:
         owner=word,
     )
     cdef _index_entities(self, Py_ssize_t table)
-    @cython.locals(holdings=Holdings, rank=int)
+    @cython.locals(holdings=OwnedRows, rank=int)
     cdef _hold(self, word owner, Py_ssize_t number, bint positioned)
-    @cython.locals(number=Py_ssize_t, holdings=Holdings, avatar=Py_ssize_t)
+    @cython.locals(number=Py_ssize_t, holdings=OwnedRows, avatar=Py_ssize_t)
     cdef _index_players(self, Py_ssize_t table, Py_ssize_t which)
-    @cython.locals(holdings=Holdings)
-    cdef Holdings holdings_of(self, player_id)
-    @cython.locals(news=News, table=Py_ssize_t, place=Py_ssize_t)
-    cdef News _news_of(self, event)
-    @cython.locals(row=bytes, mask=Mask)
+    @cython.locals(holdings=OwnedRows)
+    cdef OwnedRows holdings_of(self, player_id)
+    @cython.locals(news=LocatedEvent, table=Py_ssize_t, place=Py_ssize_t)
+    cdef LocatedEvent _news_of(self, event)
+    @cython.locals(row=bytes, mask=PrivateMask)
     cdef bytes public_row(self, Py_ssize_t number)

@@ -11,16 +11,16 @@ from typing import Any
 
 from foretick.model.game import Game, overrides
 from foretick.world import ids, native
-from foretick.world.frame import ENTITIES, INPUTS, TALLIES, Frame, Rows
+from foretick.world.frame import ENTITIES, INPUTS, PLAYER_COUNTERS, Frame, Rows
 from foretick.world.layout import Layout
 from foretick.world.schema import Schema
 from foretick.world.spatial.positions import Speeds, coordinates
-from foretick.world.spatial.spatial_hash import Grid
+from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.world import Emitted, World
 
 _ENTITIES = ENTITIES
 _INPUTS = INPUTS
-_TALLIES = TALLIES
+_PLAYER_COUNTERS = PLAYER_COUNTERS
 _BY_ENTITY = ids.BY_ENTITY
 
 
@@ -28,7 +28,7 @@ def hides_entities(game: Game[Any]) -> bool:
     return game.view_distance < math.inf or overrides(game, "can_see")
 
 
-class Holdings:
+class OwnedRows:
     """One player's rows, by number."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Holdings:
         self.rank = 0
 
 
-class Mask:
+class PrivateMask:
     """Puts one table's private fields back to their defaults."""
 
     def __init__(self, layout: Layout) -> None:
@@ -56,7 +56,7 @@ class Mask:
         return native.row_from(self._words, width)
 
 
-class News:
+class LocatedEvent:
     """An event, and where it came from."""
 
     def __init__(self, event: Emitted, tick: int) -> None:
@@ -71,7 +71,7 @@ class News:
         self.x = self.y = self.z = 0.0
 
 
-class Scene:
+class WorldIndex:
     def __init__(self, game: Game[Any], schema: Schema, world: World[Any]) -> None:
         self.game = game
         self.world = world
@@ -82,17 +82,17 @@ class Scene:
         self.own_viewpoint = overrides(game, "viewpoint")
         self.hides = hides_entities(game)
         self.shared = [self._is_shared(table) for table in range(len(self.layouts))]
-        self.masks = [Mask(layout) for layout in self.layouts]
+        self.masks = [PrivateMask(layout) for layout in self.layouts]
         self.all_shared = all(self.shared)
         self.speeds = [Speeds(layout, game.tick_rate) for layout in self.layouts]
-        self.grid = Grid()
+        self.grid = SpatialHash()
         self.top_speed = 0.0
         self.tick = 0
         self.tables: list[Rows] = []
-        self.news: list[News] = []
+        self.news: list[LocatedEvent] = []
         self.rows: Rows = []
         self.unranged: list[int] = []  # entities that skip the radius, and that something hides
-        self.holdings: dict[int, Holdings] = {}
+        self.holdings: dict[int, OwnedRows] = {}
         self.starts = array("q", [0]) * (len(self.layouts) + 1)
         self.table_of = array("q", [0])
         self.companions = array("q", [0, 0])  # for an avatar, its player's input and tally; else -1
@@ -103,17 +103,17 @@ class Scene:
     def _is_shared(self, table: int) -> bool:
         layout = self.layouts[table]
         if table < _ENTITIES:
-            return not layout.private and not (self.hides and table in (_INPUTS, _TALLIES))
+            return not layout.private and not (self.hides and table in (_INPUTS, _PLAYER_COUNTERS))
         return not (layout.private or self.tests or (self.ranged and layout.position))
 
     def update(self, frame: Frame, events: list[Emitted]) -> None:
         self.tick, self.tables = frame.tick, frame.tables
         self._indexed = False
         if not self.all_shared:
-            self.index()
+            self.build()
         self.news = [self._news_of(event) for event in events]
 
-    def index(self) -> None:
+    def build(self) -> None:
         """A world that hides nothing needs this only when it does not fit someone's budget."""
         if self._indexed:
             return
@@ -125,7 +125,7 @@ class Scene:
         for table in range(_ENTITIES, len(self.tables)):
             self._index_entities(table)
         self._index_players(_INPUTS, 0)
-        self._index_players(_TALLIES, 1)
+        self._index_players(_PLAYER_COUNTERS, 1)
 
     def _number_rows(self) -> None:
         self.rows = []
@@ -178,14 +178,14 @@ class Scene:
             elif avatar >= 0:
                 self.companions[2 * avatar + which] = number
 
-    def holdings_of(self, player_id: int) -> Holdings:
+    def holdings_of(self, player_id: int) -> OwnedRows:
         holdings = self.holdings.get(player_id)
         if holdings is None:
-            holdings = self.holdings[player_id] = Holdings()
+            holdings = self.holdings[player_id] = OwnedRows()
         return holdings
 
-    def _news_of(self, event: Emitted) -> News:
-        news, source = News(event, self.tick), event.source
+    def _news_of(self, event: Emitted) -> LocatedEvent:
+        news, source = LocatedEvent(event, self.tick), event.source
         table = -1 if source is None else self._tables_by_type.get(type(source), -1)
         if source is None or table < 0 or self.shared[table] or not self.hides:
             return news

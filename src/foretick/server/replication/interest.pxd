@@ -1,8 +1,8 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.server.replication.index cimport Holdings, Mask, News, Scene
-from foretick.world.spatial.spatial_hash cimport Grid
+from foretick.server.replication.index cimport OwnedRows, PrivateMask, LocatedEvent, WorldIndex
+from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator
 from foretick.world.native cimport word
 from foretick.world.spatial.positions cimport Speeds
@@ -12,7 +12,7 @@ cdef Py_ssize_t _ENTITIES
 
 
 @cython.final
-cdef class Sight:
+cdef class Interest:
     cdef readonly object player
     cdef readonly double x, y, z
     cdef readonly bint placed
@@ -22,31 +22,31 @@ cdef class Sight:
     cdef word _player_id, _placed_at
     cdef word[::1] _marks
 
-    @cython.locals(holdings=Holdings, number=Py_ssize_t, table=Py_ssize_t, news=News)
-    cpdef look(self, Scene scene, double lead_ticks)
-    @cython.locals(holdings=Holdings)
-    cpdef locate(self, Scene scene)
-    cdef _ask_the_game(self, Scene scene)
+    @cython.locals(holdings=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, news=LocatedEvent)
+    cpdef look(self, WorldIndex index, double lead_ticks)
+    @cython.locals(holdings=OwnedRows)
+    cpdef locate(self, WorldIndex index)
+    cdef _ask_the_game(self, WorldIndex index)
     @cython.locals(speeds=Speeds, locator=Locator)
-    cdef _follow_viewpoint(self, Scene scene, Py_ssize_t avatar)
+    cdef _follow_viewpoint(self, WorldIndex index, Py_ssize_t avatar)
     @cython.locals(speed=double)
-    cdef _move_to(self, Scene scene, double x, double y, double z)
+    cdef _move_to(self, WorldIndex index, double x, double y, double z)
     @cython.locals(
-        furthest=double, grid=Grid, hit=word, number=word, distance=double, table=word,
+        furthest=double, grid=SpatialHash, hit=word, number=word, distance=double, table=word,
         speeds=Speeds, within=double, enter=double, furthest_entry=double,
     )
-    cdef _look_around(self, Scene scene, double lead_ticks)
+    cdef _look_around(self, WorldIndex index, double lead_ticks)
     @cython.locals(which=Py_ssize_t)
-    cdef _consider(self, Scene scene, Py_ssize_t number)
+    cdef _consider(self, WorldIndex index, Py_ssize_t number)
     @cython.locals(rows=list, masked=bint, start=word, end=word, place=word, marks=word, number=word)
-    cdef list _collect(self, Scene scene, Py_ssize_t table)
+    cdef list _collect(self, WorldIndex index, Py_ssize_t table)
     @cython.locals(number=Py_ssize_t, rows=list)
-    cdef _reveal_own(self, Scene scene, list numbers)
-    @cython.locals(mask=Mask)
-    cdef bint _is_masked(self, Scene scene, Py_ssize_t table) except -1
-    cdef bint _hears(self, Scene scene, News news) except -1
+    cdef _reveal_own(self, WorldIndex index, list numbers)
+    @cython.locals(mask=PrivateMask)
+    cdef bint _is_masked(self, WorldIndex index, Py_ssize_t table) except -1
+    cdef bint _hears(self, WorldIndex index, LocatedEvent news) except -1
     @cython.locals(distance=double, in_range=bint)
-    cdef bint _would_see(self, Scene scene, News news) except -1
+    cdef bint _would_see(self, WorldIndex index, LocatedEvent news) except -1
     @cython.locals(place=Py_ssize_t)
     cdef _clear_marks(self, Py_ssize_t count)
     cdef _mark(self, Py_ssize_t number)

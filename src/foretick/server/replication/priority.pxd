@@ -2,11 +2,11 @@ import cython
 
 cimport foretick.wire.snapshot as snapshots
 cimport foretick.world.native as native
-from foretick.server.replication.interest cimport Sight
+from foretick.server.replication.interest cimport Interest
 from foretick.wire.baseline cimport Baseline
-from foretick.wire.baseline cimport Entry, Known
+from foretick.wire.baseline cimport Entry, BaselineTable
 from foretick.wire.bits cimport Writer
-from foretick.wire.codebook cimport Dictionary
+from foretick.wire.codebook cimport Codebook
 from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport word
 from foretick.world.spatial.positions cimport Locator
@@ -17,38 +17,38 @@ cdef word _NEWCOMER_HASTE
 
 @cython.final
 @cython.no_gc
-cdef class Claim:
+cdef class Candidate:
     cdef double bits, distance
     cdef word waited
     cdef bint own, free, granted
 
 
 @cython.final
-cdef class TableClaims:
+cdef class TableCandidates:
     cdef Locator _locator
-    cdef Sight _sight
+    cdef Interest _interest
     cdef bint _is_entities, _is_inputs
     cdef word _player_id, _head_start, _in_flight_ticks
     cdef object _tick
     cdef dict _sent_at, _nearest
-    cdef list _ids, _rows, _claims, _since, _found, _runs
+    cdef list _ids, _rows, _candidates, _since, _found, _runs
 
     @cython.locals(place=Py_ssize_t, entry=Entry, context=bint, row=bytes)
     cdef list gather(
-        self, Known known, list rows, dict costs, since, tick, Sight sight, dict nearest
+        self, BaselineTable known, list rows, dict costs, since, tick, Interest interest, dict nearest
     )
-    @cython.locals(rows=list, sent_at=dict, partial=bint, place=Py_ssize_t, claim=Claim)
+    @cython.locals(rows=list, sent_at=dict, partial=bint, place=Py_ssize_t, candidate=Candidate)
     cdef list settle(self, set gone)
-    @cython.locals(claim=Claim)
+    @cython.locals(candidate=Candidate)
     cdef _add_fresh(self, bytes row, dict costs)
-    @cython.locals(claim=Claim)
+    @cython.locals(candidate=Candidate)
     cdef _add_known(self, bytes row, bytes sent, double bits, bint context)
-    @cython.locals(claim=Claim)
-    cdef Claim _new_claim(self, bytes row, double bits)
+    @cython.locals(candidate=Candidate)
+    cdef Candidate _new_candidate(self, bytes row, double bits)
     @cython.locals(id=object, distance=double)
-    cdef _join(self, Claim claim, bytes row, bytes sent, unless_known)
+    cdef _join(self, Candidate candidate, bytes row, bytes sent, unless_known)
     cdef word _owner(self, bytes row) except? -1
-    @cython.locals(sight=Sight, owner=word, distance=double)
+    @cython.locals(interest=Interest, owner=word, distance=double)
     cdef double _distance(self, bytes row) except -1
 
 
@@ -56,26 +56,26 @@ cdef double _NEAREST, _LEAST_SHARE, _FREE_SHARE
 
 
 @cython.final
-cdef class Budget:
+cdef class PriorityAccumulator:
     cdef list _tables
     cdef double _markup
 
-    @cython.locals(claims=list, claim=Claim, c=Claim)
+    @cython.locals(candidates=list, candidate=Candidate, c=Candidate)
     cpdef bytes fit(
-        self, Snapshot snapshot, Baseline base, Dictionary dictionary, Sight sight, double size
+        self, Snapshot snapshot, Baseline base, Codebook codebook, Interest interest, double size
     )
-    @cython.locals(claims=list, each=TableClaims)
+    @cython.locals(candidates=list, each=TableCandidates)
     cdef list _gather(
-        self, Writer out, Snapshot snapshot, Baseline base, Dictionary dictionary, Sight sight
+        self, Writer out, Snapshot snapshot, Baseline base, Codebook codebook, Interest interest
     )
-    @cython.locals(each=TableClaims)
+    @cython.locals(each=TableCandidates)
     cdef _leave_out(self, Snapshot snapshot, list tables)
 
 
-cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Dictionary dictionary)
+cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
 
-@cython.locals(free=list, claim=Claim, bits=double)
-cdef double _grant_the_free(list claims, double room) except -1
+@cython.locals(free=list, candidate=Candidate, bits=double)
+cdef double _grant_the_free(list candidates, double room) except -1
 
-@cython.locals(total=double, claim=Claim, mean=double, weakness=list, spent=double)
-cdef double _grant(list claims, double room) except -1
+@cython.locals(total=double, candidate=Candidate, mean=double, weakness=list, spent=double)
+cdef double _grant(list candidates, double room) except -1

@@ -8,25 +8,25 @@ are so many that no snapshot gets through.
 Which snapshots one client has been sent, and which it has accepted.
 
 The client lists every snapshot that it accepted, so the server folds the same baseline that the
-client did. If it names one too old to be remembered, both start again from nothing, in a new era.
-Snapshots are forgotten by count and not by age, so an outage, in which none is sent, costs no era.
+client did. If it names one too old to be remembered, both start again from nothing, in a new generation.
+Snapshots are forgotten by count and not by age, so an outage, in which none is sent, costs no generation.
 """
 
 from __future__ import annotations
 
 from foretick.server.replication import priority
-from foretick.server.replication.congestion import SMALL_BYTES, ByteRate
-from foretick.server.replication.index import Scene
-from foretick.server.replication.interest import Sight
-from foretick.server.replication.priority import Budget
+from foretick.server.replication.congestion import SMALL_BYTES, CongestionControl
+from foretick.server.replication.index import WorldIndex
+from foretick.server.replication.interest import Interest
+from foretick.server.replication.priority import PriorityAccumulator
 from foretick.transport import MAX_PAYLOAD
 from foretick.transport.session import Session
 from foretick.wire import fragments
-from foretick.wire.baseline import Baseline, Pool
+from foretick.wire.baseline import Baseline, EntryPool
 from foretick.wire.bits import Writer
-from foretick.wire.codebook import Dictionary
-from foretick.wire.inputs import Batch
-from foretick.wire.snapshot import ERA_BITS, MEMORY_S, Snapshot
+from foretick.wire.codebook import Codebook
+from foretick.wire.inputs import InputPacket
+from foretick.wire.snapshot import GENERATION_BITS, MEMORY_S, Snapshot
 
 _MAX_PAYLOAD = MAX_PAYLOAD
 _SMALL_BYTES = SMALL_BYTES
@@ -42,40 +42,40 @@ _MAX_EVENTS = 16_384
 _MAX_EVENT_BYTES = 100_000
 
 
-class Sent:
+class SentSnapshot:
     def __init__(self, snapshot: Snapshot, size: float, at: float) -> None:
         self.snapshot = snapshot
         self.size = size
         self.at = at
 
 
-class Ledger:
-    def __init__(self, rate: ByteRate, tick_rate: float) -> None:
-        self.pool: Pool | None = None
+class AckedBaseline:
+    def __init__(self, congestion: CongestionControl, tick_rate: float) -> None:
+        self.pool: EntryPool | None = None
         self.base = Baseline(0, [])
         self.base_tick = 0  # that `base` will have once it has caught up
-        self.era = 0
-        self.acknowledged = 0  # the newest tick that the client is known to have, in any era
-        self._rate = rate
+        self.generation = 0
+        self.acknowledged = 0  # the newest tick that the client is known to have, in any generation
+        self._congestion = congestion
         self._most_in_flight = round(MEMORY_S * tick_rate) + 1
-        self._in_flight: list[Sent] = []
+        self._in_flight: list[SentSnapshot] = []
         self._accepted: list[Snapshot] = []  # and not yet folded
 
     def add(self, snapshot: Snapshot, size: float, now: float) -> None:
-        self._in_flight.append(Sent(snapshot, size, now))
+        self._in_flight.append(SentSnapshot(snapshot, size, now))
         if len(self._in_flight) > self._most_in_flight:
             del self._in_flight[0]
 
     def start_over(self) -> None:
         self.base, self.base_tick = Baseline(0, []), 0
         self._in_flight, self._accepted = [], []
-        self.era = (self.era + 1) % 2**ERA_BITS
+        self.generation = (self.generation + 1) % 2**GENERATION_BITS
 
-    def acknowledge(self, batch: Batch, now: float) -> None:
+    def acknowledge(self, batch: InputPacket, now: float) -> None:
         if batch.newest <= self.acknowledged:
             return
         self.acknowledged = batch.newest
-        if batch.era != self.era:
+        if batch.generation != self.generation:
             return
         for place in range(len(batch.earlier) - 1, -1, -1):
             if self._accept(batch.earlier[place]) is None:
@@ -83,46 +83,46 @@ class Ledger:
         sent = self._accept(batch.newest)
         if sent is not None:
             rtt = max(0.0, now - sent.at - batch.held_s)
-            self._rate.measured(rtt, sent.at + rtt)
+            self._congestion.measured(rtt, sent.at + rtt)
 
     def catch_up(self) -> None:
         """Folding waits for the next snapshot, which needs the same rows in the CPU's cache."""
         while self._accepted:
             snapshot = self._accepted.pop(0)
-            self.base = self.base.fold(snapshot.tick, snapshot.tables, snapshot.gone, self.pool)
+            self.base = self.base.apply(snapshot.tick, snapshot.tables, snapshot.gone, self.pool)
 
-    def _accept(self, tick: int) -> Sent | None:
+    def _accept(self, tick: int) -> SentSnapshot | None:
         while self._in_flight:
             sent = self._in_flight.pop(0)
             if sent.snapshot.tick == tick:
                 self._accepted.append(sent.snapshot)
                 self.base_tick = tick
-                self._rate.delivered(sent.size)
+                self._congestion.delivered(sent.size)
                 return sent
-            self._rate.lost()
+            self._congestion.lost()
         self.start_over()
         return None
 
 
-class Feed:
+class SnapshotSender:
     def __init__(
         self,
         session: Session,
-        sight: Sight,
+        interest: Interest,
         tick_rate: float,
         snapshot_rate: float,
         max_byte_rate: float,
         now: float,
     ) -> None:
-        self.rate = ByteRate(max_byte_rate, now)
-        self.ledger = Ledger(self.rate, tick_rate)
+        self.congestion = CongestionControl(max_byte_rate, now)
+        self.acked = AckedBaseline(self.congestion, tick_rate)
         self.interval = max(1.0, tick_rate / snapshot_rate)  # in ticks
         self.events: list[tuple[int, int, bytes]] = []
         self.last: Snapshot | None = None
         self.is_open = False
         self._session = session
-        self._sight = sight
-        self._budget: Budget | None = None  # only while the world does not fit
+        self._interest = interest
+        self._priority: PriorityAccumulator | None = None  # only while the world does not fit
         self._tick_rate = tick_rate
         self._out = Writer()
         self._event_lifetime = _EVENT_LIFETIME_S * tick_rate
@@ -134,65 +134,69 @@ class Feed:
     def restart(self, tick_rate: float, snapshot_rate: float) -> None:
         self.interval = max(1.0, tick_rate / snapshot_rate)
         self._due_tick = 0.0
-        self.ledger.start_over()  # or rows of the old world could linger, their removal deferred
+        self.acked.start_over()  # or rows of the old world could linger, their removal deferred
 
     def open(self, now: float) -> None:
         """The client has had its welcome. Snapshots sent sooner would only be in that one's way."""
         self.is_open, self._counted = True, self._session.bytes_sent
-        self.rate.begin(now - self._sent_at, now)
+        self.congestion.begin(now - self._sent_at, now)
 
     def ready(self, tick: int, now: float) -> bool:
-        self.ledger.catch_up()
+        self.acked.catch_up()
         if self.events:
-            self._forget_events(max(self.ledger.acknowledged, tick - self._event_lifetime))
-        self.rate.refill(now)
+            self._forget_events(max(self.acked.acknowledged, tick - self._event_lifetime))
+        self.congestion.refill(now)
         if tick < self._due_tick or not self.is_open:
             return False
-        allowance = self.rate.allowance
+        allowance = self.congestion.allowance
         if allowance >= min(self._whole_size, _SMALL_BYTES):
             return True
-        self.rate.limited = True
+        self.congestion.limited = True
         return allowance > 0 and now - self._sent_at >= _PATIENCE_S
 
-    def send(self, snapshot: Snapshot, dictionary: Dictionary, scene: Scene, now: float) -> None:
-        snapshot.era = self.ledger.era
+    def send(self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, now: float) -> None:
+        snapshot.generation = self.acked.generation
         snapshot.events = self.events
-        data = priority.encode(self._out, snapshot, self.ledger.base, dictionary)
+        data = priority.encode(self._out, snapshot, self.acked.base, codebook)
         self._whole_size = len(data) + _OVERHEAD
-        room = min(self.rate.allowance, _USUAL_PACKETS * _MAX_PAYLOAD / _OVERDRAFT)
+        room = min(self.congestion.allowance, _USUAL_PACKETS * _MAX_PAYLOAD / _OVERDRAFT)
         if self._whole_size <= max(_OVERDRAFT * room, _SMALL_BYTES):
-            self._budget = None
+            self._priority = None
         else:
-            data = self._squeeze(snapshot, dictionary, scene, room)
-        self._session.narrow = self.rate.per_second < _NARROW_RATE
+            data = self._squeeze(snapshot, codebook, index, room)
+        self._session.narrow = self.congestion.per_second < _NARROW_RATE
         # Reliable messages share the link, but must not keep snapshots off it for long.
         others = self._session.bytes_sent - self._counted
-        size = min(others, _LONGEST_YIELD_S * self.rate.per_second) + self._transmit(data, now)
+        size = min(others, _LONGEST_YIELD_S * self.congestion.per_second) + self._transmit(
+            data, now
+        )
         self._counted = self._session.bytes_sent
-        self.rate.spend(size, self._session.rtt, now)
-        self.ledger.add(snapshot, size, now)
+        self.congestion.spend(size, self._session.rtt, now)
+        self.acked.add(snapshot, size, now)
         self.last, self._sent_at = snapshot, now
         self._due_tick = max(self._due_tick, snapshot.tick - 0.999) + self.interval
 
     def _squeeze(
-        self, snapshot: Snapshot, dictionary: Dictionary, scene: Scene, room: float
+        self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, room: float
     ) -> bytes:
-        self.rate.limited = True
-        self._shed_events(dictionary, _SMALL_BYTES if self.rate.silent else _MAX_EVENT_BYTES)
-        if not scene.ranged:
-            self._sight.locate(scene)
-        if self._budget is None:
-            self._budget = Budget(dictionary, self._sight.player.id, self._tick_rate)
+        self.congestion.limited = True
+        self._shed_events(codebook, _SMALL_BYTES if self.congestion.silent else _MAX_EVENT_BYTES)
+        if not index.ranged:
+            self._interest.locate(index)
+        if self._priority is None:
+            self._priority = PriorityAccumulator(
+                codebook, self._interest.player.id, self._tick_rate
+            )
         size = max(room, 2 * _OVERHEAD) - _OVERHEAD
-        return self._budget.fit(snapshot, self.ledger.base, dictionary, self._sight, size)
+        return self._priority.fit(snapshot, self.acked.base, codebook, self._interest, size)
 
-    def _shed_events(self, dictionary: Dictionary, most_bytes: int) -> None:
+    def _shed_events(self, codebook: Codebook, most_bytes: int) -> None:
         """Gives up the oldest, so that the state of the world still gets through."""
         while len(self.events) > 1:
             only_events = Snapshot(self.events[-1][0], [])
             only_events.events = self.events
             if (
-                len(priority.encode(self._out, only_events, Baseline(0, []), dictionary))
+                len(priority.encode(self._out, only_events, Baseline(0, []), codebook))
                 <= most_bytes
             ):
                 return

@@ -1,4 +1,4 @@
-"""Feeds the learner from the live match, and hands its dictionaries to the clients.
+"""Feeds the learner from the live match, and hands its codebooks to the clients.
 
 A lesson comes once there is twice as much to learn from as the last one had. So lessons thin out in
 steady play, and come quickly again when a quiet lobby turns into a fight.
@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections import deque
 
-from foretick.server.remote_client import Seat
-from foretick.wire.codebook_training import Learner
+from foretick.server.remote_client import RemoteClient
+from foretick.wire.codebook_training import CodebookLearner
 from foretick.world.frame import INPUTS, Frame, Rows, find
 from foretick.world.schema import Schema
 
@@ -19,10 +19,10 @@ OFFER_EVERY_S = 0.5
 INPUTS_STUDIED = 6  # in a row, about as many as a batch repeats
 
 
-class Tutor:
+class CodebookTrainer:
     def __init__(self, schema: Schema, tick_rate: float) -> None:
-        self._learner = Learner(schema)
-        self.untrained = self._learner.dictionary
+        self._learner = CodebookLearner(schema)
+        self.untrained = self._learner.codebook
         self._data = b""
         self._tick_rate = tick_rate
         self._turn = 0
@@ -30,29 +30,29 @@ class Tutor:
         self._last_lesson_bits = 0
         self._inputs: deque[Rows] = deque(maxlen=INPUTS_STUDIED)
 
-    def update(self, frame: Frame, seats: list[Seat]) -> None:
+    def update(self, frame: Frame, remotes: list[RemoteClient]) -> None:
         self._inputs.append(frame.tables[INPUTS])
-        if seats:
-            self._study(frame.tick, seats)
+        if remotes:
+            self._study(frame.tick, remotes)
         if self._lesson_is_due():
             self._ticks_studied, self._last_lesson_bits = 0, self._learner.observed_bits
             if self._learner.learn():
-                self._data = self._learner.dictionary.to_bytes()
+                self._data = self._learner.codebook.to_bytes()
         # Each tick offers it to a few seats, so that a full server has no spike.
         period = max(1, round(OFFER_EVERY_S * self._tick_rate))
-        for seat in seats[frame.tick % period :: period] if self._data else ():
-            seat.offer(self._learner.dictionary, self._data)
+        for remote in remotes[frame.tick % period :: period] if self._data else ():
+            remote.offer(self._learner.codebook, self._data)
 
     def _lesson_is_due(self) -> bool:
         enough = self._learner.observed_bits >= 2 * self._last_lesson_bits
         wait_s = SOONEST_LESSON_S if enough else LATEST_LESSON_S
         return self._ticks_studied >= wait_s * self._tick_rate
 
-    def _study(self, tick: int, seats: list[Seat]) -> None:
+    def _study(self, tick: int, remotes: list[RemoteClient]) -> None:
         self._turn += 1
         self._ticks_studied += 1
-        seat = seats[self._turn % len(seats)]
-        if seat.feed.last is not None and seat.feed.last.tick == tick:
-            self._learner.observe_snapshot(seat.feed.last, seat.feed.ledger.base)
-        rows = [find(inputs, seat.player.id) for inputs in self._inputs]
+        remote = remotes[self._turn % len(remotes)]
+        if remote.sender.last is not None and remote.sender.last.tick == tick:
+            self._learner.observe_snapshot(remote.sender.last, remote.sender.acked.base)
+        rows = [find(inputs, remote.player.id) for inputs in self._inputs]
         self._learner.observe_inputs([row for row in rows if row is not None])

@@ -11,7 +11,7 @@ from foretick.transport import reasons
 from foretick.transport.address import Address, Entropy, pack_address, unpack_reason
 from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
-from foretick.transport.admission.packets import HEADER_BYTES, Outcome, ResumeSecret
+from foretick.transport.admission.packets import HEADER_BYTES, Decision, ResumeSecret
 from foretick.transport.netcode import tokens
 from foretick.transport.netcode.client import LARGE_RETRY_S, RETRY_S
 from foretick.transport.netcode.packets import TAG_BYTES, VERSION
@@ -20,16 +20,16 @@ _KNOCK_RETRY_S = 0.2
 
 
 @dataclass(frozen=True, slots=True)
-class Invite:
+class Credentials:
     fingerprint: str | None
     password: str | None = field(repr=False)
 
 
-class Applicant:
+class TokenRequest:
     """With no credentials it only says hello, to learn whether a server is there."""
 
     def __init__(
-        self, address: Address, credentials: Invite | ResumeSecret | None, entropy: Entropy
+        self, address: Address, credentials: Credentials | ResumeSecret | None, entropy: Entropy
     ) -> None:
         self.answered = False
         self.token: tokens.Token | None = None
@@ -82,7 +82,7 @@ class Applicant:
     def _on_cookie(self, cookie: bytes) -> None:
         if len(cookie) != admission.COOKIE_BYTES:
             raise ValueError("a cookie has the wrong size")
-        if isinstance(self._credentials, Invite):
+        if isinstance(self._credentials, Credentials):
             self._ephemeral = noise.KeyPair(self._entropy(noise.KEY_BYTES))
             knock = self._header(admission.KNOCK) + cookie + noise.initiate(self._ephemeral)
             self._ask(knock.ljust(admission.KNOCK_BYTES, b"\0"), admission.ANSWER, _KNOCK_RETRY_S)
@@ -99,7 +99,7 @@ class Applicant:
 
     def _on_answer(self, reply: bytes) -> None:
         invite, ephemeral = self._credentials, self._ephemeral
-        assert isinstance(invite, Invite) and ephemeral is not None
+        assert isinstance(invite, Credentials) and ephemeral is not None
         prologue = self._header(admission.KNOCK)
         agreement = noise.finish(prologue, noise.initiate(ephemeral), ephemeral, reply)
         expected = invite.fingerprint
@@ -117,19 +117,19 @@ class Applicant:
     def _on_outcome(self, reply: bytes) -> None:
         if not reply:
             raise ValueError("a reply has no outcome")
-        outcome = Outcome(reply[0])
-        if outcome is Outcome.TOKEN:
+        outcome = Decision(reply[0])
+        if outcome is Decision.TOKEN:
             self.token = tokens.read_compact(reply[1:], self._address)
-        elif outcome is Outcome.CLOSED:
+        elif outcome is Decision.CLOSED:
             self.refusal = unpack_reason(reply[1:]) or reasons.CLOSED_BY_SERVER
-        elif outcome is Outcome.WRONG_PASSWORD:
-            tried = isinstance(self._credentials, Invite) and self._credentials.password
+        elif outcome is Decision.WRONG_PASSWORD:
+            tried = isinstance(self._credentials, Credentials) and self._credentials.password
             self.refusal = reasons.WRONG_PASSWORD if tried else reasons.PASSWORD_NEEDED
         else:
             self.refusal = {
-                Outcome.TOO_MANY_GUESSES: reasons.TOO_MANY_GUESSES,
-                Outcome.FULL: reasons.FULL,
-                Outcome.TOKEN_NEEDED: reasons.TOKEN_NEEDED,
+                Decision.TOO_MANY_GUESSES: reasons.TOO_MANY_GUESSES,
+                Decision.FULL: reasons.FULL,
+                Decision.TOKEN_NEEDED: reasons.TOKEN_NEEDED,
             }[outcome]
         self._finish()
 

@@ -49,7 +49,7 @@ RESUME_BYTES = LOGIN_BYTES + _NONCE_BYTES
 SEAL_BYTES = _NONCE_BYTES + TAG_BYTES
 
 
-class Outcome(IntEnum):
+class Decision(IntEnum):
     TOKEN = 0
     WRONG_PASSWORD = 1
     TOO_MANY_GUESSES = 2

@@ -9,14 +9,14 @@ import hashlib
 import hmac
 from dataclasses import dataclass, field
 
-from foretick.transport.address import Address, Entropy, Tally, pack_reason, unpack_address
+from foretick.transport.address import Address, ByteCounts, Entropy, pack_reason, unpack_address
 from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
-from foretick.transport.admission.packets import COOKIE_BYTES, HEADER_BYTES, Outcome
+from foretick.transport.admission.packets import COOKIE_BYTES, HEADER_BYTES, Decision
 from foretick.transport.netcode import tokens
 from foretick.transport.netcode.packets import VERSION
-from foretick.transport.rate_limit import Limit
-from foretick.transport.slots import Seats
+from foretick.transport.rate_limit import RateLimit
+from foretick.transport.slots import Slots
 
 MAX_HANDSHAKES = 2048
 
@@ -38,14 +38,14 @@ class _Handshake:
     answer: bytes
     agreement: noise.Agreement
     since: float
-    tally: Tally = field(default_factory=Tally)
+    byte_counts: ByteCounts = field(default_factory=ByteCounts)
     grant: bytes | None = None
 
 
-class Doorman:
+class TokenIssuer:
     def __init__(
         self,
-        seats: Seats,
+        slots: Slots,
         *,
         epoch: float,
         entropy: Entropy,
@@ -53,7 +53,7 @@ class Doorman:
         password: str | None,
         tokens_only: bool,
     ) -> None:
-        self._seats = seats
+        self._slots = slots
         self._epoch = epoch
         self._entropy = entropy
         self._own_key = own_key
@@ -61,8 +61,8 @@ class Doorman:
         self._tokens_only = tokens_only
         self._host_key = noise.KeyPair(entropy(noise.KEY_BYTES))
         self._cookie_mac = hashlib.blake2s(key=entropy(32), digest_size=COOKIE_BYTES - 1)
-        self._handshake_limit = Limit(entropy(16), _HANDSHAKES_EACH, _HANDSHAKES_TOTAL)
-        self._guess_limit = Limit(entropy(16), _GUESSES_EACH, _GUESSES_TOTAL)
+        self._handshake_limit = RateLimit(entropy(16), _HANDSHAKES_EACH, _HANDSHAKES_TOTAL)
+        self._guess_limit = RateLimit(entropy(16), _GUESSES_EACH, _GUESSES_TOTAL)
         self._handshakes: dict[Address, _Handshake] = {}  # oldest first
         self.fingerprint = admission.fingerprint(self._host_key.public)
 
@@ -89,10 +89,10 @@ class Doorman:
             pass  # forged, or a weak key, or no address inside
         return None
 
-    def settle(self, address: Address) -> Tally:
+    def settle(self, address: Address) -> ByteCounts:
         """Forgets the handshake of a client that is now in, and says what it cost."""
         handshake = self._handshakes.pop(address, None)
-        return Tally() if handshake is None else handshake.tally
+        return ByteCounts() if handshake is None else handshake.byte_counts
 
     def expire(self, now: float) -> None:
         while self._handshakes:
@@ -125,13 +125,13 @@ class Doorman:
             prologue, first = knock[:HEADER_BYTES], knock[_COOKIE_END:][: noise.KEY_BYTES]
             reply, agreement = noise.respond(prologue, first, self._host_key, ephemeral)
             answer = admission.header(admission.ANSWER, attempt) + reply
-            hello = Tally(admission.HELLO_BYTES, admission.HELLO_BYTES)
+            hello = ByteCounts(admission.HELLO_BYTES, admission.HELLO_BYTES)
             self._handshakes.pop(address, None)
             handshake = self._handshakes[address] = _Handshake(knock, answer, agreement, now, hello)
             if len(self._handshakes) > MAX_HANDSHAKES:
                 del self._handshakes[next(iter(self._handshakes))]
-        handshake.tally.received += len(knock)
-        handshake.tally.sent += len(handshake.answer)
+        handshake.byte_counts.received += len(knock)
+        handshake.byte_counts.sent += len(handshake.answer)
         return handshake.answer
 
     def _login(self, login: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
@@ -144,24 +144,24 @@ class Doorman:
             dialled, _ = unpack_address(body, admission.PROOF_BYTES)
             outcome = self._decide(body[: admission.PROOF_BYTES], agreement, address[0], now)
             reply = bytes([outcome])
-            if outcome is Outcome.TOKEN:
+            if outcome is Decision.TOKEN:
                 reply += self._mint(dialled, b"", now)
             head = admission.header(admission.GRANT, attempt)
             handshake.grant = head + noise.encrypt(agreement.responder_key, 0, reply, head)
-        handshake.tally.received += len(login)
-        handshake.tally.sent += len(handshake.grant)
+        handshake.byte_counts.received += len(login)
+        handshake.byte_counts.sent += len(handshake.grant)
         return handshake.grant
 
-    def _decide(self, proof: bytes, agreement: noise.Agreement, host: str, now: float) -> Outcome:
+    def _decide(self, proof: bytes, agreement: noise.Agreement, host: str, now: float) -> Decision:
         if self._tokens_only:
-            return Outcome.TOKEN_NEEDED
+            return Decision.TOKEN_NEEDED
         if self._password:
             if not self._guess_limit.allows(host, now):
-                return Outcome.TOO_MANY_GUESSES
+                return Decision.TOO_MANY_GUESSES
             if not hmac.compare_digest(proof, admission.proof(self._password, agreement)):
                 self._guess_limit.spend(host, now)
-                return Outcome.WRONG_PASSWORD
-        return Outcome.FULL if self._seats.full else Outcome.TOKEN
+                return Decision.WRONG_PASSWORD
+        return Decision.FULL if self._slots.full else Decision.TOKEN
 
     def _resume(self, resume: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
         if not self._has_cookie(resume, attempt, address, now):
@@ -169,24 +169,24 @@ class Doorman:
         head_bytes = _COOKIE_END + admission.TICKET_BYTES
         ticket = resume[_COOKIE_END:head_bytes]
         head = admission.header(admission.RENEWAL, attempt)
-        if ticket in self._seats.farewells:
-            secret, reason = self._seats.farewells[ticket]
+        if ticket in self._slots.farewells:
+            secret, reason = self._slots.farewells[ticket]
             admission.unseal(secret.client_key, resume, head_bytes)
-            reply = bytes([Outcome.CLOSED]) + pack_reason(reason)
+            reply = bytes([Decision.CLOSED]) + pack_reason(reason)
             return admission.seal(secret.server_key, head, reply, self._entropy)
 
-        seat = self._seats.by_ticket.get(ticket)
-        if seat is None:
+        slot = self._slots.by_ticket.get(ticket)
+        if slot is None:
             return admission.header(admission.UNKNOWN, attempt)
-        dialled, _ = unpack_address(admission.unseal(seat.secret.client_key, resume, head_bytes), 0)
-        if not seat.renewals.allows(now):
+        dialled, _ = unpack_address(admission.unseal(slot.secret.client_key, resume, head_bytes), 0)
+        if not slot.renewals.allows(now):
             return None
-        seat.renewals.spend(now)
-        seat.held_until = now + _REJOIN_S
-        reply = bytes([Outcome.TOKEN]) + self._mint(dialled, ticket, now)
-        renewal = admission.seal(seat.secret.server_key, head, reply, self._entropy)
-        seat.session.bytes_received += admission.HELLO_BYTES + len(resume)
-        seat.session.bytes_sent += admission.HELLO_BYTES + len(renewal)
+        slot.renewals.spend(now)
+        slot.held_until = now + _REJOIN_S
+        reply = bytes([Decision.TOKEN]) + self._mint(dialled, ticket, now)
+        renewal = admission.seal(slot.secret.server_key, head, reply, self._entropy)
+        slot.session.bytes_received += admission.HELLO_BYTES + len(resume)
+        slot.session.bytes_sent += admission.HELLO_BYTES + len(renewal)
         return renewal
 
     def _mint(self, dialled: Address, ticket: bytes, now: float) -> bytes:

@@ -3,7 +3,7 @@
 import math
 
 from foretick.transport.netcode import packets
-from foretick.transport.netcode.packets import Connection
+from foretick.transport.netcode.packets import PacketCipher
 from foretick.transport.netcode.tokens import Token
 
 RETRY_S = 0.1
@@ -12,10 +12,10 @@ LARGE_RETRY_S = 0.4  # a kilobyte more often than this would swamp a modem
 _RESPONSE_RETRY_S = 0.2
 
 
-class Caller:
+class ClientHandshake:
     def __init__(self, token: Token) -> None:
         self.token = token
-        self.connection = Connection(token.client_key, token.server_key)
+        self.cipher = PacketCipher(token.client_key, token.server_key)
         self.start_over()
 
     def start_over(self) -> None:
@@ -36,7 +36,7 @@ class Caller:
         self._due_at = now + _RESPONSE_RETRY_S
         if self.responded_at is None:
             self.responded_at = now
-        return self.connection.seal(packets.RESPONSE, self.challenge)
+        return self.cipher.seal(packets.RESPONSE, self.challenge)
 
     def receive(self, datagram: bytes) -> bool:
         """False if the datagram was of no use."""
@@ -44,7 +44,7 @@ class Caller:
         expected = packets.CHALLENGE if self.challenge is None else packets.KEEP_ALIVE
         if kind not in (expected, packets.DENIED):
             return False
-        body = self.connection.open(datagram)
+        body = self.cipher.open(datagram)
         if body is None:
             return False
         if kind == packets.DENIED:

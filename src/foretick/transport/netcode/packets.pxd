@@ -13,7 +13,7 @@ cpdef bytes tail(bytes data, Py_ssize_t start)
 
 
 @cython.final
-cdef class Connection:
+cdef class PacketCipher:
     cdef public unsigned long long sequence
     cdef object _encrypt, _decrypt
     cdef bytearray _nonce, _head

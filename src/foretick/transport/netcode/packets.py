@@ -49,7 +49,7 @@ def tail(data: bytes, start: int) -> bytes:
     return raw[start : len(data)] if 0 <= start < len(data) else b""
 
 
-class Connection:
+class PacketCipher:
     """One token's pair of keys, with the counter and the replay window that go with them."""
 
     def __init__(self, send_key: bytes, receive_key: bytes) -> None:

@@ -15,10 +15,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from foretick.transport.address import Address, Entropy, Outbox, Tally
+from foretick.transport.address import Address, ByteCounts, Entropy, Outbox
 from foretick.transport.admission.noise import decrypt, encrypt
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.packets import Connection
+from foretick.transport.netcode.packets import PacketCipher
 from foretick.transport.netcode.tokens import Claims
 
 MAX_HISTORY = 65536
@@ -37,20 +37,20 @@ class Verdict(Enum):
 
 
 @dataclass(slots=True)
-class Arrival:
+class PendingClient:
     """A client with a good token, on its way in."""
 
     claims: Claims
     own: bool  # the token was minted under this run's key, not by a backend
     address: Address
     request: bytes = field(repr=False)
-    connection: Connection
+    cipher: PacketCipher
     since: float
-    tally: Tally = field(default_factory=Tally)
+    byte_counts: ByteCounts = field(default_factory=ByteCounts)
     response: bytes = field(default=b"", repr=False)
 
 
-class Gate:
+class ServerHandshake:
     def __init__(
         self,
         outbox: Outbox,
@@ -58,7 +58,7 @@ class Gate:
         *,
         epoch: float,
         entropy: Entropy,
-        judge: Callable[[Arrival], Verdict],
+        judge: Callable[[PendingClient], Verdict],
         own_key: bytes,
         backend: tuple[bytes, Address] | None = None,
         max_history: int = MAX_HISTORY,
@@ -74,11 +74,11 @@ class Gate:
         self._challenge_key = entropy(tokens.KEY_BYTES)
         self._challenges = 0
         self._sequence = _FIRST_SEQUENCE
-        self._pending: dict[Address, Arrival] = {}
+        self._pending: dict[Address, PendingClient] = {}
         self._history: dict[bytes, Address | None] = {}  # by the token's tag; None once consumed
         self._expiries: list[tuple[int, bytes]] = []
 
-    def receive(self, datagram: bytes, address: Address, now: float) -> Arrival | None:
+    def receive(self, datagram: bytes, address: Address, now: float) -> PendingClient | None:
         """Takes a request or a response. Returns the client, if it is now to be given a slot."""
         is_request = tokens.is_request(datagram)
         if is_request:
@@ -89,7 +89,7 @@ class Gate:
         if arrival is None or verdict is Verdict.IGNORE:
             self.dropped += 1
             return None
-        arrival.tally.received += len(datagram)
+        arrival.byte_counts.received += len(datagram)
         if verdict is Verdict.DENY:
             self._reply(arrival, packets.DENIED, b"")
         elif is_request:
@@ -110,7 +110,7 @@ class Gate:
             if now - arrival.since < _PENDING_S and arrival.claims.expires > unix_time
         }
 
-    def _read_request(self, request: bytes, address: Address, now: float) -> Arrival | None:
+    def _read_request(self, request: bytes, address: Address, now: float) -> PendingClient | None:
         tag = request[-packets.TAG_BYTES :]
         if self._history.get(tag, address) != address:
             return None  # before any decryption, so that replays are cheap
@@ -133,10 +133,10 @@ class Gate:
                 return None
             self._history[tag] = address
             heapq.heappush(self._expiries, (claims.expires, tag))
-        connection = Connection(claims.server_key, claims.client_key)
-        return Arrival(claims, own, address, request, connection, now)
+        cipher = PacketCipher(claims.server_key, claims.client_key)
+        return PendingClient(claims, own, address, request, cipher, now)
 
-    def _challenge(self, arrival: Arrival) -> None:
+    def _challenge(self, arrival: PendingClient) -> None:
         self._pending[arrival.address] = arrival
         if len(self._pending) > MAX_PENDING:
             del self._pending[next(iter(self._pending))]
@@ -144,11 +144,11 @@ class Gate:
         self._reply(arrival, packets.CHALLENGE, _CHALLENGE_SEQUENCE.pack(self._challenges) + sealed)
         self._challenges += 1
 
-    def _read_response(self, datagram: bytes, address: Address) -> Arrival | None:
+    def _read_response(self, datagram: bytes, address: Address) -> PendingClient | None:
         arrival = self._pending.get(address)
         if arrival is None or datagram[0] & packets.KIND_MASK != packets.RESPONSE:
             return None
-        body = arrival.connection.open(datagram)
+        body = arrival.cipher.open(datagram)
         if body is None:
             return None
         (sequence,) = _CHALLENGE_SEQUENCE.unpack_from(body)
@@ -161,11 +161,11 @@ class Gate:
         arrival.response = body
         return arrival
 
-    def _reply(self, arrival: Arrival, kind: int, body: bytes) -> None:
-        datagram = arrival.connection.seal_numbered(kind, body, self._sequence)
+    def _reply(self, arrival: PendingClient, kind: int, body: bytes) -> None:
+        datagram = arrival.cipher.seal_numbered(kind, body, self._sequence)
         self._sequence += 1
         self._outbox.append((datagram, arrival.address))
-        arrival.tally.sent += len(datagram)
+        arrival.byte_counts.sent += len(datagram)
 
 
 def _challenge_token(claims: Claims) -> bytes:

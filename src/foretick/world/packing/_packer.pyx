@@ -84,10 +84,10 @@ cdef class Packer:
     cdef object plain, player, cls
     cdef Slot* slots
     cdef word* scratch
-    cdef Py_ssize_t count, width, tally
+    cdef Py_ssize_t count, width, first_counter
     cdef bint is_entity, smooth_ints
     cdef bint is_flat  # an entity with nothing but numbers and bools
-    cdef Py_ssize_t id_at, owner_at, tally_at, row_at, stream_at, player_id_at
+    cdef Py_ssize_t id_at, owner_at, counters_at, row_at, stream_at, player_id_at
     cdef list by_address, by_words  # per field: values that were packed before
     cdef list given  # see `spares.pxd`
 
@@ -98,7 +98,7 @@ cdef class Packer:
         self.cls = cls = layout.cls
         self.count = len(layout.fields)
         self.width = layout.width
-        self.tally = layout.tally
+        self.first_counter = layout.first_counter
         self.slots = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
         self.scratch = <word*>PyMem_Calloc(self.width, sizeof(word))
         if self.slots == NULL or self.scratch == NULL:
@@ -119,7 +119,7 @@ cdef class Packer:
         if self.is_entity:
             self.id_at = offset_of(cls, "id")
             self.owner_at = offset_of(cls, "owner")
-            self.tally_at = offset_of(cls, "_tally")
+            self.counters_at = offset_of(cls, "_counters")
             self.row_at = offset_of(cls, "_row")
             self.stream_at = offset_of(cls, "_stream")
             self.player_id_at = offset_of(Player, "_id")
@@ -183,7 +183,7 @@ cdef class Packer:
                 break
             if not usually(is_row(peek(<object>entity, row_at), width)):
                 break
-            if not usually(peek(<object>entity, self.tally_at) == <PyObject*>None):
+            if not usually(peek(<object>entity, self.counters_at) == <PyObject*>None):
                 break
             if peek(<object>entity, self.owner_at) != owner:
                 if not self._read_owner(<object>entity, &owner_id):
@@ -192,7 +192,7 @@ cdef class Packer:
             if not usually(round_scalars(<object>entity, self.slots, out)):
                 break
             out[0], out[1] = words_in(peek(<object>entity, row_at))[0], owner_id
-            clear(out + self.tally, out + width)
+            clear(out + self.first_counter, out + width)
             keep_row(<object>entity, row_at, rows, index, width)
             index += 1
         return index
@@ -217,7 +217,7 @@ cdef class Packer:
         if self.is_entity:
             if not self._read_owner(record, out + 1):
                 out[1] = self.plain.owner_id(record)
-            self._fill_tally(record, out)
+            self._fill_counters(record, out)
         return 0
 
     cdef int _settle_other(self, record, Py_ssize_t index, word* out) except -1:
@@ -249,14 +249,14 @@ cdef class Packer:
             return owner == <PyObject*>None
         return read_int(peek(<object>owner, self.player_id_at), out)
 
-    cdef int _fill_tally(self, entity, word* out) except -1:
-        cdef PyObject* tally = peek(entity, self.tally_at)
+    cdef int _fill_counters(self, entity, word* out) except -1:
+        cdef PyObject* counters = peek(entity, self.counters_at)
         cdef Py_ssize_t place
-        if tally == <PyObject*>None or tally == NULL:
-            clear(out + self.tally, out + self.width)
+        if counters == <PyObject*>None or counters == NULL:
+            clear(out + self.first_counter, out + self.width)
         else:
-            for place in range(self.tally, self.width):
-                out[place] = (<list?>tally)[place - self.tally]
+            for place in range(self.first_counter, self.width):
+                out[place] = (<list?>counters)[place - self.first_counter]
         return 0
 
     cdef inline word _id_of(self, entity) except? -1:
@@ -340,12 +340,12 @@ cdef class Packer:
         poke_int(entity, self.id_at, source[0])
         if not self._read_owner(entity, &owner) or owner != source[1]:
             poke(entity, self.owner_at, self.player(source[1]) if source[1] else None)
-        tally = None
-        for place in range(self.tally, self.width):
+        counters = None
+        for place in range(self.first_counter, self.width):
             if source[place]:
-                tally = [source[place] for place in range(self.tally, self.width)]
+                counters = [source[place] for place in range(self.first_counter, self.width)]
                 break
-        poke(entity, self.tally_at, tally)
+        poke(entity, self.counters_at, counters)
         return 0
 
     cdef object _make(self, bytes row, const double* smooth):

@@ -51,7 +51,7 @@ class Packer:
                 words += self.settle_field(record, index)
         if not layout.is_entity:
             return row_of(words)
-        row = row_of(words + (record._tally or [0] * (layout.width - layout.tally)))
+        row = row_of(words + (record._counters or [0] * (layout.width - layout.first_counter)))
         if row != record._row:
             record._row = row
         return record._row  # type: ignore[no-any-return]
@@ -71,10 +71,10 @@ class Packer:
                 value = self.field_value(index, words[span.start : span.stop])
             setattr(record, field.name, value)
         if layout.is_entity:
-            tally = words[layout.tally :]
+            tally = words[layout.first_counter :]
             record.id = words[ID]
             record.owner = self._player(words[OWNER]) if words[OWNER] else None
-            record._tally = tally if any(tally) else None
+            record._counters = tally if any(tally) else None
             record._row = row
 
     def load_all(self, records: list[Any], rows: Rows) -> None:

@@ -28,7 +28,7 @@ class Locator:
         self.axes = len(layout.position)
         self.x = self.y = self.z = 0.0
         self._width = layout.width
-        self._teleports = layout.tally + TELEPORTS
+        self._teleports = layout.first_counter + TELEPORTS
         self._columns = array("q", [*layout.position, 0])
         self._units = array("d", [*[layout.columns[c].unit for c in layout.position], 0])
 

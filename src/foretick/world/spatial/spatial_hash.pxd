@@ -7,7 +7,7 @@ cdef double _LAST_CELL
 
 
 @cython.final
-cdef class Grid:
+cdef class SpatialHash:
     cdef readonly word[::1] found
     cdef readonly double[::1] distances
     cdef double[::1] _points

@@ -9,7 +9,7 @@ from foretick.world import native
 _LAST_CELL = 2.0**30  # cells are clamped to this, so that their hashes fit in 64 bits
 
 
-class Grid:
+class SpatialHash:
     """Points are numbered by the caller. `search` leaves its results in `found` and `distances`."""
 
     def __init__(self) -> None:
