@@ -18,8 +18,8 @@ from foretick.wire.codebook import Codebook, read_codebook
 from foretick.wire.codebook_training import CodebookLearner
 from foretick.wire.inputs import MAX_INPUTS, InputPacket, read_input_packet, write_input_packet
 from foretick.world.compiled import Packer
-from foretick.world.frame import Rows
 from foretick.world.schema import Schema
+from foretick.world.state import Rows
 
 BAR_BITS = 6
 PLAYER_ID = 1

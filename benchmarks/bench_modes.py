@@ -50,8 +50,8 @@ class Watcher:
         for runner in view.all(Runner):
             is_far = math.dist((runner.x, runner.y), (me.x, me.y)) > Crowd.predict_distance
             self.truth.drawn("own" if runner is me else "far" if is_far else "near", tick, runner)
-        for frame in self.client._predictor.near.frames[:1]:
-            self.near_shares.append(sum(map(len, frame.tables[-2:])) / (PLAYERS + DRONES))
+        for state in self.client._predictor.near.states[:1]:
+            self.near_shares.append(sum(map(len, state.tables[-2:])) / (PLAYERS + DRONES))
 
 
 def run(data: Path | None) -> list[Figure]:

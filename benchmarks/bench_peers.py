@@ -206,7 +206,7 @@ def ticks_changed_by_lies(scripts, seconds: float = 6) -> int:
         if cheat is not None:
             tamper(party.clients[1], cheat)
         frames = []
-        party.watch = lambda client, view: frames.append(party.match._server.authority.frame.tables)
+        party.watch = lambda client, view: frames.append(party.match._server.authority.state.tables)
         party.play(seconds)
         assert states(party.clients[0]) == ["cut off" if cheat else "sharing"]
         return frames

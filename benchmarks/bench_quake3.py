@@ -16,8 +16,8 @@ from foretick.wire.bits import Reader, Writer
 from foretick.wire.codebook import Codebook, read_codebook
 from foretick.wire.codebook_training import CodebookLearner
 from foretick.wire.snapshot import Snapshot
-from foretick.world.frame import ENTITIES
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES
 
 BAR = 0.5
 LESSONS = 3  # one lesson finds what to extrapolate, and the next learns the codes for that

@@ -14,9 +14,9 @@ from pygame import Vector2
 import foretick as ft
 from benchmarks.figures import Figure
 from foretick.server.authority import AuthoritativeWorld
-from foretick.world.frame import INPUTS
 from foretick.world.packing import packer
 from foretick.world.simulation import Simulation
+from foretick.world.state import INPUTS
 
 PAWNS, ROCKETS_EACH = 64, 4
 STEPS = 16
@@ -124,12 +124,12 @@ def rollback_ratio(game: ft.Game[Controls], rounds: int = ROUNDS) -> float:
         ]
         for _ in range(STEPS)
     ]
-    history = [present.frame] * STEPS  # kept, as a client keeps it
-    bare.restore(present.frame)
+    history = [present.state] * STEPS  # kept, as a client keeps it
+    bare.restore(present.state)
     bare.step(inputs[0])
 
     def roll_back() -> None:
-        predicted.restore(present.frame)
+        predicted.restore(present.state)
         for index, rows in enumerate(inputs):
             history[index] = predicted.step(rows)
 

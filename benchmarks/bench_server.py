@@ -29,8 +29,8 @@ from foretick.wire.fragments import Assembler
 from foretick.wire.inputs import InputPacket, write_input_packet
 from foretick.wire.snapshot import TICK_BITS
 from foretick.world.compiled import Packer
-from foretick.world.frame import ENTITIES
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES
 
 CLIENTS = 256
 TICK_RATE = 60

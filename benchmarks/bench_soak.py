@@ -17,8 +17,8 @@ import foretick as ft
 from benchmarks import data as recorded
 from benchmarks.figures import Figure
 from foretick import lab
-from foretick.world.frame import ENTITIES, Frame
 from foretick.world.layout import OWNER, words_of
+from foretick.world.state import ENTITIES, State
 
 PLAYERS = 16
 SECONDS = 2 * 3600
@@ -100,12 +100,12 @@ class Truth:
 
         def step_and_note(inputs: list[bytes]) -> object:
             events = step(inputs)
-            self._note(present.frame, match.world)
+            self._note(present.state, match.world)
             return events
 
         present.step = step_and_note
 
-    def _note(self, frame: Frame, world: ft.World[Controls]) -> None:
+    def _note(self, frame: State, world: ft.World[Controls]) -> None:
         rows = [
             (words_of(row)[OWNER], row, layout.reset(row, layout.private))
             for layout, table in zip(self._layouts[ENTITIES:], frame.tables[ENTITIES:], strict=True)

@@ -12,8 +12,8 @@ from foretick.model.player import Player
 from foretick.model.records import Entity, Input
 from foretick.wire.snapshot import Snapshot
 from foretick.world.compiled import Packer
-from foretick.world.frame import ENTITIES
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES
 
 
 @dataclass

@@ -44,7 +44,7 @@ def overhear(party, sender):
     return heard
 
 
-def lose_input_sender(party, client, lost):
+def lose_uplink(party, client, lost):
     """While `lost()` is true, nothing from this client reaches the server."""
     port = party.match._ports[client]
     send, server = port.send, client._connection.session.address

@@ -7,7 +7,7 @@ from benchmarks.bench_peers import mean_error, ticks_changed_by_lies
 from benchmarks.party import liar, states, tamper
 from foretick.lab import Link
 from tests.peers.games import Keys, Shot, Sparse, pawn_of, shooting, still, zigzag
-from tests.peers.rig import linked, lose_input_sender, sharing
+from tests.peers.rig import linked, lose_uplink, sharing
 
 NEAR = Link(rtt_ms=40)
 
@@ -72,7 +72,7 @@ def test_tap_that_reaches_the_server_late_is_drawn_once(lost_frames):
     party, ann, bob = sharing(still, still, direct=NEAR, prediction="full")
     events, counts = count_shots(party, ann, bob)
     until = party.frames + lost_frames
-    lose_input_sender(party, bob, lambda: party.frames < until)
+    lose_uplink(party, bob, lambda: party.frames < until)
     fire(party, 1)
     party.play(2)
     assert len(events) == 1 and counts == sorted(counts) and counts[-1] == 1
@@ -84,7 +84,7 @@ def test_no_tap_is_doubled_by_an_outage_of_the_peers_way_to_the_server(lost_fram
     party, ann, bob = sharing(still, still, direct=NEAR, prediction="full")
     events, _ = count_shots(party, ann, bob)
     until = party.frames + lost_frames
-    lose_input_sender(party, bob, lambda: party.frames < until)
+    lose_uplink(party, bob, lambda: party.frames < until)
     fire(party, 25, 50, lost_frames - 5)
     party.play(3.5)
     assert 0 < pawn_of(party.match.world, bob).shots <= len(events) <= 3

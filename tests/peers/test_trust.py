@@ -10,7 +10,7 @@ from foretick.wire import messages
 from foretick.wire.peers import CloseCause
 from foretick.world.layout import row_of, words_of
 from tests.peers.games import Keys, Line, shooting, still, zigzag
-from tests.peers.rig import linked, lose_input_sender, overhear, sharing, verdict, verdicts_during
+from tests.peers.rig import linked, lose_uplink, overhear, sharing, verdict, verdicts_during
 
 FIRE = 3  # its column
 
@@ -48,7 +48,7 @@ def test_peer_that_changes_its_story_is_cut_off():
 def test_lie_is_found_though_the_input_came_late():
     party, _, bob = sharing()
     until = party.frames + 24
-    lose_input_sender(party, bob, lambda: party.frames < until)
+    lose_uplink(party, bob, lambda: party.frames < until)
     party.play(0.1)
     stamp, lie = bob._input_sender.input_history.stamp + 1, liar(1)
 
@@ -158,7 +158,7 @@ def test_honest_peers_go_on_sharing_at_10_percent_loss():
 
 def test_late_inputs_are_no_lies():
     party, _, bob = sharing(zigzag, shooting(10))
-    lose_input_sender(party, bob, lambda: party.frames % 150 < 25)
+    lose_uplink(party, bob, lambda: party.frames % 150 < 25)
     assert {state for state, _ in verdicts_during(party, 8)} == {"sharing"}
     assert bob.stats.late_inputs > 20
 

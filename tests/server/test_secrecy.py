@@ -5,8 +5,8 @@ import random
 import pytest
 
 from foretick import lab
-from foretick.world.frame import INPUTS
 from foretick.world.layout import words_of
+from foretick.world.state import INPUTS
 from tests.server.field import Bang, Cloaks, Controls, Pawn, Rock, frames, pawn_of, play
 
 LINK = lab.Link(rtt_ms=100, jitter_ms=10, loss=0.05)

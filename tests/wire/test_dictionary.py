@@ -14,9 +14,9 @@ from foretick.wire.codebook_training import CodebookLearner
 from foretick.wire.inputs import write_inputs
 from foretick.wire.row_delta import RowCodec
 from foretick.wire.snapshot import Snapshot
-from foretick.world.frame import ENTITIES
 from foretick.world.layout import row_of
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES
 from fuzz import sample
 from tests.wire.stream import encoded
 

@@ -18,7 +18,7 @@ from foretick.wire.bits import Reader
 from foretick.wire.codebook import Codebook
 from foretick.world import layout, schema, store
 from foretick.world.compiled import Packer
-from foretick.world.frame import ENTITIES
+from foretick.world.state import ENTITIES
 from tests.wire.stream import encoded
 
 PAGE = (Path(__file__).parents[2] / "docs/protocol.md").read_text(encoding="utf-8")

@@ -12,8 +12,8 @@ from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import Codebook, snapshot_layouts
 from foretick.wire.row_delta import RowCodec
 from foretick.wire.snapshot import Snapshot, read_snapshot, write_snapshot
-from foretick.world.frame import ENTITIES
 from foretick.world.layout import row_of, words_of
+from foretick.world.state import ENTITIES
 from fuzz import sample
 from fuzz.sample import SCHEMA
 from tests.wire.stream import contents, encoded, held, play

@@ -172,7 +172,7 @@ class Dice(ft.Game[Keys]):
 def predictor():
     present = AuthoritativeWorld(Dice(), 1, print)
     simulation = Simulation(present.game, present.schema, present.roster, present.seed)
-    simulation.restore(present.frame)
+    simulation.restore(present.state)
     return simulation
 
 

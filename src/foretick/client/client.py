@@ -34,10 +34,10 @@ from foretick.model.records import Message, fields_of
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 from foretick.wire.snapshot import Snapshot
-from foretick.world.frame import Frame
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
+from foretick.world.state import State
 
 G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 
@@ -195,7 +195,7 @@ class Client(Generic[G_co]):
     def confirmed(self) -> View:
         """The last snapshot. An entity that the byte budget deferred is as it last came."""
         known = self._restarts.known
-        return still(self._context, Frame(known.tick, [table.rows for table in known.tables]))
+        return still(self._context, State(known.tick, [table.rows for table in known.tables]))
 
     @property
     def prediction(self) -> str:

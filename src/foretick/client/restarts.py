@@ -16,10 +16,10 @@ from foretick.wire import messages
 from foretick.wire.baseline import Baseline, BaselineTable
 from foretick.wire.bits import Corrupt
 from foretick.wire.snapshot import Snapshot
-from foretick.world.frame import PLAYERS, ROOT
 from foretick.world.layout import words_of
 from foretick.world.players import Roster
 from foretick.world.schema import BEGAN_AT
+from foretick.world.state import PLAYERS, ROOT
 
 
 def game_from(cls: type[Game[Any]], settings: list[int]) -> Game[Any]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from foretick.wire.codebook import Codebook
 from foretick.wire.row_delta import RowCodec
-from foretick.world.frame import ENTITIES, INPUTS
+from foretick.world.state import ENTITIES, INPUTS
 
 BOOKKEEPING = "(ids and masks)"
 OURS = "(players and world)"

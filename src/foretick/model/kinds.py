@@ -1,4 +1,4 @@
-"""How a field's value becomes words, the 64-bit integers that frames are made of.
+"""How a field's value becomes words, the 64-bit integers that states are made of.
 
 `pack` checks and rounds, and appends at most `width` words. `unpack` takes any words at all and
 gives a legal value, so nothing from the network can put an illegal one in a field.

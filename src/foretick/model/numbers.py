@@ -1,4 +1,4 @@
-"""The ways a number becomes one word of a frame.
+"""The ways a number becomes one word of a state.
 
 `word` clamps, wraps and rounds; `value` is its inverse. Doing both is idempotent, which is what
 lets the wire carry the whole state.

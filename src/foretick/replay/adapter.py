@@ -24,10 +24,10 @@ from foretick.replay.header import Header, StoredField, StoredType
 from foretick.replay.kinds import describe, plain, printable, spell
 from foretick.replay.reader import RecordedTick
 from foretick.world.compiled import Packer
-from foretick.world.frame import ENTITIES, PLAYERS, Frame, Rows
 from foretick.world.layout import ID, OWNER, TELEPORTS, Layout, row_of, words_of
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES, PLAYERS, Rows, State
 
 _DOES_NOT_FIT = (TypeError, ValueError, KeyError, OverflowError)
 
@@ -67,11 +67,11 @@ class Adapter:
     def players(self, moment: RecordedTick) -> Rows:
         return self._players.table(moment.players)
 
-    def frame(self, moment: RecordedTick) -> Frame:
+    def state(self, moment: RecordedTick) -> State:
         tables: list[Rows] = [[] for _ in self._schema.tables]
         for number, (place, rows) in self._entities.items():
             tables[ENTITIES + place] = rows.table(moment.entities[number])
-        return Frame(moment.tick, tables)
+        return State(moment.tick, tables)
 
     def events(self, stored: list[StoredEvent]) -> list[Any]:
         known = [(*self._events[e.number], e.words) for e in stored if e.number in self._events]

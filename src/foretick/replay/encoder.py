@@ -12,7 +12,7 @@ from __future__ import annotations
 from array import array
 
 from foretick.world import native
-from foretick.world.frame import Rows
+from foretick.world.state import Rows
 
 REMOVE, CHANGE, ADD = 1, 2, 3
 MAX_STEADY = 2**60  # beyond this a word is foreseen to stay, so that nothing overflows

@@ -18,9 +18,9 @@ from foretick.model.fields import Field
 from foretick.model.game import settings_of
 from foretick.replay import kinds
 from foretick.replay.blocks import Damaged
-from foretick.world.frame import ENTITIES, PLAYERS
 from foretick.world.layout import Layout
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES, PLAYERS
 
 MAX_TICK = 2**48
 MAX_TICK_RATE = 10_000

@@ -19,8 +19,8 @@ from foretick.replay import blocks, header
 from foretick.replay.encoder import TableEncoder, put, put_words
 from foretick.replay.writer import MAX_BACKLOG_BYTES, ReplayWriter
 from foretick.server.server import Server
-from foretick.world.frame import PLAYERS
 from foretick.world.layout import TELEPORTS, Layout
+from foretick.world.state import PLAYERS
 from foretick.world.world import Emitted
 
 BLOCK_S = 1.0
@@ -43,7 +43,7 @@ class Recorder:
         self._kind, self._ticks = blocks.KEY, 0
         self._run_room = 0  # the bytes left before the next key block
         self._disk = ReplayWriter(path)
-        self._disk.write(blocks.HEADER, 0, header.describe(schema, rate, present.frame.tick))
+        self._disk.write(blocks.HEADER, 0, header.describe(schema, rate, present.state.tick))
         self._add([])
         self._flush()
         server.after_step.append(self._add)
@@ -64,7 +64,7 @@ class Recorder:
             self._begin_world()
         tick = bytearray()  # apart, so that Ctrl-C leaves no half of one in the block
         for table, encoder in self._tables.items():
-            encoder.write(tick, self._present.frame.tables[table])
+            encoder.write(tick, self._present.state.tables[table])
         put(tick, len(events))
         for event in events:
             self._put_event(tick, event)

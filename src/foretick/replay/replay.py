@@ -16,9 +16,9 @@ from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.replay.adapter import Adapter
 from foretick.replay.reader import ReplayCursor, ReplayReader, naming, read_file
-from foretick.world.frame import Frame
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
+from foretick.world.state import State
 
 G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 
@@ -54,7 +54,7 @@ class Replay(Generic[G_co]):
             self._cursor = ReplayCursor(tape)
             self._start = self._cursor.after.start
             self._game: Any = self._adapter.game(tape.settings(self._start))
-        self._frames: list[Frame] = []
+        self._states: list[State] = []
         self._tick = float(tape.first_tick)
         self._speed = 1.0
         self.paused = False
@@ -144,10 +144,10 @@ class Replay(Generic[G_co]):
             self._start = after.start
         self._context.roster.restore(self._adapter.players(after))
         blends = before.start is after.start and before.tick <= self._tick < after.tick
-        made = {frame.tick: frame for frame in self._frames}
+        made = {state.tick: state for state in self._states}
         moments = [before, after] if blends else [after]
-        self._frames = [made.get(each.tick) or self._adapter.frame(each) for each in moments]
-        sources = Sources(Track(self._frames, self._tick, 0.0))
+        self._states = [made.get(each.tick) or self._adapter.state(each) for each in moments]
+        sources = Sources(Track(self._states, self._tick, 0.0))
         return self._builder.paint(sources, FORGETFUL_S, False, events)
 
 

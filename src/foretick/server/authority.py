@@ -16,11 +16,11 @@ from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import Entity, Message
 from foretick.server.options import MAX_PLAYERS
-from foretick.world.frame import INPUTS, ROOT, Frame, Rows
 from foretick.world.native import row_id
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
+from foretick.world.state import INPUTS, ROOT, Rows, State
 from foretick.world.world import Emitted
 
 
@@ -41,7 +41,7 @@ class AuthoritativeWorld:
         self._joined: set[Player] = set()
         self._next_game: Game[Any] | None = None
         self._hooks: deque[Callable[[], object]] = deque()
-        self.frame: Frame = self._simulation.run_hook(game.start)
+        self.state: State = self._simulation.run_hook(game.start)
 
     def next_serial(self) -> int:
         return next(self._serials)
@@ -131,7 +131,7 @@ class AuthoritativeWorld:
         """Makes the next tick from the clients' inputs, which are sorted by player."""
         if self._bots:
             inputs = sorted([*inputs, *map(self._bot_input, self._bots)], key=row_id)
-        self.frame = self._simulation.step(inputs)
+        self.state = self._simulation.step(inputs)
         return self._simulation.take_events()
 
     def _bot_input(self, bot: Player) -> bytes:

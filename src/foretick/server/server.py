@@ -106,11 +106,11 @@ class Server:
         events = self.authority.step(take_inputs(remotes, self.world.tick + 1))
         for watcher in self.after_step:
             watcher(events)
-        self._index.update(self.authority.frame, events)
+        self._index.update(self.authority.state, events)
         send_snapshots(remotes, self._index, tick_at, now)
         if self.clients.peer_broker.sharers:
             self.clients.peer_broker.update(now)
-        self._trainer.update(self.authority.frame, remotes)
+        self._trainer.update(self.authority.state, remotes)
 
     def _kick(self, player: Player, reason: str) -> None:
         self.clients.kick(player, reason, self._now)

@@ -18,10 +18,10 @@ from foretick.model.game import Game
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.replication.index import hides_entities
 from foretick.wire.snapshot import Snapshot
-from foretick.world.frame import ENTITIES, INPUTS, Frame, Rows
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
+from foretick.world.state import ENTITIES, INPUTS, Rows, State
 
 log = logging.getLogger("foretick.server")
 
@@ -52,7 +52,7 @@ class SharedPrediction:
         self._schema = authority.schema
         self._simulation = _speculation(authority)
         self._hides = hides_entities(authority.game)
-        self._frames: list[Frame] = []
+        self._states: list[State] = []
         self._inputs: Rows = []
         self._cap_ticks = max_ticks
         self._ticks_served = 0
@@ -75,7 +75,7 @@ class SharedPrediction:
             return
         ticks = max(1, min(math.ceil(lead_ticks), self.max_ticks))
         try:
-            future = self._frame(ticks)
+            future = self._state(ticks)
         except Exception:
             log.exception("The game failed in the server's future, with is_server false.")
             self._has_failed = True
@@ -89,18 +89,18 @@ class SharedPrediction:
             for table in range(ENTITIES, len(future.tables))
         ]
 
-    def _frame(self, ticks_ahead: int) -> Frame:
-        present = self._authority.frame
-        if not self._frames or self._frames[0] is not present:
+    def _state(self, ticks_ahead: int) -> State:
+        present = self._authority.state
+        if not self._states or self._states[0] is not present:
             layout = self._schema.input
             self._inputs = [layout.reset(row, layout.once) for row in present.tables[INPUTS]]
-            self._frames = [present]
+            self._states = [present]
             self._ticks_served += 1
             self._simulation.restore(present)
-        while len(self._frames) <= ticks_ahead:
-            self._frames.append(self._simulation.step(self._inputs))
+        while len(self._states) <= ticks_ahead:
+            self._states.append(self._simulation.step(self._inputs))
             self._simulation.take_events()
-        return self._frames[ticks_ahead]
+        return self._states[ticks_ahead]
 
     def _visible(self, table: int, future: Rows, in_sight: Rows) -> Rows:
         layout = self._schema.tables[table]

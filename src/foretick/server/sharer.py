@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from foretick.transport import Address
 from foretick.wire import messages
 from foretick.wire.peers import MAX_STAMPS, Mark, ReceivedInput
-from foretick.world.frame import INPUTS, Rows, find
 from foretick.world.input_queue import ONCE_LIFETIME_S
 from foretick.world.layout import Layout
+from foretick.world.state import INPUTS, Rows, find
 
 if TYPE_CHECKING:
     from foretick.server.remote_client import RemoteClient

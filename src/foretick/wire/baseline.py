@@ -10,7 +10,7 @@ A table also remembers some of the rows that left it, so one that comes back int
 from __future__ import annotations
 
 from foretick.world import native
-from foretick.world.frame import Rows
+from foretick.world.state import Rows
 
 # Departed rows are kept in small buckets by id, so that a fold copies little.
 _BUCKETS = 31

@@ -15,16 +15,16 @@ from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.huffman import read_code, write_code
 from foretick.wire.row_delta import RowCodec, code_count
 from foretick.wire.table_delta import TableCodec
-from foretick.world.frame import ENTITIES
 from foretick.world.layout import Layout
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES
 
 SLOT_BITS = 2
 SLOTS = 2**SLOT_BITS  # a packet names its codebook by one of these, which a client's take in turn
 
 
 def snapshot_layouts(schema: Schema) -> list[Layout]:
-    """A frame's tables, then the entity tables again, for the server's future."""
+    """A state's tables, then the entity tables again, for the server's future."""
     return schema.tables + schema.tables[ENTITIES:]
 
 

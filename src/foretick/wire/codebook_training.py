@@ -16,8 +16,8 @@ from foretick.wire.huffman import ESCAPE, UNTRAINED, Code, train
 from foretick.wire.inputs import write_inputs
 from foretick.wire.row_delta import CONTEXTS, GROUP, RowCodec
 from foretick.wire.snapshot import Snapshot, write_snapshot
-from foretick.world.frame import Rows
 from foretick.world.schema import Schema
+from foretick.world.state import Rows
 
 SPELLED_OUT_BITS = 12  # about what a key costs after an escape
 WORTHWHILE = 0.05  # a codebook costs bytes to hand out, so it must save this share of the keys

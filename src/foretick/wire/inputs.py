@@ -19,7 +19,7 @@ from foretick.wire import bits
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.wire.snapshot import GENERATION_BITS, TICK_BITS
-from foretick.world.frame import Rows
+from foretick.world.state import Rows
 
 SERIAL_BITS = 8
 MAX_INPUTS = 512

@@ -29,7 +29,7 @@ from foretick.wire import bits
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import Codebook
 from foretick.wire.inputs import InputPacket, read_inputs, write_inputs
-from foretick.world.frame import Rows
+from foretick.world.state import Rows
 
 MAX_HINTS = 32  # in one packet
 

@@ -20,7 +20,7 @@ from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.world import native
-from foretick.world.frame import Rows
+from foretick.world.state import Rows
 
 TICK_BITS = 16
 GENERATION_BITS = 3

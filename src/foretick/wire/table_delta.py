@@ -19,7 +19,7 @@ from foretick.wire.baseline import BaselineTable, Entry
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.row_delta import RowCodec
 from foretick.world import native
-from foretick.world.frame import Rows
+from foretick.world.state import Rows
 from foretick.world.store import MAX_ENTITIES
 
 _REMOVED = -1

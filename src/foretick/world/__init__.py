@@ -1,1 +1,1 @@
-"""Live objects, flat frames, and stepping from one tick to the next."""
+"""Live objects, flat states, and stepping from one tick to the next."""

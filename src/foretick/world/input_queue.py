@@ -10,8 +10,8 @@ the server will do with a late input.
 
 from __future__ import annotations
 
-from foretick.world.frame import Rows
 from foretick.world.layout import Layout, row_of, words_of
+from foretick.world.state import Rows
 
 HOLD_S = 0.5
 ONCE_LIFETIME_S = 1.0

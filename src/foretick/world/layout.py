@@ -1,7 +1,7 @@
 """Where each field lies in a row.
 
 A row is one record as `bytes`: 64-bit words in this machine's byte order. Rows never change, so
-frames, snapshots and histories share them, and an idle entity is the same object in all.
+states, snapshots and histories share them, and an idle entity is the same object in all.
 
     entity          id | owner | fields... | teleports | random draws | spawn and event counts...
     anything else   id | fields...

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from foretick.model.player import Player
 from foretick.world.compiled import Packer
-from foretick.world.frame import Rows
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.schema import PlayerRow
+from foretick.world.state import Rows
 
 MAX_REMEMBERED = 4096  # a field may still hold a player who left, and should keep the name
 

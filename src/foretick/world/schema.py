@@ -9,8 +9,8 @@ from foretick.model.fields import Field, field
 from foretick.model.game import Game, settings_of
 from foretick.model.player import MAX_NAME_LENGTH
 from foretick.model.records import Entity, Event, Record, fields_of
-from foretick.world.frame import ENTITIES
 from foretick.world.layout import Layout
+from foretick.world.state import ENTITIES
 
 MAX_TYPES = 256  # entities and events together
 MAX_COUNTERS = 32  # in a game with more types, some share a counter

@@ -1,7 +1,7 @@
 """Runs a game: `step` makes tick T from tick T-1 and the inputs for T.
 
 After every step and hook each field is rounded to its declared precision and written back, so a
-frame is the whole state, on the server and on a client alike.
+state is the whole state, on the server and on a client alike.
 """
 
 from __future__ import annotations
@@ -11,10 +11,10 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.world import native
-from foretick.world.frame import INPUTS, Frame, Rows
 from foretick.world.packing.packer import FieldError
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
+from foretick.world.state import INPUTS, Rows, State
 from foretick.world.store import Store
 from foretick.world.world import Authority, Emitted, World
 
@@ -34,11 +34,11 @@ class Simulation:
         self._input_rows: Rows = []
         self._input_objects: list[Any] = []
 
-    def restore(self, frame: Frame) -> None:
-        self.store.restore(frame)
-        self.world.tick = frame.tick
+    def restore(self, state: State) -> None:
+        self.store.restore(state)
+        self.world.tick = state.tick
 
-    def step(self, inputs: Rows, ticks: int = 1) -> Frame:
+    def step(self, inputs: Rows, ticks: int = 1) -> State:
         """Advances by one step that is `ticks` long. `inputs` is sorted by player id."""
         world = self.world
         world.tick += ticks
@@ -56,7 +56,7 @@ class Simulation:
         finally:
             world._stepping = False
 
-    def run_hook(self, hook: Callable[..., None], *arguments: Any) -> Frame:
+    def run_hook(self, hook: Callable[..., None], *arguments: Any) -> State:
         try:
             hook(self.world, *arguments)
             return self.store.gather(self.world.tick, self._input_rows)
@@ -81,7 +81,7 @@ class Simulation:
         self._input_rows = rows
 
     def _abandon(self) -> None:
-        """A step that failed half-way must leave no trace once a frame is restored."""
+        """A step that failed half-way must leave no trace once a state is restored."""
         self.store.distrust()
         self.world._emitted = []
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from foretick.model.records import Entity
 from foretick.world.compiled import Finder, Packer
-from foretick.world.frame import ENTITIES, INPUTS, PLAYER_COUNTERS, PLAYERS, ROOT, Frame, Rows
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, PLAYERS, ROOT, Rows, State
 
 MAX_ENTITIES = 1_000_000
 _ID = attrgetter("id")
@@ -82,15 +82,15 @@ class Store:
             tally for tally in self.lists[PLAYER_COUNTERS] if tally.id != player_id
         ]
 
-    def gather(self, tick: int, inputs: Rows) -> Frame:
-        """Rounds every entity in place, and returns them all as a frame."""
+    def gather(self, tick: int, inputs: Rows) -> State:
+        """Rounds every entity in place, and returns them all as a state."""
         tables = self._rows = self._rows.copy()
         for table in self._live_tables:
             if self.lists[table] or tables[table]:
                 tables[table] = self.packers[table].gather(self.lists[table], tables[table])
         tables[PLAYERS] = self.roster.rows
         tables[INPUTS] = inputs
-        return Frame(tick, tables)
+        return State(tick, tables)
 
     def distrust(self) -> None:
         """Entities may differ from their last rows, so the next `restore` loads every one."""
@@ -98,14 +98,14 @@ class Store:
             for entity in self.lists[table]:
                 entity._row = None
 
-    def restore(self, frame: Frame) -> None:
-        """Entities that are in both the store and the frame remain the same objects."""
+    def restore(self, state: State) -> None:
+        """Entities that are in both the store and the state remain the same objects."""
         came_or_went = False
         for table in self._live_tables:
-            entities = self.packers[table].restore(self.lists[table], frame.tables[table])
+            entities = self.packers[table].restore(self.lists[table], state.tables[table])
             came_or_went |= entities is not self.lists[table]
             self.lists[table] = entities
         if came_or_went:
             self.by_id = {e.id: e for entities in self.lists[ENTITIES:] for e in entities}
             self.sequences.clear()
-        self._rows = frame.tables
+        self._rows = state.tables

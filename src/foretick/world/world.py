@@ -11,9 +11,9 @@ from foretick.model.player import Player, check_name
 from foretick.model.records import Entity, Event
 from foretick.world import ids
 from foretick.world.compiled import Packer
-from foretick.world.frame import INPUTS, ROOT
 from foretick.world.layout import COUNTS, DRAWS, TELEPORTS
 from foretick.world.rng import Stream
+from foretick.world.state import INPUTS, ROOT
 from foretick.world.store import Store
 
 E = TypeVar("E", bound=Entity)

@@ -7,10 +7,10 @@ still while it is late. Past the last hint, the peer is taken to go on holding w
 
 from __future__ import annotations
 
-from foretick.world.frame import Rows
 from foretick.world.input_queue import InputQueue
 from foretick.world.layout import Layout
 from foretick.world.native import WORD_BYTES, place_of
+from foretick.world.state import Rows
 
 
 class Hints:

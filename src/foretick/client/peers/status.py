@@ -8,7 +8,7 @@ from typing import Literal
 from foretick.model.player import Player
 from foretick.wire.peers import CloseCause
 
-State = Literal["connecting", "sharing", "paused", "unreachable", "cut off"]
+PeerState = Literal["connecting", "sharing", "paused", "unreachable", "cut off"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Peer:
     """Another player to whom the server has introduced this client, at one moment."""
 
     player: Player
-    state: State
+    state: PeerState
     """Only "cut off" is for good: it is the state of a peer that lied."""
     reason: str
     """Why it is in that state, in words for a player."""
@@ -47,7 +47,7 @@ _REASONS = {
 
 
 def stopped(player: Player, cause: CloseCause, *, found_here: bool) -> Peer:
-    state: State = "paused"
+    state: PeerState = "paused"
     if cause is CloseCause.UNREACHABLE:
         state = "unreachable"
     elif cause is CloseCause.LIED and found_here:

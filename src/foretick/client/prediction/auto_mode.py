@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 from foretick.client.prediction.modes import COARSE_TICKS, SPLITTING, has_positions
 from foretick.client.prediction.predictor import Predictor
-from foretick.world.frame import entity_count
 from foretick.world.schema import Schema
+from foretick.world.state import entity_count
 
 SHARE = 0.5  # of a frame, in the frames that re-simulate
 DELAY_SHARE = 0.8  # input delay is felt more than a busy frame, so it comes only beyond this
@@ -134,7 +134,7 @@ class Depth:
         offered = ["full"]
         if self._has_positions:
             offered += ["coarse", *["server"] * self._future_reaches, "nearby"]
-        near = 1 + entity_count(predictor.near.frames[0]) if predictor.mode in SPLITTING else None
+        near = 1 + entity_count(predictor.near.states[0]) if predictor.mode in SPLITTING else None
         load = Load(1 + entity_count(predictor.confirmed), near, self._ticks)
         self.governor.choose(offered, load, frame_s, now)
 

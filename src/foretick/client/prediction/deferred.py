@@ -1,7 +1,7 @@
-"""Makes a whole frame of a snapshot that the byte budget left partial.
+"""Makes a whole state of a snapshot that the byte budget left partial.
 
 A deferred row is older than the snapshot. Taking it as it is would draw its entity jumping back, so
-the client's own prediction for that tick stands in for it. Where the prediction has no frame for
+the client's own prediction for that tick stands in for it. Where the prediction has no state for
 that very tick, the row's smooth fields are carried along the predicted course. With the server's
 future, a far row keeps its last velocity. An entity that is not predicted stays where it was.
 """
@@ -12,16 +12,16 @@ from array import array
 
 from foretick.wire.baseline import BaselineTable, Entry
 from foretick.world import native
-from foretick.world.frame import Frame, Rows
 from foretick.world.layout import TELEPORTS, Layout
+from foretick.world.state import Rows, State
 
 _FAR = 2.0**52  # a move any longer could overflow a word
 
 
 class Course:
-    """What the client foresaw for one table, from one frame to a later one."""
+    """What the client foresaw for one table, from one state to a later one."""
 
-    def __init__(self, start: Frame, end: Frame, table: int) -> None:
+    def __init__(self, start: State, end: State, table: int) -> None:
         self.started, self.ended = start.tables[table], end.tables[table]
         self.end_tick = end.tick
         self.ticks = max(1, end.tick - start.tick)

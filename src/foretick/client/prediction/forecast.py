@@ -62,7 +62,7 @@ class Forecast:
         is_new = snapshot.tick > predictor.confirmed.tick
         if is_new:
             predictor.confirm(known, snapshot)
-            predicted_before = predictor.near.frame_at(snapshot.tick - 1)
+            predicted_before = predictor.near.state_at(snapshot.tick - 1)
             self._timeline.remember(predictor.confirmed, predicted_before)
             self._depth.reconsider(predictor, self._clock_tick, self._time_sync.frame_s, now)
         if is_new or self._depth.mode != self._rebased_in:

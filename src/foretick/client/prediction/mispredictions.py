@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections import Counter
 
 from foretick.world import native
-from foretick.world.frame import Rows
 from foretick.world.layout import OWNER, Layout
+from foretick.world.state import Rows
 
 SPAWN, REMOVAL = "(spawn)", "(removal)"
 _OWNER = OWNER

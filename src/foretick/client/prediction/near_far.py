@@ -1,4 +1,4 @@
-"""Divides a frame into the near set and the far set.
+"""Divides a state into the near set and the far set.
 
 Near are the player's own entities, those without a position, types that ask for it, and whatever is
 within `predict_distance` or will come that close during the lead.
@@ -16,9 +16,9 @@ from foretick.client.prediction.proximity import Avatar, Proximity, ViewerPath
 from foretick.client.prediction.rollback import Rollback
 from foretick.model.game import Game, overrides
 from foretick.model.player import Player
-from foretick.world.frame import Frame
 from foretick.world.simulation import Simulation
 from foretick.world.spatial.positions import coordinates
+from foretick.world.state import State
 from foretick.world.world import World
 
 DIVISION_S, LONGEST_DIVISION_S = 1 / 15, 1 / 10
@@ -29,7 +29,7 @@ NEAREST_FEW = 16  # are near, in a game that sets no `predict_distance`
 
 class NearFarSplit:
     def __init__(self, scratch_world: Simulation, me: Player) -> None:
-        """`scratch_world` is a spare world, in which the game's `viewpoint` can see a whole frame."""
+        """`scratch_world` is a spare world, in which the game's `viewpoint` can see a whole state."""
         schema = scratch_world.store.schema
         self.tables = {
             table: Proximity(schema.tables[table], me.id)
@@ -47,50 +47,50 @@ class NearFarSplit:
     def restart(self, game: Game[Any]) -> None:
         self._scratch_world.game, self._viewpoint = game, None
 
-    def resume(self, near: Frame | None) -> None:
+    def resume(self, near: State | None) -> None:
         """Says what was near while no division was being made."""
         for table, proximity in self.tables.items():
             proximity.start_from([] if near is None else near.tables[table])
         self._split_at = -math.inf
 
-    def still_near(self, frame: Frame, last: Rollback) -> Frame:
+    def still_near(self, state: State, last: Rollback) -> State:
         """The near set, by the last division. `last` is the last near set."""
-        predicted = last.frame_at(frame.tick) or (last.frames[-1] if last.frames else None)
-        tables = frame.tables.copy()
+        predicted = last.state_at(state.tick) or (last.states[-1] if last.states else None)
+        tables = state.tables.copy()
         for table, proximity in self.tables.items():
             foreseen = [] if predicted is None else predicted.tables[table]
             tables[table] = proximity.still_near(tables[table], foreseen)
-        return Frame(frame.tick, tables)
+        return State(state.tick, tables)
 
     def is_due(self, tick: int, is_convenient: bool) -> bool:
         """A division costs a re-simulation, so it waits a little for one that is needed anyway."""
         return tick - self._split_at >= (self._lasts_ticks if is_convenient else self._most_ticks)
 
-    def divide(self, frame: Frame, last: Rollback, depth: int, slides: bool) -> tuple[Frame, Frame]:
+    def divide(self, state: State, last: Rollback, depth: int, slides: bool) -> tuple[State, State]:
         """The near set and the far. Both hold what is always near. `last` is the last near set.
 
         If drawn times slide as entities cross, they are near for longer, on both sides.
         """
-        start, end = self._way(frame, last)
+        start, end = self._way(state, last)
         path = ViewerPath(start, end, depth + self._lasts_ticks - 1, WARNING if slides else 1.0)
         linger_ticks = round(LINGER * depth) if slides and self._split_at > -math.inf else 0
         for table, proximity in self.tables.items():
-            proximity.measure(frame.tables[table], frame.tick, path)
-        radius, nearer, further = self._radius(), frame.tables.copy(), frame.tables.copy()
+            proximity.measure(state.tables[table], state.tick, path)
+        radius, nearer, further = self._radius(), state.tables.copy(), state.tables.copy()
         for table, proximity in self.tables.items():
             nearer[table], further[table] = proximity.divide(radius, linger_ticks)
-        self._split_at = frame.tick
-        return Frame(frame.tick, nearer), Frame(frame.tick, further)
+        self._split_at = state.tick
+        return State(state.tick, nearer), State(state.tick, further)
 
-    def _way(self, frame: Frame, last: Rollback) -> tuple[list[float], list[float]]:
-        """The viewpoint in this frame, and as last predicted."""
+    def _way(self, state: State, last: Rollback) -> tuple[list[float], list[float]]:
+        """The viewpoint in this state, and as last predicted."""
         if overrides(self._scratch_world.game, "viewpoint"):
-            self._scratch_world.restore(frame)
+            self._scratch_world.restore(state)
             start = self._look_from(self._scratch_world.world)
-            end = self._look_from(last.simulation.world) if last.frames else None
+            end = self._look_from(last.simulation.world) if last.states else None
         else:
-            start = self._avatar.position(frame.tables)
-            end = self._avatar.position(last.frames[-1].tables) if last.frames else None
+            start = self._avatar.position(state.tables)
+            end = self._avatar.position(last.states[-1].tables) if last.states else None
         self._viewpoint = start or self._viewpoint
         start = self._viewpoint or [0.0, 0.0, 0.0]
         return start, end or start

@@ -20,8 +20,8 @@ from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.wire.baseline import Baseline
 from foretick.wire.snapshot import Snapshot
-from foretick.world.frame import ENTITIES, Frame, Rows
 from foretick.world.simulation import Simulation
+from foretick.world.state import ENTITIES, Rows, State
 
 
 class Predictor:
@@ -37,8 +37,8 @@ class Predictor:
         self.coarse = Rollback(simulation(), input_predictor(), COARSE_TICKS)
         # A far spawn or event is left to the server: long steps would get its count wrong.
         self.coarse.simulation.world._may_predict = lambda origin: False
-        self.future: list[Frame] = []
-        self.confirmed = Frame(0, [])
+        self.future: list[State] = []
+        self.confirmed = State(0, [])
         self.near_far = NearFarSplit(simulation(), me)
         self.corrections = Mispredictions(me.id)
         self.corrected = 0
@@ -62,12 +62,12 @@ class Predictor:
             rollback.simulation.game = game
             rollback.stop()
         self.near_far.restart(game)
-        self.mode, self.future, self.confirmed = "off", [], Frame(0, [])
+        self.mode, self.future, self.confirmed = "off", [], State(0, [])
 
     def confirm(self, known: Baseline, snapshot: Snapshot) -> None:
         """Takes the newest snapshot, and notes where it contradicts the prediction."""
         tables = [known.table(table).rows for table in range(len(self._schema.tables))]
-        predicted = self.near.frame_at(snapshot.tick)
+        predicted = self.near.state_at(snapshot.tick)
         if snapshot.gone is not None and self.confirmed.tables:
             for table in self._schema.entity_tables:
                 if snapshot.gone[table] is not None:
@@ -76,10 +76,10 @@ class Predictor:
         self._ahead = self._extrapolate(known, snapshot, tables) if is_partial_future else []
         if predicted is not None:
             self.corrected += self._contradicts(tables, predicted)
-        self.confirmed = Frame(snapshot.tick, tables)
+        self.confirmed = State(snapshot.tick, tables)
 
     def rebase(self, mode: str, known: Baseline, snapshot: Snapshot, tick: int) -> None:
-        """Starts the prediction again from the confirmed frame, unless it had foreseen that."""
+        """Starts the prediction again from the confirmed state, unless it had foreseen that."""
         if mode == "server" and not snapshot.future_ticks:
             # Until the server has heard the wish, the far set stays at the time it is drawn at.
             mode = {"off": "nearby", "server": "coarse"}.get(self.mode, self.mode)
@@ -109,26 +109,26 @@ class Predictor:
         self.coarse.run_to(tick, self._events.predict)
 
     def _split(
-        self, mode: str, frame: Frame, snapshot: Snapshot, depth: int
-    ) -> tuple[Frame, Frame | None]:
+        self, mode: str, state: State, snapshot: Snapshot, depth: int
+    ) -> tuple[State, State | None]:
         """The near set, and the far set unless the last division stands."""
         if mode != self.mode:
-            self.near_far.resume(self.near.frames[0] if self.near.frames else None)
-        near = self.near_far.still_near(frame, self.near)
-        if not self.near_far.is_due(frame.tick, not self.near.matches(near, snapshot, True)):
+            self.near_far.resume(self.near.states[0] if self.near.states else None)
+        near = self.near_far.still_near(state, self.near)
+        if not self.near_far.is_due(state.tick, not self.near.matches(near, snapshot, True)):
             return near, None
-        return self.near_far.divide(frame, self.near, depth, slides=mode == "nearby")
+        return self.near_far.divide(state, self.near, depth, slides=mode == "nearby")
 
-    def _future(self, known: Baseline, snapshot: Snapshot) -> list[Frame]:
+    def _future(self, known: Baseline, snapshot: Snapshot) -> list[State]:
         ahead = self._ahead or [each.rows for each in known.tables[len(self._schema.tables) :]]
         tables = self.confirmed.tables[:ENTITIES] + ahead
-        return [self.confirmed, Frame(snapshot.tick + snapshot.future_ticks, tables)]
+        return [self.confirmed, State(snapshot.tick + snapshot.future_ticks, tables)]
 
     def _extrapolate(self, known: Baseline, snapshot: Snapshot, tables: list[Rows]) -> list[Rows]:
         """Brings the far rows of `tables` up to date, and returns the server's future to match."""
         futures = known.tables[len(tables) :]
         ahead = [each.rows for each in futures]
-        near = self.near.frames or [Frame(0, [[] for _ in tables])]
+        near = self.near.states or [State(0, [[] for _ in tables])]
         for table in self.near_far.tables:
             tables[table], ahead[table - ENTITIES] = self._patchers[table].extrapolate(
                 known.table(table),
@@ -141,16 +141,16 @@ class Predictor:
             )
         return ahead
 
-    def _without_the_interpolated(self, frame: Frame) -> Frame:
+    def _without_the_interpolated(self, state: State) -> State:
         if len(self._simulated) == len(self._schema.entity_tables):
-            return frame
+            return state
         kept = [*range(ENTITIES), *self._simulated]
-        return Frame(frame.tick, [rows if t in kept else [] for t, rows in enumerate(frame.tables)])
+        return State(state.tick, [rows if t in kept else [] for t, rows in enumerate(state.tables)])
 
-    def _contradicts(self, tables: Sequence[Rows], predicted: Frame) -> bool:
+    def _contradicts(self, tables: Sequence[Rows], predicted: State) -> bool:
         wrong = False
         for table in self._simulated:
-            started, rows = self.near.frames[0].tables[table], predicted.tables[table]
+            started, rows = self.near.states[0].tables[table], predicted.tables[table]
             if rows != tables[table]:
                 layout = self._schema.tables[table]
                 wrong |= self.corrections.compare(layout, started, rows, tables[table])
@@ -159,9 +159,9 @@ class Predictor:
     def _patched(self, known: Baseline, table: int, tick: int) -> Rows:
         courses = []
         for rollback in (self.near, self.coarse) if table in self.near_far.tables else (self.near,):
-            if (frames := rollback.frames) and table in self._simulated:
-                end = next((frame for frame in frames if frame.tick >= tick), frames[-1])
-                courses.append(Course(frames[0], end, table))
+            if (states := rollback.states) and table in self._simulated:
+                end = next((state for state in states if state.tick >= tick), states[-1])
+                courses.append(Course(states[0], end, table))
         last = self.confirmed
         patcher = self._patchers[table]
         return patcher.patch(known.table(table), last.tables[table], last.tick, tick, courses)

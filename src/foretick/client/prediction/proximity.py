@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from foretick.world import ids, native
-from foretick.world.frame import Rows
 from foretick.world.layout import Layout
 from foretick.world.spatial.positions import Locator
+from foretick.world.state import Rows
 
 _PEAK_FADE = 0.995  # a division
 _STAY = 1.1  # times the radius, so that the edge does not flicker
@@ -22,7 +22,7 @@ class ViewerPath:
 
 
 class Avatar:
-    """Finds the default viewpoint in a frame, without making its entities."""
+    """Finds the default viewpoint in a state, without making its entities."""
 
     def __init__(self, layouts: list[Layout], player_id: int) -> None:
         self._locators = [Locator(layout) for layout in layouts]

@@ -12,10 +12,10 @@ from bisect import bisect_left
 from foretick.client.inputs.queue import InputHistory
 from foretick.client.peers.hints import HintedInputs, Hints
 from foretick.wire.snapshot import Snapshot
-from foretick.world.frame import INPUTS, Frame, Rows
 from foretick.world.input_queue import InputQueue
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
+from foretick.world.state import INPUTS, Rows, State
 
 OWING = -1
 
@@ -51,17 +51,17 @@ class InputPredictor:
         held = self._held[self._own_place]
         self._schedule.resume(snapshot.tick, held, snapshot.consumed, [*snapshot.pending_once])
 
-    def still_hold(self, frames: list[Frame]) -> bool:
-        """Whether the hints bear out the inputs that made these frames from the first.
+    def still_hold(self, states: list[State]) -> bool:
+        """Whether the hints bear out the inputs that made these states from the first.
 
         If they do, guessing goes on from the last. If not, call `restart`.
         """
         if not (self._hints.rows or self._hinted):
             return True
-        self._restart_the_others(frames[0].tables[INPUTS], frames[0].tick)
+        self._restart_the_others(states[0].tables[INPUTS], states[0].tick)
         own = slice(self._own_place, self._own_place + 1)
-        for frame in frames[1:]:
-            rows, used = self._others_at(frame.tick), frame.tables[INPUTS]
+        for state in states[1:]:
+            rows, used = self._others_at(state.tick), state.tables[INPUTS]
             rows[own] = used[own]
             if rows != used:
                 return False

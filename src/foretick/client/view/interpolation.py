@@ -1,4 +1,4 @@
-"""Finds an entity's smooth fields at any moment between frames."""
+"""Finds an entity's smooth fields at any moment between states."""
 
 from __future__ import annotations
 
@@ -6,21 +6,21 @@ from array import array
 
 from foretick.model.numbers import Stepped
 from foretick.world import native
-from foretick.world.frame import Frame, Rows
 from foretick.world.layout import TELEPORTS, Layout
+from foretick.world.state import Rows, State
 
 
 class Track:
     """Frames in order, the fractional tick to draw, and how far that moved since the last view."""
 
-    def __init__(self, frames: list[Frame], tick: float, elapsed: float, reach: float = 1) -> None:
-        self.frames = frames
+    def __init__(self, states: list[State], tick: float, elapsed: float, reach: float = 1) -> None:
+        self.states = states
         self.tick = tick
         self.elapsed = elapsed
-        self.reach = reach  # over 1, the last two frames are extrapolated
+        self.reach = reach  # over 1, the last two states are extrapolated
         self.is_past = False  # whether it just goes on from the last view's
-        self.is_predicted = False  # if so, the last frame says which entities there are
-        self.ticks = [frame.tick for frame in frames]
+        self.is_predicted = False  # if so, the last state says which entities there are
+        self.ticks = [state.tick for state in states]
 
 
 class TrackCursor:
@@ -55,13 +55,13 @@ class TrackCursor:
             if earlier < tick:
                 break
             place, later = place - 1, earlier
-        self._before = track.frames[max(0, place - 1)].tables[self._table]
-        self.after = track.frames[place].tables[self._table]
+        self._before = track.states[max(0, place - 1)].tables[self._table]
+        self.after = track.states[place].tables[self._table]
         self._share = min(track.reach, (tick - earlier) / (later - earlier)) if place else 1.0
         self._place_before = self._place_after = 0
 
     def sample(self, id: int, otherwise: bytes) -> None:
-        """An entity that is in only one frame, or teleported between them, is not blended."""
+        """An entity that is in only one state, or teleported between them, is not blended."""
         start = end = otherwise
         place = _find(self.after, id, self._place_after)
         has_end = place >= 0

@@ -1,6 +1,6 @@
 """Poses one table's entities for drawing: blended between ticks, with corrections eased.
 
-When the frames change under an entity, the gap between where it was drawn and where it should have
+When the states change under an entity, the gap between where it was drawn and where it should have
 been becomes an offset, which then fades. That one rule covers a misprediction, a change of mode,
 and a crossing between the near and far sets. A teleport clears the offset.
 """
@@ -11,13 +11,13 @@ from array import array
 
 from foretick.client.view.interpolation import Track, TrackCursor
 from foretick.world import native
-from foretick.world.frame import Rows
 from foretick.world.layout import Layout
+from foretick.world.state import Rows
 
 _EASE_S = 0.1
 _SLIDE_UP = 0.75  # ticks of lag lost in a tick, by an entity that has come near
 _SLIDE_BACK = 0.65
-_GONE_S = 0.25  # far frames lag, and may still hold what was just seen to go
+_GONE_S = 0.25  # far states lag, and may still hold what was just seen to go
 
 # A pose is what is remembered of one drawn entity. Three numbers follow for each smooth part.
 _TELEPORTS = 0  # plus 1, so that a new pose is all zeros
@@ -52,7 +52,7 @@ class Smoother:
         self._poses = array("d", [0.0])  # in the order of `_drawn`
         self._drawn: Rows = []
         self._gone: dict[int, float] = {}  # until when, by id
-        # Far frames can also lead. What they have removed must not come back for a last moment.
+        # Far states can also lead. What they have removed must not come back for a last moment.
         self._foreseen: dict[int, float] = {}  # the tick by which it goes, by id
         self._seconds = self._elapsed_s = self._far_end = 0.0
 
@@ -67,7 +67,7 @@ class Smoother:
         elapsed_s: float,
         changed: bool,
     ) -> DrawnTable:
-        """The near set `started` as those rows and `ended` as these. `changed` is of the frames."""
+        """The near set `started` as those rows and `ended` as these. `changed` is of the states."""
         self._seconds += elapsed_s
         self._elapsed_s = elapsed_s
         far_lag = 0.0
@@ -81,7 +81,7 @@ class Smoother:
             self._far_now.seek(far, far.tick)
             self._far_then.seek(far, far.tick - far.elapsed)
             far_lag, self._far_end = max(0.0, tick - far.tick), far.ticks[-1]
-            there = far.frames[-1].tables[self._table] if far.is_predicted else self._far_now.after
+            there = far.states[-1].tables[self._table] if far.is_predicted else self._far_now.after
             rows = self._with_the_far(started, ended, there)
         values = array("d", [0.0]) * (len(rows) * self._count + 1)
         sheet = DrawnTable(rows, values)
@@ -172,7 +172,7 @@ class Smoother:
         self._poses[pose + _LAG] = lag
 
     def _pose(self, place: int, row: bytes, now: TrackCursor, then: TrackCursor | None) -> None:
-        """`then` is at the last view's moment, if the frames may have changed since."""
+        """`then` is at the last view's moment, if the states may have changed since."""
         id, pose = native.row_id(row), place * self._size
         now.sample(id, row)
         has_teleported = now.teleports + 1 != self._poses[pose + _TELEPORTS]

@@ -13,7 +13,7 @@ from foretick.client.prediction.predictor import Predictor
 from foretick.client.time_sync import MAX_STEER
 from foretick.client.view.interpolation import Track
 from foretick.client.view.view import Sources, View, ViewBuilder, ViewContext
-from foretick.world.frame import Frame
+from foretick.world.state import State
 
 REMEMBERED = 60
 SHORT_SHARE = 0.05  # of snapshots may come too late to be blended to
@@ -57,18 +57,18 @@ class Timeline:
         self.interpolation_clock = InterpolationClock(tick_rate, snapshot_rate)
         self._builder = ViewBuilder(context)
         self._tick_rate = tick_rate
-        self._history: list[Frame] = []  # confirmed frames
-        self._bridge: list[Frame] = []  # the predicted frame before the newest, if none came
+        self._history: list[State] = []  # confirmed states
+        self._bridge: list[State] = []  # the predicted state before the newest, if none came
         self._tick = 0.0
         self._changed = False
 
-    def remember(self, frame: Frame, predicted_before: Frame | None) -> None:
-        """Takes a confirmed frame, and what had been predicted for the tick before it."""
+    def remember(self, state: State, predicted_before: State | None) -> None:
+        """Takes a confirmed state, and what had been predicted for the tick before it."""
         history = self._history
-        skipped = bool(history) and history[-1].tick < frame.tick - 1
-        is_needed = skipped and self._tick < frame.tick  # only a very short lead draws that early
+        skipped = bool(history) and history[-1].tick < state.tick - 1
+        is_needed = skipped and self._tick < state.tick  # only a very short lead draws that early
         self._bridge = [predicted_before] if is_needed and predicted_before else []
-        history.append(frame)
+        history.append(state)
         needed = min(self._tick, self.interpolation_clock.tick) - HISTORY_S * self._tick_rate
         while len(history) > 2 and history[1].tick < needed:
             del history[0]
@@ -90,29 +90,29 @@ class Timeline:
         past = self._track(self._history, self.interpolation_clock.tick, played, elapsed_s)
         past.is_past = past.elapsed == past.tick - played  # unless its clock jumped
         sources = Sources(past)
-        if predictor.near.frames:
-            frames = self._history[:-1] + self._bridge + predictor.near.frames
-            near = self._track(frames, tick, self._tick, elapsed_s)
+        if predictor.near.states:
+            states = self._history[:-1] + self._bridge + predictor.near.states
+            near = self._track(states, tick, self._tick, elapsed_s)
             far = self._far(predictor, near, past)
             tables = predictor.near_far.tables.items() if far else ()
             leaving = {table: proximity.leaving for table, proximity in tables}
-            sources = Sources(past, near, predictor.near.frames[0], far, leaving)
+            sources = Sources(past, near, predictor.near.states[0], far, leaving)
         changed, self._changed, self._tick = self._changed, False, tick
         return self._builder.paint(sources, elapsed_s, changed, events)
 
-    def _track(self, frames: list[Frame], tick: float, before: float, elapsed_s: float) -> Track:
+    def _track(self, states: list[State], tick: float, before: float, elapsed_s: float) -> Track:
         most = elapsed_s * self._tick_rate * (1 + 2 * MAX_STEER)
         self._changed |= tick - before > most  # a jump of the clock is eased like any other
-        return Track(frames, tick, min(tick - before, most))
+        return Track(states, tick, min(tick - before, most))
 
     def _far(self, predictor: Predictor, near: Track, past: Track) -> Track | None:
         if predictor.mode == "coarse":
-            frames = predictor.coarse.frames
-            earlier = [frame for frame in self._history if frame.tick < frames[0].tick]
-            far = Track(earlier + frames, near.tick, near.elapsed)
+            states = predictor.coarse.states
+            earlier = [state for state in self._history if state.tick < states[0].tick]
+            far = Track(earlier + states, near.tick, near.elapsed)
         elif predictor.mode == "server":
-            frames = self._history[:-1] + predictor.future
-            far = Track(frames, near.tick, near.elapsed, FUTURE_REACH)
+            states = self._history[:-1] + predictor.future
+            far = Track(states, near.tick, near.elapsed, FUTURE_REACH)
         else:
             return past if predictor.mode == "nearby" else None
         far.is_predicted = True

@@ -1,6 +1,6 @@
 """`View`: the world as it should be drawn. Its entities are copies, so changing it is harmless.
 
-Makes views from frames.
+Makes views from states.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from foretick.client.view.smoothing import DrawnTable, Smoother
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event
 from foretick.world.compiled import Packer
-from foretick.world.frame import Frame
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
+from foretick.world.state import State
 
 E = TypeVar("E", bound=Entity)
 V = TypeVar("V", bound=Event)
@@ -117,7 +117,7 @@ class Sources(NamedTuple):
 
     past: Track  # snapshots, interpolated
     near: Track | None = None
-    started: Frame | None = None  # the near set, as the prediction began
+    started: State | None = None  # the near set, as the prediction began
     far: Track | None = None  # none if the near set is the whole world
     leaving: Mapping[int, dict[int, int]] = {}  # by table, the near ids that are sliding back
 
@@ -134,7 +134,7 @@ class ViewBuilder:
     def paint(
         self, sources: Sources, elapsed_s: float, changed: bool, events: Sequence[Any] = ()
     ) -> View:
-        """`changed` says that the frames are not those of the last view, plus more."""
+        """`changed` says that the states are not those of the last view, plus more."""
         past, near, started, far, leaving = sources
         tick = (near or past).tick
         sheets = {}
@@ -146,7 +146,7 @@ class ViewBuilder:
                 sheets[table] = smoother.draw(
                     near,
                     started.tables[table],
-                    near.frames[-1].tables[table],
+                    near.states[-1].tables[table],
                     far if table in leaving else None,
                     leaving.get(table, {}),
                     tick,
@@ -157,6 +157,6 @@ class ViewBuilder:
         return View(self._context, tick, sheets, before, events)
 
 
-def still(context: ViewContext, frame: Frame) -> View:
-    """A view of one frame, as it is."""
-    return ViewBuilder(context).paint(Sources(Track([frame], frame.tick, 0.0)), 0.0, False)
+def still(context: ViewContext, state: State) -> View:
+    """A view of one state, as it is."""
+    return ViewBuilder(context).paint(Sources(Track([state], state.tick, 0.0)), 0.0, False)

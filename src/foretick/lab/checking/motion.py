@@ -18,9 +18,9 @@ from foretick.model.fields import Field
 from foretick.model.kinds import Group
 from foretick.model.numbers import Stepped
 from foretick.model.records import Entity, fields_of
-from foretick.world.frame import find
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
+from foretick.world.state import find
 from foretick.world.world import World
 
 FEWEST_MOVES = 5
@@ -128,12 +128,12 @@ class Swallowed:
     def _stuck(
         self, moment: PlayedTick, conditions: Conditions, tick: int
     ) -> dict[tuple[type, str], Finding]:
-        client, frame = self._client, moment.before
+        client, state = self._client, moment.before
         self._paths = defaultdict(list)
         client.run(moment, conditions, step=self._step_unrounded)
         unrounded, self._paths = self._paths, defaultdict(list)
         for _ in range(self._ticks):
-            frame = client.advance(PlayedTick(frame, moment.inputs), conditions, 1)
+            state = client.advance(PlayedTick(state, moment.inputs), conditions, 1)
             self._sample(client.world)
         stuck: dict[tuple[type, str], Finding] = {}
         for axis, rounded in self._paths.items():

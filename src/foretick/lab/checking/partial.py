@@ -21,9 +21,9 @@ from foretick.lab.checking.resimulate import Difference, Resimulator, StepResult
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import Entity
-from foretick.world.frame import Frame, find
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
+from foretick.world.state import State, find
 from foretick.world.world import World
 
 FEWEST_TRIES = 6
@@ -96,7 +96,7 @@ class Partial:
                 for row in tables[table]
                 if row_id(row) not in absent
             ]
-        partial = PlayedTick(Frame(moment.before.tick, tables), moment.inputs)
+        partial = PlayedTick(State(moment.before.tick, tables), moment.inputs)
         try:
             outcome = client.run(partial, conditions, every_spawn=False)
             client.game.viewpoint(client.world, viewer)
@@ -109,7 +109,7 @@ class Partial:
             raise CheckFailed(Finding(moment.tick, what, CAUSE, MEND)) from error
         return outcome
 
-    def _provoked(self, before: Frame, whole: StepResult, bare: StepResult) -> Iterator[Difference]:
+    def _provoked(self, before: State, whole: StepResult, bare: StepResult) -> Iterator[Difference]:
         """What happened in the partial world, where nothing did in the whole one."""
         schema, still = self._client.schema, StepResult(before.tables, [[] for _ in whole.events])
         happened = {(each.id, each.field) for each in self._client.differences(still, whole)}

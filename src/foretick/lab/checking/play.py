@@ -17,8 +17,8 @@ from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.model.records import fields_of
 from foretick.server.authority import AuthoritativeWorld
-from foretick.world.frame import INPUTS, Frame, Rows
 from foretick.world.native import row_id
+from foretick.world.state import INPUTS, Rows, State
 
 JOIN_EVERY_TICKS = 2
 LEAVE_EVERY_S = 20.0
@@ -29,7 +29,7 @@ TEXTS = ("hi", "gg", "Déjà vu", "")
 class PlayedTick(NamedTuple):
     """All that a step is given."""
 
-    before: Frame
+    before: State
     inputs: Rows
 
     @property
@@ -59,13 +59,13 @@ class Play:
         self._inputs = [settle(hands.next(self._dt), p.id) for p, hands in self.hands.items()]
         # A bot chooses only as the server steps, so it is guessed to go on as it did.
         ids = {player.id for player in self.authority.roster.players if player not in self.hands}
-        bots = [row for row in self.authority.frame.tables[INPUTS] if row_id(row) in ids]
+        bots = [row for row in self.authority.state.tables[INPUTS] if row_id(row) in ids]
         return PlayedTick(self._gather(), sorted([*self._inputs, *bots], key=row_id))
 
     def step(self) -> None:
         self.authority.step(self._inputs)
 
-    def _gather(self) -> Frame:
+    def _gather(self) -> State:
         return self._store.gather(self.authority.world.tick, [])
 
     def _come_and_go(self) -> None:

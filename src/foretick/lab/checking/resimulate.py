@@ -14,12 +14,12 @@ from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
 from foretick.lab.checking.play import PlayedTick
 from foretick.model.game import Game, settings_of
 from foretick.world.compiled import Packer
-from foretick.world.frame import PLAYERS, ROOT, Frame, Rows
 from foretick.world.layout import DRAWS, OWNER, Layout, words_of
 from foretick.world.native import row_id
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
+from foretick.world.state import PLAYERS, ROOT, Rows, State
 from foretick.world.world import Authority, World
 
 FIRST_SERIAL = 10**9  # beyond any that the server has given
@@ -102,27 +102,27 @@ class Resimulator:
         self._rules.step = step or self.game.step
         self.world._authority = cast(Authority, _Serials()) if every_spawn else None
         with self.surroundings.held_at(conditions):
-            frame = self._simulation.step(moment.inputs, ticks)
+            state = self._simulation.step(moment.inputs, ticks)
         events: list[Rows] = [[] for _ in self.schema.events]
         for event in self._simulation.take_events():
             if row_id(event.row):
                 events[event.number].append(event.row)
-        return StepResult(frame.tables, [sorted(rows, key=row_id) for rows in events])
+        return StepResult(state.tables, [sorted(rows, key=row_id) for rows in events])
 
-    def advance(self, moment: PlayedTick, conditions: Conditions, ticks: int) -> Frame:
-        """The frame after so many steps with the same inputs."""
-        frame = moment.before
+    def advance(self, moment: PlayedTick, conditions: Conditions, ticks: int) -> State:
+        """The state after so many steps with the same inputs."""
+        state = moment.before
         for _ in range(ticks):
-            tables = self.run(PlayedTick(frame, moment.inputs), conditions).tables
-            frame = Frame(frame.tick + 1, tables)
-        return frame
+            tables = self.run(PlayedTick(state, moment.inputs), conditions).tables
+            state = State(state.tick + 1, tables)
+        return state
 
     def forget_objects(self) -> None:
         """The next run gets new entities, at other addresses, as another machine would have."""
         store = self._simulation.store
         empty: list[Rows] = [[] for _ in store.packers]
         empty[ROOT] = [self.schema.tables[ROOT].default]
-        store.restore(Frame(0, empty))
+        store.restore(State(0, empty))
         for table in self.schema.entity_tables:
             self._spacers += [object.__new__(self.schema.tables[table].cls) for _ in range(SPACERS)]
         self._random.shuffle(self._spacers)

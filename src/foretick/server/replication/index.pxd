@@ -55,7 +55,7 @@ cdef class WorldIndex:
     cdef bint _indexed
     cdef list _public
 
-    cpdef update(self, frame, list events)
+    cpdef update(self, state, list events)
     @cython.locals(table=Py_ssize_t)
     cdef build(self)
     @cython.locals(table=Py_ssize_t, number=Py_ssize_t)

@@ -11,11 +11,11 @@ from typing import Any
 
 from foretick.model.game import Game, overrides
 from foretick.world import ids, native
-from foretick.world.frame import ENTITIES, INPUTS, PLAYER_COUNTERS, Frame, Rows
 from foretick.world.layout import Layout
 from foretick.world.schema import Schema
 from foretick.world.spatial.positions import Speeds, coordinates
 from foretick.world.spatial.spatial_hash import SpatialHash
+from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, Rows, State
 from foretick.world.world import Emitted, World
 
 _ENTITIES = ENTITIES
@@ -106,8 +106,8 @@ class WorldIndex:
             return not layout.private and not (self.hides and table in (_INPUTS, _PLAYER_COUNTERS))
         return not (layout.private or self.tests or (self.ranged and layout.position))
 
-    def update(self, frame: Frame, events: list[Emitted]) -> None:
-        self.tick, self.tables = frame.tick, frame.tables
+    def update(self, state: State, events: list[Emitted]) -> None:
+        self.tick, self.tables = state.tick, state.tables
         self._indexed = False
         if not self.all_shared:
             self.build()

@@ -12,8 +12,8 @@ from array import array
 from foretick.model.player import Player
 from foretick.server.replication.index import LocatedEvent, WorldIndex
 from foretick.world import native
-from foretick.world.frame import ENTITIES, Rows
 from foretick.world.spatial.positions import coordinates
+from foretick.world.state import ENTITIES, Rows
 
 _ENTER = 1.02  # times `view_distance`
 _STAY = 1.12

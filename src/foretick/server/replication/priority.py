@@ -18,9 +18,9 @@ from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
 from foretick.wire.snapshot import Snapshot
 from foretick.world import native
-from foretick.world.frame import ENTITIES, INPUTS, ROOT, Rows
 from foretick.world.layout import Layout
 from foretick.world.spatial.positions import Locator
+from foretick.world.state import ENTITIES, INPUTS, ROOT, Rows
 
 _KEY_BITS = 8.0  # about what it takes to remove a row, or to start a run
 # The client cannot predict what it has never had, so that has a head start, and gains faster.

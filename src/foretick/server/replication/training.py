@@ -10,8 +10,8 @@ from collections import deque
 
 from foretick.server.remote_client import RemoteClient
 from foretick.wire.codebook_training import CodebookLearner
-from foretick.world.frame import INPUTS, Frame, Rows, find
 from foretick.world.schema import Schema
+from foretick.world.state import INPUTS, Rows, State, find
 
 SOONEST_LESSON_S = 1.0  # of play, after the last
 LATEST_LESSON_S = 20.0
@@ -30,17 +30,17 @@ class CodebookTrainer:
         self._last_lesson_bits = 0
         self._inputs: deque[Rows] = deque(maxlen=INPUTS_STUDIED)
 
-    def update(self, frame: Frame, remotes: list[RemoteClient]) -> None:
-        self._inputs.append(frame.tables[INPUTS])
+    def update(self, state: State, remotes: list[RemoteClient]) -> None:
+        self._inputs.append(state.tables[INPUTS])
         if remotes:
-            self._study(frame.tick, remotes)
+            self._study(state.tick, remotes)
         if self._lesson_is_due():
             self._ticks_studied, self._last_lesson_bits = 0, self._learner.observed_bits
             if self._learner.learn():
                 self._data = self._learner.codebook.to_bytes()
         # Each tick offers it to a few seats, so that a full server has no spike.
         period = max(1, round(OFFER_EVERY_S * self._tick_rate))
-        for remote in remotes[frame.tick % period :: period] if self._data else ():
+        for remote in remotes[state.tick % period :: period] if self._data else ():
             remote.offer(self._learner.codebook, self._data)
 
     def _lesson_is_due(self) -> bool:

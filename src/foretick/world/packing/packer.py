@@ -13,9 +13,9 @@ from foretick.model.fields import Field
 from foretick.model.kinds import Group, PlayerById
 from foretick.model.numbers import Integer, Number
 from foretick.model.player import Player
-from foretick.world.frame import Rows
 from foretick.world.layout import ID, OWNER, Layout, row_of, words_of
 from foretick.world.native import row_id
+from foretick.world.state import Rows
 
 
 class FieldError(ValueError, TypeError):

@@ -1,6 +1,6 @@
 """Reads where an entity is, straight from its row.
 
-How fast entities are moving, from one frame to the next.
+How fast entities are moving, from one state to the next.
 
 Reads what a game's `viewpoint` returns.
 """
@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from foretick.model.numbers import finite
 from foretick.model.records import MAX_AXES
 from foretick.world import native
-from foretick.world.frame import Rows
 from foretick.world.layout import OWNER, TELEPORTS, Layout
+from foretick.world.state import Rows
 
 _OWNER = OWNER
 

@@ -1,4 +1,4 @@
-"""A frame: the whole state of one tick, as a table of rows for each type, sorted by id."""
+"""A state: the whole state of one tick, as a table of rows for each type, sorted by id."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ ENTITIES = 4
 Rows = list[bytes]
 
 
-class Frame:
-    """Neither a frame nor its lists ever change, so frames may share lists."""
+class State:
+    """Neither a state nor its lists ever change, so states may share lists."""
 
     __slots__ = ("tables", "tick")
 
@@ -24,8 +24,8 @@ class Frame:
         self.tables = tables
 
 
-def entity_count(frame: Frame) -> int:
-    return sum(map(len, frame.tables[ENTITIES:]))
+def entity_count(state: State) -> int:
+    return sum(map(len, state.tables[ENTITIES:]))
 
 
 def find(rows: Rows, id: int) -> bytes | None:
