@@ -1,9 +1,8 @@
-"""Control messages: a byte that says which, then its fields in order.
+"""Control messages, and the table of names by which two ends check that they run the same game.
 
-Most go over the reliable channel. A `TimingReport` rides in a snapshot, as a note, since a late one is of
-no use. Each field is coded by its annotation, so a message's class is also its format.
-
-The names-to-numbers table on the wire, and what to say when two ends disagree about it.
+A message is a byte that says which, then its fields in order. Each field is coded by its
+annotation, so a message's class is also its format. Most go over the reliable channel. Those that
+are of no use when late, such as a `TimingReport`, ride in a snapshot instead, as its *notes*.
 """
 
 from __future__ import annotations

@@ -84,7 +84,7 @@ class PeerManager:
         if self._willing:
             self._local.echo(tick, arrival)
             overdue = [note for note in notes if isinstance(note, messages.PeerOverdue)]
-            self.hints.overdue = {each.player_id: max(0, min(each.ticks, tick)) for each in overdue}
+            self.hints.set_overdue({n.player_id: max(0, min(n.ticks, tick)) for n in overdue})
 
     def update(self, now: float) -> None:
         """Call it once the inputs that are due have been made."""

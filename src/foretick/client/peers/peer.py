@@ -75,8 +75,7 @@ class PeerSession:
 
     def unhear(self) -> None:
         """Takes this peer's hints out of the prediction."""
-        if self._hints.rows.pop(self.player_id, None):
-            self._hints.changed = True
+        self._hints.remove(self.player_id)
 
     def update(self, now: float) -> CloseCause | None:
         """Sends what is due, or returns why the two must part."""
@@ -118,10 +117,7 @@ class PeerSession:
     def _believe(self, stamp: int, row: bytes) -> None:
         overdue_ticks = self._local.echoed - self._consumed
         if stamp > self._consumed and overdue_ticks <= MAX_OVERDUE_S * self._local.tick_rate:
-            layout, rows = self._local.layout, self._hints.rows.setdefault(self.player_id, {})
-            rows[stamp] = row
-            was_guessed = row == rows.get(stamp - 1) and row == layout.reset(row, layout.once)
-            self._hints.changed |= not was_guessed
+            self._hints.add(self.player_id, stamp, row, self._local.layout)
 
     @property
     def _consumed(self) -> int:
@@ -131,7 +127,4 @@ class PeerSession:
         self._tidied_at = now
         earliest = self._local.time_sync.tick - MAX_BEHIND_S * self._local.tick_rate
         self.audit.forget_before(earliest)
-        rows = self._hints.rows.get(self.player_id, {})
-        spent = max(earliest, self._consumed)
-        for stamp in [stamp for stamp in rows if stamp <= spent]:
-            del rows[stamp]
+        self._hints.forget_through(self.player_id, max(earliest, self._consumed))

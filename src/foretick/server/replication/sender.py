@@ -1,15 +1,9 @@
-"""One client's stream of snapshots, kept within its byte rate.
+"""Sends one client its snapshots, within its byte rate, and follows its acknowledgements.
 
 When the world does not fit, snapshots first come less often, since each has a packet's overhead to
-pay. A small one always goes whole. From a larger one the budget defers rows, and they then come at
-least ten a second. Events are repeated in every snapshot until one is acknowledged, unless there
-are so many that no snapshot gets through.
-
-Which snapshots one client has been sent, and which it has accepted.
-
-The client lists every snapshot that it accepted, so the server folds the same baseline that the
-client did. If it names one too old to be remembered, both start again from nothing, in a new generation.
-Snapshots are forgotten by count and not by age, so an outage, in which none is sent, costs no generation.
+pay. A small one always goes whole. From a larger one `priority` defers rows, and snapshots then
+come at least ten a second. Events are repeated in every snapshot until one is acknowledged, unless
+there are so many that no snapshot would get through.
 """
 
 from __future__ import annotations
@@ -50,6 +44,14 @@ class SentSnapshot:
 
 
 class AckedBaseline:
+    """The server's copy of one client's baseline, and the snapshots that are not yet acknowledged.
+
+    The client lists every snapshot that it accepted, so the server applies the same ones. If the
+    client names one too old to be remembered, both start a new generation from an empty baseline.
+    Snapshots are forgotten by count and not by age, so an outage, in which none is sent, does not
+    cost the baseline.
+    """
+
     def __init__(self, congestion: CongestionControl, tick_rate: float) -> None:
         self.pool: EntryPool | None = None
         self.base = Baseline(0, [])
