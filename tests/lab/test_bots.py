@@ -85,7 +85,7 @@ class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
         self.tags, self.attributes, self.texts = [], set(), set()
-        self.sender(text)
+        self.feed(text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
