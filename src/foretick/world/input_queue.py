@@ -1,10 +1,15 @@
-"""Chooses one player's input for each tick, from inputs stamped "on or after tick T".
+"""Where a late input is handled: chooses one player's input for each tick.
 
-One input applies per tick, never early, and nobody waits. When an input is missing, the held fields
-repeat, and fall back to the defaults after half a second. When it comes late, its `once` fields
-join the next tick's, unless they are over a second old.
+Each input is stamped with the tick that it is for. One input applies per tick, never early, and the
+server never waits. While an input is missing, the held fields of the last one repeat, and fall back
+to the defaults after half a second. When it comes late, its `once` fields are pending: they join
+the next tick's input, unless they are over a second old.
 
-The server runs this for every player. A client runs it for its own, and so foresees exactly what
+Say that the input stamped 10 holds "right" and presses "jump", but arrives after tick 11. Ticks 10
+and 11 repeat the held fields of input 9. Tick 12 takes its held fields from the newest input that
+is due, and jumps, once.
+
+The server runs this for every player. A client runs it for its own, and so predicts exactly what
 the server will do with a late input.
 """
 
@@ -18,6 +23,8 @@ ONCE_LIFETIME_S = 1.0
 
 
 class InputQueue:
+    """One player's inputs that have arrived, and the `once` fields that are still pending."""
+
     def __init__(self, layout: Layout, player_id: int, tick_rate: float) -> None:
         self.received = 0  # the newest stamp that has arrived
         self.consumed = 0  # the newest stamp whose tick has come
@@ -45,17 +52,21 @@ class InputQueue:
             return self._held
         while self._stamps and self._stamps[0] <= tick:
             self._consume(tick)
-            self._owe(self.consumed, self._held)
+            self._add_pending(self.consumed, self._held)
         if tick - self._held_since > self._hold_ticks:
             self._held = self._default
         held = self._layout.reset(self._held, self._layout.once)
-        return self._pay(held, tick) if self._pending_once else held
+        return self._apply_pending(held, tick) if self._pending_once else held
+
+    def has_pending_once(self) -> bool:
+        """Whether any `once` field is still waiting for a tick to apply in."""
+        return bool(self._pending_once)
 
     def pending_once(self) -> Rows:
         return [row_of(words) for _, words in self._pending_once]
 
     def resume(self, tick: int, applied: bytes, consumed: int, pending_once: Rows) -> None:
-        """Takes up the state of the server's schedule, as a snapshot of this tick gave it."""
+        """Takes up the state of the server's queue, as a snapshot of this tick gave it."""
         self.received = self.consumed = self._held_since = consumed
         self._held = applied
         if tick - consumed >= self._hold_ticks:
@@ -68,48 +79,44 @@ class InputQueue:
         self._held = self._rows.pop(0)
         self._held_since = tick
 
-    def _owe(self, stamp: int, row: bytes) -> None:
+    def _add_pending(self, stamp: int, row: bytes) -> None:
         words = words_of(row)
-        if self._happens(words):
+        if self._sets_once_field(words):
             self._pending_once.append((stamp, words))
 
-    def _happens(self, words: list[int]) -> bool:
+    def _sets_once_field(self, words: list[int]) -> bool:
         default = words_of(self._default)
         return [words[c] for c in self._layout.once] != [default[c] for c in self._layout.once]
 
-    def _pay(self, held: bytes, tick: int) -> bytes:
-        """Moves into this tick's input as much of what is owed as one tick can take."""
-        fresh = [
-            pending_once
-            for pending_once in self._pending_once
-            if tick - pending_once[0] <= self._lifetime_ticks
-        ]
+    def _apply_pending(self, held: bytes, tick: int) -> bytes:
+        """Moves as many of the pending `once` fields into this input as one tick can take."""
+        fresh = [each for each in self._pending_once if tick - each[0] <= self._lifetime_ticks]
         self.expired += len(self._pending_once) - len(fresh)
-        paid = words_of(held)
+        applied = words_of(held)
         for index, field in enumerate(self._layout.fields):
             if field.options.once:
                 for _, words in fresh:
                     if field.numbers:
-                        self._add_up(paid, words, self._layout.spans[index])
-                    elif self._take_turn(paid, words, self._layout.spans[index]):
+                        self._move_sum(applied, words, self._layout.spans[index])
+                    elif self._move_value(applied, words, self._layout.spans[index]):
                         break
-        self._pending_once = [
-            pending_once for pending_once in fresh if self._happens(pending_once[1])
-        ]
-        return row_of(paid)
+        self._pending_once = [each for each in fresh if self._sets_once_field(each[1])]
+        return row_of(applied)
 
-    def _add_up(self, paid: list[int], words: list[int], span: range) -> None:
+    def _move_sum(self, applied: list[int], words: list[int], span: range) -> None:
+        """Pending numbers are summed. What the field's range cannot hold stays pending."""
         for column in span:
             number = self._layout.columns[column].number
             assert number is not None
-            total = number.value(paid[column]) + number.value(words[column])
+            total = number.value(applied[column]) + number.value(words[column])
             fits = total if number.wrap else number.nearest(total)
-            paid[column] = number.word(fits)
+            applied[column] = number.word(fits)
             words[column] = number.word(total - fits)
 
-    def _take_turn(self, paid: list[int], words: list[int], span: range) -> bool:
+    def _move_value(self, applied: list[int], words: list[int], span: range) -> bool:
+        """Other values cannot be summed, so each gets a tick to itself, the oldest first."""
         part = slice(span.start, span.stop)
-        if words[part] == paid[part]:
+        if words[part] == applied[part]:
             return False
-        paid[part], words[part] = words[part], paid[part]
+        applied[part], words[part] = words[part], applied[part]
         return True

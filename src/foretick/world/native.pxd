@@ -38,6 +38,16 @@ cdef inline word row_id(bytes row) except? -1:
     return words(row, 1)[0]
 
 
+cdef inline bint is_at(list rows, Py_ssize_t place, word id) except -1:
+    return place < len(rows) and row_id(rows[place]) == id
+
+
+cdef inline Py_ssize_t advance_to(list rows, Py_ssize_t place, word id) except -1:
+    while place < len(rows) and row_id(rows[place]) < id:
+        place += 1
+    return place
+
+
 cdef inline Py_ssize_t place_of(list rows, word id) except -2:
     cdef Py_ssize_t low = 0, high = len(rows), middle
     while low < high:
@@ -46,7 +56,7 @@ cdef inline Py_ssize_t place_of(list rows, word id) except -2:
             low = middle + 1
         else:
             high = middle
-    return low if low < len(rows) and row_id(rows[low]) == id else -1
+    return low if is_at(rows, low, id) else -1
 
 
 cdef inline bint same(bytes row, bytes other) noexcept:

@@ -31,7 +31,21 @@ def row_id(row: bytes) -> int:
 def place_of(rows: list[bytes], id: int) -> int:
     """Where the id is among rows that are sorted by id, or -1."""
     place = bisect_left(rows, id, key=row_id)
-    return place if place < len(rows) and row_id(rows[place]) == id else -1
+    return place if is_at(rows, place, id) else -1
+
+
+def advance_to(rows: list[bytes], place: int, id: int) -> int:
+    """The first place from `place` on whose id is not below `id`, or the end of the rows.
+
+    With `is_at`, it walks one list that is sorted by id in step with another.
+    """
+    while place < len(rows) and row_id(rows[place]) < id:
+        place += 1
+    return place
+
+
+def is_at(rows: list[bytes], place: int, id: int) -> bool:
+    return place < len(rows) and row_id(rows[place]) == id
 
 
 def same(row: bytes, other: bytes) -> bool:

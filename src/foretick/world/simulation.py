@@ -20,6 +20,11 @@ from foretick.world.world import Authority, Emitted, World
 
 
 class Simulation:
+    """One world and the game that steps it. The server's has an `authority`; a prediction has none.
+
+    Without `predicts_spawns`, a prediction leaves every spawn and event to the server.
+    """
+
     def __init__(
         self,
         game: Game[Any],
@@ -27,10 +32,11 @@ class Simulation:
         roster: Roster,
         seed: int,
         authority: Authority | None = None,
+        predicts_spawns: bool = True,
     ) -> None:
         self.game = game
         self.store = Store(schema, roster)
-        self.world: World[Any] = World(self.store, seed, authority)
+        self.world: World[Any] = World(self.store, seed, authority, predicts_spawns)
         self._input_rows: Rows = []
         self._input_objects: list[Any] = []
 

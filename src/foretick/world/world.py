@@ -13,6 +13,7 @@ from foretick.world import ids
 from foretick.world.compiled import Packer
 from foretick.world.layout import COUNTS, DRAWS, TELEPORTS
 from foretick.world.rng import Stream
+from foretick.world.spatial.positions import avatar_rank, position_of
 from foretick.world.state import INPUTS, ROOT
 from foretick.world.store import Store
 
@@ -46,7 +47,9 @@ class World(Generic[I]):
     is_server: bool
     """False in a prediction, which holds only some entities and may be thrown away."""
 
-    def __init__(self, store: Store, seed: int, authority: Authority | None) -> None:
+    def __init__(
+        self, store: Store, seed: int, authority: Authority | None, predicts_spawns: bool
+    ) -> None:
         self.tick = 0
         self.is_server = authority is not None
         self._store = store
@@ -54,6 +57,7 @@ class World(Generic[I]):
         self._seed = seed
         self._authority = authority
         self._stepping = False
+        self._predicts_spawns = predicts_spawns
         self._may_predict: Callable[[Entity], bool] | None = None
         self._emitted: list[Emitted] = []
         self._event_packers = [
@@ -210,7 +214,7 @@ class World(Generic[I]):
         # No client runs a hook, so a hook must not use up the counts that clients rely on.
         if not self._stepping or origin.id == ids.NO_ID:
             return ids.NO_ID
-        if self._may_predict is not None and not self._may_predict(origin):
+        if not self._predicts_spawns or self._may_predict is not None:
             return ids.NO_ID
         number = self._schema.numbers[cls]
         count = self._count(origin, COUNTS + number % self._schema.counters)
@@ -225,21 +229,17 @@ class World(Generic[I]):
 
     def _first_position(self, player: Player) -> list[float] | None:
         owned = [
-            (ids.has_source(entity.id), table, entity.id)
+            entity
             for table in self._schema.entity_tables
             if self._schema.tables[table].position
             for entity in self._store.lists[table]
             if entity.owner == player
         ]
-        return self._position(self._store.by_id[min(owned)[2]]) if owned else None
+        avatar = max(owned, key=lambda entity: avatar_rank(entity.id, True), default=None)
+        return None if avatar is None else position_of(avatar)
 
     def _position(self, entity: Entity) -> list[float]:
-        axes: list[float] = []
-        for field in type(entity)._declaration.fields:
-            if field.options.position:
-                value = getattr(entity, field.name)
-                axes.extend(value if hasattr(value, "__len__") else [value])
-        return axes
+        return position_of(entity)
 
 
 T = TypeVar("T")

@@ -4,6 +4,10 @@ cimport foretick.world.native as native
 from foretick.world.native cimport word
 
 cdef Py_ssize_t _OWNER
+cdef word _BY_ENTITY
+
+
+cpdef int avatar_rank(word id, bint has_position) noexcept
 
 
 @cython.final
@@ -33,7 +37,7 @@ cdef class Speeds:
     cdef readonly double peak
     cdef double _fade
     cdef list _before
-    cdef double[::1] _moves, _spare
+    cdef double[::1] _moves, _earlier_moves
 
     @cython.locals(
         before=list, place=Py_ssize_t, usual=double, index=Py_ssize_t, id=word, speed=double,

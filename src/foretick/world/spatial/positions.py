@@ -1,9 +1,4 @@
-"""Reads where an entity is, straight from its row.
-
-How fast entities are moving, from one state to the next.
-
-Reads what a game's `viewpoint` returns.
-"""
+"""Where entities are and how fast they move, and which of them stands for a player."""
 
 from __future__ import annotations
 
@@ -11,18 +6,41 @@ from array import array
 from collections.abc import Iterable
 
 from foretick.model.numbers import finite
-from foretick.model.records import MAX_AXES
-from foretick.world import native
+from foretick.model.records import MAX_AXES, Entity
+from foretick.world import ids, native
 from foretick.world.layout import OWNER, TELEPORTS, Layout
 from foretick.world.state import Rows
 
 _OWNER = OWNER
-
+_BY_ENTITY = ids.BY_ENTITY
 _PEAK_FADES_S = 60.0
 
 
+def avatar_rank(id: int, has_position: bool) -> int:
+    """How well an entity stands for the player who owns it, from 1 to 4.
+
+    A player's avatar is their entity of the highest rank, and among equals the first in the order
+    of `world.all`. One with a position outranks one without. After that, one that no other entity
+    made outranks one that has a source, so a ship comes before its rockets.
+    """
+    return 1 + 2 * has_position + (id & _BY_ENTITY == 0)
+
+
+def position_of(entity: Entity) -> list[float]:
+    """The entity's position fields, as one list of axes."""
+    axes: list[float] = []
+    for field in type(entity)._declaration.fields:
+        if field.options.position:
+            value = getattr(entity, field.name)
+            axes.extend(value if hasattr(value, "__len__") else [value])
+    return axes
+
+
 class Locator:
-    """`read` sets `x`, `y` and `z`. An axis that the type lacks is 0."""
+    """Reads where an entity is straight from its row, without making the entity.
+
+    `read` sets `x`, `y` and `z`. An axis that the type lacks is 0.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self.axes = len(layout.position)
@@ -58,7 +76,7 @@ class Locator:
 
 
 class Speeds:
-    """Of one table's entities, in distance per tick.
+    """How fast each of one table's entities moves, in distance per tick.
 
     A speed counts once it has been kept for two ticks, so a teleport that the game did not mark is
     not taken for one.
@@ -67,31 +85,30 @@ class Speeds:
     def __init__(self, layout: Layout, tick_rate: float) -> None:
         self.locator = Locator(layout)
         self.each = array("d", [0.0])  # in the order of the rows
-        self.peak = 0.0  # the most of late
+        self.peak = 0.0  # the highest recent speed, which fades over about a minute
         self._fade = 1 - 1 / (_PEAK_FADES_S * tick_rate)
         self._before: Rows = []
-        self._moves = array("d", [0.0])  # in the last tick, or -1 for a new row
-        self._spare = array("d", [0.0])
+        self._moves = array("d", [0.0])  # how far each went in the last tick, or -1 if it is new
+        self._earlier_moves = array("d", [0.0])  # the same, for the tick before
 
     def update(self, rows: Rows) -> None:
         if len(self.each) < len(rows):
             self.each = array("d", [0.0]) * (2 * len(rows))
-        if len(self._spare) < len(rows):
-            self._spare = array("d", [0.0]) * (2 * len(rows))
-        self._moves, self._spare = self._spare, self._moves
+        if len(self._earlier_moves) < len(rows):
+            self._earlier_moves = array("d", [0.0]) * (2 * len(rows))
+        self._moves, self._earlier_moves = self._earlier_moves, self._moves
         before, place = self._before, 0
         usual = self.peak
         self.peak *= self._fade
         for index in range(len(rows)):
             row = rows[index]
             id = native.row_id(row)
-            while place < len(before) and native.row_id(before[place]) < id:
-                place += 1
+            place = native.advance_to(before, place, id)
             speed, move = usual, -1.0  # a new one may be as fast as any of its kind
-            if place < len(before) and native.row_id(before[place]) == id:
+            if native.is_at(before, place, id):
                 move = self.locator.moved(row, before[place])
-                if self._spare[place] >= 0:
-                    speed = min(move, self._spare[place])
+                if self._earlier_moves[place] >= 0:
+                    speed = min(move, self._earlier_moves[place])
                     self.peak = max(self.peak, speed)
             self.each[index], self._moves[index] = speed, move
         self._before = rows
