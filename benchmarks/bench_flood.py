@@ -19,7 +19,8 @@ from pathlib import Path
 import foretick as ft
 from benchmarks.figures import Figure
 from foretick.client.joining import Joining
-from foretick.runtime.carriers.port import SocketPort
+from foretick.runtime.carriers.udp import UdpCarrier
+from foretick.runtime.clock import SystemClock
 from foretick.runtime.join import admitted
 from foretick.runtime.serve import listening
 from foretick.server.options import ServerOptions
@@ -63,7 +64,7 @@ def resident_bytes():
 
 def serve(pipe):
     """Answers each message with its readings, until the pipe closes."""
-    with listening(Walk(), ServerOptions(), "127.0.0.1:0", None, False) as (loop, _):
+    with listening(Walk(), ServerOptions(), "127.0.0.1:0", None, False) as (loop, address, _):
 
         def answer():
             with contextlib.suppress(EOFError):
@@ -72,7 +73,7 @@ def serve(pipe):
                     pipe.send((resident_bytes(), time.process_time(), dropped))
             loop.stop()
 
-        pipe.send(loop.udp.address)
+        pipe.send(address)
         threading.Thread(target=answer, daemon=True).start()
         loop.run()
 
@@ -130,26 +131,26 @@ def flood(pipe):
     pipe.send((sum(s.packets for s in strangers), sum(s.answers for s in strangers), gain))
 
 
-class Wiretap(SocketPort):
+class Wiretap(UdpCarrier):
     def __init__(self):
-        super().__init__()
+        super().__init__(timestamps=True)
         self.recorded = []
 
-    def send(self, datagram, address):
-        if len(self.recorded) < RECORDED:
-            self.recorded.append(datagram)
-        super().send(datagram, address)
+    def send(self, outbox):
+        self.recorded += [datagram for datagram, _ in outbox[: RECORDED - len(self.recorded)]]
+        super().send(outbox)
 
 
 class Players:
     def __init__(self, server):
         self.server = server
-        self.ports = [Wiretap() for _ in range(PLAYERS)]
+        self.taps = [Wiretap() for _ in range(PLAYERS)]
         self.clients = []
         self.troubled = set()
         self.chance = random.Random(2)
-        for port in self.ports:
-            self.clients.append(admitted(Joining(Walk, port, name="Player", address=server)))
+        for tap in self.taps:
+            joining = Joining(Walk, tap, SystemClock(), os.urandom, name="Player", address=server)
+            self.clients.append(admitted(joining))
             self.play(0.05)
 
     def play(self, seconds, replaying=False):
@@ -157,13 +158,13 @@ class Players:
         late = sum(client.stats.late_inputs for client in self.clients)
         began = time.perf_counter()
         while (elapsed := time.perf_counter() - began) < seconds:
-            for client, port in zip(self.clients, self.ports, strict=False):
+            for client, tap in zip(self.clients, self.taps, strict=False):
                 with contextlib.suppress(ft.Disconnected):
                     client.update(Keys(move=int(3 * elapsed) % 3 - 1))
                 if client.status != "playing":
                     self.troubled.add(client)
                 if replaying:
-                    port.send(self.chance.choice(port.recorded), self.server)
+                    tap.send([(self.chance.choice(tap.recorded), self.server)])
             time.sleep(-time.perf_counter() % (1 / 60))
         return sum(client.stats.late_inputs for client in self.clients) - late
 
@@ -193,7 +194,7 @@ def run(data):
         players.play(SETTLE_S)
         players.troubled.clear()
         quiet_late = players.play(QUIET_S)
-        strangers.send((players.server, [each for port in players.ports for each in port.recorded]))
+        strangers.send((players.server, [each for tap in players.taps for each in tap.recorded]))
         _, cpu_before, _ = readings()
         late = players.play(FILL_S, replaying=True)
         filled, _, _ = readings()

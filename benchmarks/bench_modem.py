@@ -44,8 +44,8 @@ def fight(seconds: float, frame_rate: int = 60, prediction: str = "auto") -> lis
             match.advance(1 / frame_rate)
 
     play(SETTLING_S)
-    ups = [Meter(match._ports[client].up) for client in clients]
-    downs = [Meter(match._ports[client].down) for client in clients]
+    ups = [Meter(match._carriers[client].up) for client in clients]
+    downs = [Meter(match._carriers[client].down) for client in clients]
     before = [client.stats.late_inputs for client in clients]
     play(seconds)
     late = max(client.stats.late_inputs - n for client, n in zip(clients, before, strict=True))

@@ -31,7 +31,7 @@ class Watcher:
         self.updates_s: list[float] = []
         self.near_shares: list[float] = []
         self.prediction_ms: list[float] = []
-        self.client._port.stopwatch = lambda entity_steps: time.thread_time()  # as outside the lab
+        self.match._clock.stopwatch = lambda entity_steps: time.thread_time()  # as outside the lab
 
     def frame(self, seconds: float) -> None:
         controls = Crowd.scripts[0].at(seconds)

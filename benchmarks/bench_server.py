@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 import foretick as ft
 from benchmarks.figures import Figure
-from foretick.runtime.carriers.udp import Udp
+from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.transport import Address, Dialer, Outbox
@@ -123,7 +123,9 @@ def next_controls(last: Controls, rng: random.Random) -> Controls:
 class Puppet:
     """A client that hears each snapshot `delay_ticks` late."""
 
-    def __init__(self, udp: Udp, server: Address, delay_ticks: int, rng: random.Random) -> None:
+    def __init__(
+        self, udp: UdpCarrier, server: Address, delay_ticks: int, rng: random.Random
+    ) -> None:
         self.udp = udp
         self._rng = rng
         self._outbox: Outbox = []
@@ -142,7 +144,7 @@ class Puppet:
         """Returns what it sent."""
         session = self._dialer.session
         self._on_the_way.append(self.udp.receive(16))
-        for datagram, address in self._on_the_way.popleft():
+        for _, datagram, address in self._on_the_way.popleft():
             payload = self._dialer.receive(datagram, address, now)
             if payload and (snapshot := self._assembler.add(payload)):
                 self._accepted.append(Reader(snapshot).read(1 + TICK_BITS))
@@ -172,7 +174,7 @@ class Puppet:
 class Bare:
     """Receives, decrypts, encrypts and sends, with a key for each client and direction."""
 
-    def __init__(self, addresses: list[Address], udp: Udp) -> None:
+    def __init__(self, addresses: list[Address], udp: UdpCarrier) -> None:
         self._socket = udp.socket
         self._key = bytes(32)
         self._seal = ChaCha20Poly1305(self._key).encrypt
@@ -200,7 +202,9 @@ class Bare:
         return thread_time() - began
 
 
-def measure(udp: Udp, sockets: list[Udp], delays: range) -> tuple[list[float], list[float], float]:
+def measure(
+    udp: UdpCarrier, sockets: list[UdpCarrier], delays: range
+) -> tuple[list[float], list[float], float]:
     """Each tick's CPU in the server and in the bare loop, and the entities that a client holds."""
     rng = random.Random(1)
     server = Server(
@@ -216,7 +220,7 @@ def measure(udp: Udp, sockets: list[Udp], delays: range) -> tuple[list[float], l
         now = server.next_tick_at
         inputs = [puppet.play(server.world.tick, now) for puppet in puppets]
         began = thread_time()
-        for datagram, address in udp.receive(16 * CLIENTS):
+        for _, datagram, address in udp.receive(16 * CLIENTS):
             receive(datagram, address, now)
         server.advance(now)
         udp.send(server.outbox)
@@ -240,7 +244,8 @@ def measure(udp: Udp, sockets: list[Udp], delays: range) -> tuple[list[float], l
 def trial(delays: range) -> tuple[list[float], list[float], float]:
     with contextlib.ExitStack() as stack:
         udp, *sockets = (
-            stack.enter_context(contextlib.closing(Udp("127.0.0.1"))) for _ in range(CLIENTS + 1)
+            stack.enter_context(contextlib.closing(UdpCarrier("127.0.0.1")))
+            for _ in range(CLIENTS + 1)
         )
         return measure(udp, sockets, delays)
 

@@ -65,7 +65,7 @@ def _respond(ends: Ends, mask: bytes) -> bytes:
     caller = ClientHandshake(_TOKEN)
     assert caller.receive(ends.ask(_TOKEN.request())) and caller.challenge is not None
     response = _xor(caller.challenge, mask)
-    ends.ask(caller.connection.seal(packets.RESPONSE, response))
+    ends.ask(caller.cipher.seal(packets.RESPONSE, response))
     assert bool(ends.listener.update(ends.now)) == (response == caller.challenge)
     return response
 

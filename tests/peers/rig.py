@@ -32,20 +32,19 @@ def verdicts_during(party, seconds):
 
 def overhear(party, sender):
     """Collects what a client sends from now on to anyone but the server: (datagram, address)."""
-    port, heard = party.match._ports[sender], []
-    send, server = port.send, sender._connection.session.address
+    carrier, heard = party.match._carriers[sender], []
+    send, server = carrier.send, sender._connection.session.address
 
-    def listen(datagram, address):
-        if address != server:
-            heard.append((datagram, address))
-        send(datagram, address)
+    def listen(outbox):
+        heard.extend(each for each in outbox if each[1] != server)
+        send(outbox)
 
-    port.send = listen
+    carrier.send = listen
     return heard
 
 
 def lose_uplink(party, client, lost):
     """While `lost()` is true, nothing from this client reaches the server."""
-    port = party.match._ports[client]
-    send, server = port.send, client._connection.session.address
-    port.send = lambda datagram, to: None if to == server and lost() else send(datagram, to)
+    carrier = party.match._carriers[client]
+    send, server = carrier.send, client._connection.session.address
+    carrier.send = lambda outbox: send([e for e in outbox if not (e[1] == server and lost())])

@@ -56,8 +56,7 @@ def test_replayed_datagrams_are_dropped_and_counted():
     sent = overhear(party, bob)
     party.play(1)
     before, replays = ann.stats.bad_packets, list(sent)
-    for datagram, address in replays:
-        party.match._ports[bob].send(datagram, address)
+    party.match._carriers[bob].send(replays)
     party.play(1)
     assert ann.stats.bad_packets - before == len(replays) > 20 and states(ann) == ["sharing"]
 
@@ -65,7 +64,7 @@ def test_replayed_datagrams_are_dropped_and_counted():
 @pytest.mark.parametrize("sealed", [False, True])
 def test_flood_is_counted_and_leaves_memory_flat(sealed):
     party, ann, bob = sharing(direct=NEAR)
-    link, port = bob._peer_manager._partners[ann.player.id].link, party.match._ports[bob]
+    link, carrier = bob._peer_manager._partners[ann.player.id].link, party.match._carriers[bob]
     chance = random.Random(1)
 
     def flood(frames):
@@ -74,7 +73,7 @@ def test_flood_is_counted_and_leaves_memory_flat(sealed):
                 if sealed:
                     link.send(chance.randbytes(500), party.match.time)
                 else:
-                    port.send(chance.randbytes(500), link.address)
+                    carrier.send([(chance.randbytes(500), link.address)])
             party.play(1 / 60)
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
@@ -100,15 +99,16 @@ def test_what_is_kept_of_a_peer_stops_growing():
 
 def test_peer_cannot_make_a_client_send_elsewhere():
     party, ann, bob = sharing(direct=NEAR)
-    port, known = party.match._ports[bob], party.match._ports[bob].address
-    data = introduce(party.match._ports[ann].address, ELSEWHERE, port.epoch, port.entropy)[0]
+    carrier, known = party.match._carriers[bob], party.match._carriers[bob].address
+    epoch = party.match._clock.epoch
+    data = introduce(party.match._carriers[ann].address, ELSEWHERE, epoch, carrier.entropy)[0]
     forged = messages.Introduction(9, data)
     sent = overhear(party, ann)
     bob._connection.send_reliable(forged)
     tamper(bob, lambda packet: messages.encode(forged))
     party.play(0.5)
     tamper(bob, lambda packet: packet)
-    port.address = ELSEWHERE  # its good packets now come from there
+    carrier.address = ELSEWHERE  # its good packets now come from there
     party.play(0.5)
     assert {address for _, address in sent} == {known}
 

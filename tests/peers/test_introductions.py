@@ -141,7 +141,7 @@ def test_peer_that_leaves_is_forgotten():
 
 def test_peer_whose_address_changes_is_introduced_again():
     party, ann, bob = sharing()
-    party.match._network.move(party.match._ports[bob])
+    party.match._network.move(party.match._carriers[bob])
     party.play(10)
     assert states(ann) == ["sharing"] and ann.peers[0].gain_ms > 50
 

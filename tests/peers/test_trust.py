@@ -33,7 +33,7 @@ def test_liar_gets_nothing_ever_again_and_the_others_go_on(retry_after_4_s):
     party.play(1)
     sent = overhear(party, ann)
     party.play(5)
-    assert {address for _, address in sent} == {party.match._ports[cat].address}
+    assert {address for _, address in sent} == {party.match._carriers[cat].address}
     assert {p.player: p.state for p in ann.peers} == {bob.player: "cut off", cat.player: "sharing"}
     assert {peer.reason for peer in bob.peers} == {"it no longer trusts you"}
 

@@ -12,7 +12,7 @@ import pytest
 import foretick as ft
 from foretick import lab
 from foretick.runtime import freezing
-from foretick.runtime.carriers.udp import Udp
+from foretick.runtime.carriers.udp import UdpCarrier
 from tests.runtime.games import Fault, Keys, Say, Tapped, Walk, Walker
 from tests.runtime.rig import (
     HERE,
@@ -79,7 +79,7 @@ def wait_until_free(port):
     deadline = time.monotonic() + 10
     while True:
         try:
-            return Udp("127.0.0.1", port).close()
+            return UdpCarrier("127.0.0.1", port).close()
         except OSError:
             assert time.monotonic() < deadline
             time.sleep(0.05)

@@ -10,7 +10,8 @@ import foretick as ft
 from foretick import lab
 from foretick.runtime import addresses
 from foretick.runtime import join as joining
-from foretick.runtime.carriers.port import SocketPort
+from foretick.runtime.carriers.conditioner import LinkConditioner
+from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.transport import client as dialer
 from tests.runtime.games import Keys, Say, Stand, Walk, Walker
 from tests.runtime.relay import Relay
@@ -161,17 +162,17 @@ def test_link_delays_each_way_by_half_without_waiting_for_a_frame():
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as other:
         other.bind(("127.0.0.1", 0))
         other.settimeout(5)
-        port = SocketPort()
-        port.link = lab.Link(rtt_ms=200)
-        began = port.now()
-        port.send(b"there", other.getsockname())
-        port.link = lab.Link(rtt_ms=400)
+        carrier = LinkConditioner(UdpCarrier(timestamps=True))
+        carrier.link = lab.Link(rtt_ms=200)
+        began = time.perf_counter()
+        carrier.send([(b"there", other.getsockname())])
+        carrier.link = lab.Link(rtt_ms=400)
         _, address = other.recvfrom(99)
-        assert port.now() - began >= 0.1
+        assert time.perf_counter() - began >= 0.1
         other.sendto(b"back", address)
-        while not (arrivals := port.receive()):
+        while not (arrivals := carrier.receive(9)):
             time.sleep(0.01)
-        port.close()
+        carrier.close()
     assert arrivals[0][0] - began >= 0.29
 
 

@@ -10,8 +10,7 @@ import pytest
 
 import foretick as ft
 from foretick.runtime import server_loop
-from foretick.runtime.carriers.port import SocketPort
-from foretick.runtime.carriers.udp import Udp
+from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.server.options import ServerOptions
 from tests.runtime.games import Keys, Walk
 from tests.runtime.rig import needs_ipv6, own, play, served
@@ -46,13 +45,13 @@ def test_one_dead_peer_is_not_noticed_by_the_others(monkeypatch):
 
 
 def opened_ports(monkeypatch):
-    ports, init = [], Udp.__init__
+    ports, init = [], UdpCarrier.__init__
 
-    def note(self, *address):
-        init(self, *address)
+    def note(self, *address, **options):
+        init(self, *address, **options)
         ports.append(self.address[1])
 
-    monkeypatch.setattr(Udp, "__init__", note)
+    monkeypatch.setattr(UdpCarrier, "__init__", note)
     return ports
 
 
@@ -68,57 +67,59 @@ def test_refused_buffer_size_is_asked_for_again_smaller(monkeypatch):
             super().setsockopt(level, option, value)
 
     monkeypatch.setattr(socket, "socket", Frugal)
-    Udp("127.0.0.1").close()
+    UdpCarrier("127.0.0.1").close()
     assert granted == [2**18, 2**18]
 
 
 @needs_ipv6
 def test_one_socket_speaks_ipv4_and_ipv6_and_spells_each_plainly():
     with contextlib.ExitStack() as stack:
-        both = stack.enter_context(contextlib.closing(Udp()))
+        both = stack.enter_context(contextlib.closing(UdpCarrier()))
         for ip in "127.0.0.1", "::1":
-            other = stack.enter_context(contextlib.closing(Udp(ip)))
+            other = stack.enter_context(contextlib.closing(UdpCarrier(ip)))
             both.send([(b"ping", other.address)])
             other.wait(5)
-            assert other.receive(9) == [(b"ping", (ip, both.address[1]))]
+            assert [each[1:] for each in other.receive(9)] == [(b"ping", (ip, both.address[1]))]
             other.send([(b"pong", (ip, both.address[1]))])
             both.wait(5)
-            assert both.receive(9) == [(b"pong", other.address)]
+            assert [each[1:] for each in both.receive(9)] == [(b"pong", other.address)]
 
 
 @pytest.mark.skipif(not hasattr(socket.socket, "recvmsg"), reason="the system keeps no times")
 def test_arrival_time_is_when_it_came_and_not_when_it_was_read():
-    with contextlib.closing(SocketPort()) as port, contextlib.closing(Udp("127.0.0.1")) as other:
+    timed, other = UdpCarrier(timestamps=True), UdpCarrier("127.0.0.1")
+    with contextlib.closing(timed), contextlib.closing(other):
         time.sleep(0.05)  # Linux turns its timestamps on in the background
-        port.send(b"where are you?", other.address)
+        timed.send([(b"where are you?", other.address)])
         other.wait(5)
-        ((_, address),) = other.receive(1)
-        before = port.now()
+        ((_, _, address),) = other.receive(1)
+        before = time.perf_counter()
         other.send([(b"here", address)])
         time.sleep(0.3)
-        ((when, datagram, _),) = port.receive()
+        ((when, datagram, _),) = timed.receive(9)
     assert datagram == b"here" and before - 0.01 <= when < before + 0.2
 
 
 class Endless:
-    """A socket that always has more, on a clock that each read advances by a millisecond."""
+    """A carrier that always has more, and a clock that each read advances by a millisecond."""
 
-    def __init__(self, monkeypatch):
-        self.now = 0.0
-        monkeypatch.setattr(server_loop, "perf_counter", lambda: self.now)
+    epoch = seconds = 0.0
+
+    def now(self):
+        return self.seconds
 
     def receive(self, most):
-        self.now += 0.001
-        return [(b"junk", ("127.0.0.1", 1))] * most
+        self.seconds += 0.001
+        return [(self.seconds, b"junk", ("127.0.0.1", 1))] * most
 
     def send(self, outbox):
         assert not outbox
 
 
-def test_endless_flood_does_not_starve_the_ticks(monkeypatch):
-    udp = Endless(monkeypatch)
-    running = server_loop.ServerLoop(Walk(), ServerOptions(), udp)
-    while udp.now < 2:
+def test_endless_flood_does_not_starve_the_ticks():
+    flood = Endless()
+    running = server_loop.ServerLoop(Walk(), ServerOptions(), carrier=flood, clock=flood)
+    while flood.now() < 2:
         running.turn()
     assert running.server.world.tick in (60, 61, 62)
     assert running.server.listener.dropped > 100_000

@@ -20,7 +20,7 @@ def watch(match, client, seconds):
     spent, ticks, queues = client.stats.bytes_down, set(), []
     for _ in frames(match, client, seconds, frame_s=1 / 30):
         ticks.add(client._receiver.tick)
-        queues.append(match._ports[client].down.queue_ms)
+        queues.append(match._carriers[client].down.queue_ms)
     size = client.stats.bytes_down - spent + HEADER_BYTES * len(ticks)
     return Spell(size * 8 / 1000 / seconds, len(ticks) / seconds, statistics.mean(queues))
 

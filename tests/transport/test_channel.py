@@ -45,7 +45,7 @@ def test_message_may_be_posted_before_admission():
 
 def test_full_payloads_do_not_starve_the_channel_or_pass_1200_bytes():
     network, client, session = playing(chatter=False)
-    session.connection.sequence = 2**60
+    session.cipher.sequence = 2**60
     session.send_reliable(b"down")
     client.session.send_reliable(bytes(3000))
     for _ in range(40):

@@ -132,7 +132,7 @@ def test_challenge_is_good_only_for_the_token_that_earned_it():
     ann, bob = ClientHandshake(door.token()), ClientHandshake(door.token())
     ann.receive(door.challenge(ann.token, ANN))
     bob.receive(door.challenge(bob.token, BOB))
-    assert not door.gate.receive(bob.connection.seal(packets.RESPONSE, ann.challenge), BOB, 0.0)
+    assert not door.gate.receive(bob.cipher.seal(packets.RESPONSE, ann.challenge), BOB, 0.0)
     assert door.gate.receive(bob.poll(0.0), BOB, 0.0)
 
 

@@ -105,7 +105,9 @@ def serve(
             if sidecar is not None:
                 public = sidecar.public_address() if public is None else public
                 stack.callback(sidecar.shut_down)
-            loop, invite = stack.enter_context(listening(game, options, address, public, open_port))
+            loop, _, invite = stack.enter_context(
+                listening(game, options, address, public, open_port)
+            )
             idle = IdleExit(loop, idle_exit_s)
             if metrics is not None:
                 stack.enter_context(exported(loop, metrics))

@@ -59,7 +59,7 @@ class Client(Generic[G_co]):
         invite: str,
     ) -> None:
         self._connection = connection
-        self._port = connection.port
+        self._clock = connection.clock
         self._schema = schema
         self._roster = Roster()
         self._player = me = self._roster.player(welcome.player_id)
@@ -94,7 +94,7 @@ class Client(Generic[G_co]):
         self._context = ViewContext(schema, self._roster, me)
         self._timeline = Timeline(self._context, rate, self._game.snapshot_rate)
         self._forecast = Forecast(
-            self._port,
+            self._clock,
             self._time_sync,
             self._depth,
             self._predictor,
@@ -103,7 +103,7 @@ class Client(Generic[G_co]):
             self._peer_manager.hints,
         )
         self._wishes = messages.ClientOptions(future=False, fair=False)
-        self._updated_at = self._port.now()
+        self._updated_at = self._clock.now()
         self._late_inputs = 0
         self._own_rtt_s = 0.0  # without a fair host's delay
 
@@ -113,7 +113,7 @@ class Client(Generic[G_co]):
         Raises `Disconnected` when there is no way on.
         """
         self._connection.check()
-        now = self._port.now()
+        now = self._clock.now()
         self._input_sender.sampler.add(controls, now)
         elapsed_s, self._updated_at = now - self._updated_at, now
         self._listen(now)
@@ -209,15 +209,15 @@ class Client(Generic[G_co]):
     @property
     def link(self) -> Link | None:
         """The simulated network that this client's packets cross."""
-        return self._port.link
+        return self._connection.carrier.link
 
     @link.setter
     def link(self, link: Link | None) -> None:
-        self._port.link = checked_link(link)
+        self._connection.carrier.link = checked_link(link)
 
     def _idle(self) -> bool:
         """Keeps the connection up while nobody calls `update`. Returns whether play can begin."""
-        now = self._port.now()
+        now = self._clock.now()
         self._listen(now)
         self._input_sender.skip()
         self._speak(now)

@@ -1,20 +1,19 @@
-"""The way to the server: payloads and control messages, over the transport and a port.
-
-What a game must be ready to catch.
-"""
+"""A client's connection to its server, and the error that ends it."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
-from foretick.client.port import Port
-from foretick.transport import Address, Dialer, Outbox
+from foretick.link import Link
+from foretick.transport import Address, Arrival, Carrier, Clock, Dialer, Entropy, Outbox
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 
 CLOSED = "This client has been closed."
+
+_MOST_PER_FRAME = 2048  # datagrams, so that a flood cannot hold up the game's loop
 
 
 class Disconnected(ConnectionError):
@@ -25,22 +24,37 @@ class Disconnected(ConnectionError):
         return str(self)
 
 
+class ConditionedCarrier(Carrier, Protocol):
+    """A carrier over which a simulated link can be laid, as `Client.link` does."""
+
+    link: Link | None
+
+
 class ServerConnection:
+    """Carries payloads and control messages to and from the server.
+
+    Peers use the same carrier: they send through `outbox`, and what they sent is in `from_peers`.
+    """
+
     def __init__(
         self,
-        port: Port,
+        carrier: ConditionedCarrier,
+        clock: Clock,
+        entropy: Entropy,
         address: Address | None,
         fingerprint: str | None,
         password: str | None,
         token: bytes | None,
     ) -> None:
-        self.port = port
+        self.carrier = carrier
+        self.clock = clock
+        self.entropy = entropy
         self.outbox: Outbox = []
         self.dialer = Dialer(
             self.outbox,
-            port.now(),
-            epoch=port.epoch,
-            entropy=port.entropy,
+            clock.now(),
+            epoch=clock.epoch,
+            entropy=entropy,
             address=address,
             fingerprint=fingerprint,
             password=password,
@@ -51,14 +65,14 @@ class ServerConnection:
         self.reason: str | None = None  # why it ended
         self.delay_s = 0.0  # a fair host hears the server this much later
         self.peer_addresses: set[Address] = set()
-        self.from_peers: list[tuple[float, bytes, Address]] = []  # set aside, with their arrivals
-        self._delayed: deque[tuple[float, bytes, Address]] = deque()
+        self.from_peers: list[Arrival] = []
+        self._delayed: deque[Arrival] = deque()
 
     def receive(self, now: float) -> list[tuple[float, bytes]]:
         """The server's payloads, each with the time at which it arrived."""
         try:
-            arrivals = self.port.receive()
-        except Disconnected as error:  # a host's port knows when its server has died
+            arrivals = self.carrier.receive(_MOST_PER_FRAME)
+        except Disconnected as error:  # a host's carrier knows when its server has died
             self.close(error.reason)
             raise
         for arrival, datagram, address in arrivals:
@@ -97,11 +111,10 @@ class ServerConnection:
     def close(self, reason: str = CLOSED) -> None:
         if self.reason is None:
             self.reason = reason
-            self.dialer.close(self.port.now())
+            self.dialer.close(self.clock.now())
             self._send_all()
-            self.port.close()
+            self.carrier.close()
 
     def _send_all(self) -> None:
-        for datagram, address in self.outbox:
-            self.port.send(datagram, address)
+        self.carrier.send(self.outbox)
         self.outbox.clear()

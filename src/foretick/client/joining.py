@@ -9,12 +9,11 @@ from __future__ import annotations
 from typing import Any, Generic, TypeVar
 
 from foretick.client.client import Client
-from foretick.client.connection import ServerConnection
-from foretick.client.port import Port
+from foretick.client.connection import ConditionedCarrier, ServerConnection
 from foretick.client.prediction import modes
 from foretick.model.game import Game
 from foretick.model.player import check_name
-from foretick.transport import Address
+from foretick.transport import Address, Clock, Entropy
 from foretick.wire import messages
 from foretick.world.schema import Schema
 
@@ -27,7 +26,9 @@ class Joining(Generic[G]):
     def __init__(
         self,
         game: type[G],
-        port: Port,
+        carrier: ConditionedCarrier,
+        clock: Clock,
+        entropy: Entropy,
         *,
         name: str,
         address: Address | None = None,
@@ -48,15 +49,17 @@ class Joining(Generic[G]):
         hello = messages.Hello(
             messages.PROTOCOL, messages.names_digest(self._schema), check_name(name)
         )
-        self._connection = ServerConnection(port, address, fingerprint, password, token)
+        self._connection = ServerConnection(
+            carrier, clock, entropy, address, fingerprint, password, token
+        )
         self._connection.send_reliable(hello)
-        self._deadline = port.now() + PATIENCE_S
+        self._deadline = clock.now() + PATIENCE_S
         self._client: Client[G] | None = None
 
     def poll(self) -> Client[G] | None:
         """The client, once it is admitted. Raises `Disconnected` if it will not be."""
         connection = self._connection
-        now = connection.port.now()
+        now = connection.clock.now()
         if self._client is None:
             connection.receive(now)
             self._read_messages()

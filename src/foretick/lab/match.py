@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar, overload
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
 from foretick.client.joining import Joining
-from foretick.lab.network import EPOCH, SERVER_ADDRESS, LabPort, Network
+from foretick.lab.network import SERVER_ADDRESS, LabCarrier, LabClock, Network
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I
 from foretick.replay.recorder import Recorder
@@ -54,10 +54,11 @@ class Match(Generic[G_co]):
         )
         mention_fallback()
         self._game_type = type(game)
-        self._network = Network(seed, entity_step_us / 1e6)
+        self._clock = LabClock(entity_step_us / 1e6)
+        self._network = Network(seed, self._clock)
         entropy = self._network.generator().randbytes
-        self._server = Server(game, options, 0.0, epoch=EPOCH, entropy=entropy)
-        self._ports: dict[Client[Any], LabPort] = {}
+        self._server = Server(game, options, 0.0, epoch=self._clock.epoch, entropy=entropy)
+        self._carriers: dict[Client[Any], LabCarrier] = {}
         self._frozen_until = 0.0
         self._recorder = None if record is None else Recorder(self._server, record)
 
@@ -82,7 +83,7 @@ class Match(Generic[G_co]):
     @property
     def time(self) -> float:
         """Seconds on the virtual clock."""
-        return self._network.now
+        return self._clock.seconds
 
     def join(
         self,
@@ -98,10 +99,12 @@ class Match(Generic[G_co]):
 
         With `fair`, the client's link is delayed as that of a fair host is.
         """
-        port = self._network.open(checked_link(link))
+        carrier = self._network.open(checked_link(link))
         joining = Joining(
             self._game_type,
-            port,
+            carrier,
+            self._clock,
+            carrier.entropy,
             name=name,
             address=SERVER_ADDRESS,
             password=password,
@@ -109,37 +112,37 @@ class Match(Generic[G_co]):
             share_inputs=share_inputs,
             fair=fair,
         )
-        self._ports = {other: at for other, at in self._ports.items() if not at.closed}
+        self._carriers = {c: each for c, each in self._carriers.items() if not each.closed}
         while (client := joining.poll()) is None:
             self.advance(JOIN_FRAME_S)
-            for other in self._ports:
+            for other in self._carriers:
                 with contextlib.suppress(Disconnected):  # its own `update` will say so
                     other._idle()
-        self._ports[client] = port
+        self._carriers[client] = carrier
         return client
 
     def advance(self, seconds: float) -> None:
         """Moves the clock. A client does nothing but in its own `update`."""
         if not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
             raise ValueError(f"advance takes seconds, 0 or more, not {seconds!r:.60}.")
-        network, server = self._network, self._server
-        end = network.now + seconds
+        clock, server = self._clock, self._server
+        end = clock.seconds + seconds
         while not server.closed:
             tick_at = max(server.next_tick_at, self._frozen_until)
             if tick_at > end + ROUNDING_S:
                 break
             self._deliver(tick_at)
-            network.now = tick_at
+            clock.seconds = tick_at
             try:
                 server.advance(tick_at)
             finally:
                 self._flush(tick_at)
         self._deliver(end)
-        network.now = max(end, network.now)
+        clock.seconds = max(end, clock.seconds)
 
     def freeze(self, seconds: float) -> None:
         """Stalls the server for the next so many seconds. What is sent to it meanwhile is lost."""
-        self._frozen_until = self._network.now + seconds
+        self._frozen_until = self._clock.seconds + seconds
 
     @overload
     def link(self, client: Client[Any], link: Link | None, /) -> None: ...
@@ -149,17 +152,17 @@ class Match(Generic[G_co]):
     def link(self, client: Client[Any], *rest: Any) -> None:
         """Changes a client's link to the server, or sets the direct one between two clients."""
         if len(rest) == 1:
-            self._port_of(client).link = checked_link(rest[0])
+            self._carrier_of(client).link = checked_link(rest[0])
         elif len(rest) == 2:
-            one, other = self._port_of(client), self._port_of(rest[0])
+            one, other = self._carrier_of(client), self._carrier_of(rest[0])
             self._network.wire(one, other, checked_link(rest[1]) or Link())
         else:
             raise TypeError("Write match.link(client, link) or match.link(client, other, link).")
 
-    def _port_of(self, client: Client[Any]) -> LabPort:
-        if client not in self._ports:
+    def _carrier_of(self, client: Client[Any]) -> LabCarrier:
+        if client not in self._carriers:
             raise ValueError(f"{client!r:.60} is not a client of this match.")
-        return self._ports[client]
+        return self._carriers[client]
 
     def _deliver(self, until: float) -> None:
         for arrival, letter in self._network.reach_the_hub(until):

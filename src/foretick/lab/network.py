@@ -10,79 +10,95 @@ import random
 from operator import itemgetter
 
 from foretick.link import Link, Pipe
-from foretick.transport import Address
+from foretick.transport import Address, Arrival, Outbox
 
 SERVER_ADDRESS = ("192.0.2.1", 40000)
-EPOCH = 1_800_000_000.0
 CLIENT_PORT = 50000
 PERFECT = Link()
 
 Letter = tuple[bytes, Address, Address]  # the datagram, from where, and to where
 
 
+class LabClock:
+    """Simulated time, which only the match moves. Each entity's step costs `entity_step_s`."""
+
+    epoch = 1_800_000_000.0
+
+    def __init__(self, entity_step_s: float) -> None:
+        self.seconds = 0.0
+        self._entity_step_s = entity_step_s
+
+    def now(self) -> float:
+        return self.seconds
+
+    def stopwatch(self, entity_steps: int, /) -> float:
+        return entity_steps * self._entity_step_s
+
+
 class Network:
-    def __init__(self, seed: int, entity_step_s: float) -> None:
-        self.now = 0.0
-        self.entity_step_s = entity_step_s
-        self.ports: dict[Address, LabPort] = {}
+    """All the clients' carriers, and the hub between them."""
+
+    def __init__(self, seed: int, clock: LabClock) -> None:
+        self.clock = clock
+        self.carriers: dict[Address, LabCarrier] = {}
         self._seeds = random.Random(seed)
         self._opened = 0
 
     def generator(self) -> random.Random:
         return random.Random(self._seeds.getrandbits(64))
 
-    def open(self, link: Link | None) -> LabPort:
-        port = LabPort(self, self._new_address(), link)
-        self.ports[port.address] = port
-        return port
+    def open(self, link: Link | None) -> LabCarrier:
+        carrier = LabCarrier(self, self._new_address(), link)
+        self.carriers[carrier.address] = carrier
+        return carrier
 
-    def move(self, port: LabPort) -> None:
+    def move(self, carrier: LabCarrier) -> None:
         """Gives a client another address, as a NAT may."""
-        del self.ports[port.address]
-        port.address = self._new_address()
-        self.ports[port.address] = port
+        del self.carriers[carrier.address]
+        carrier.address = self._new_address()
+        self.carriers[carrier.address] = carrier
 
-    def wire(self, one: LabPort, other: LabPort, link: Link) -> None:
+    def wire(self, one: LabCarrier, other: LabCarrier, link: Link) -> None:
         if one in other.direct:
-            other.direct[one].change(link, self.now)
-            one.direct[other].change(link, self.now)
+            other.direct[one].change(link, self.clock.seconds)
+            one.direct[other].change(link, self.clock.seconds)
         else:
-            other.direct[one] = Pipe(link, "up", self.generator(), self.now)
-            one.direct[other] = Pipe(link, "down", self.generator(), self.now)
+            other.direct[one] = Pipe(link, "up", self.generator(), self.clock.seconds)
+            one.direct[other] = Pipe(link, "down", self.generator(), self.clock.seconds)
 
     def reach_the_hub(self, until: float) -> list[tuple[float, Letter]]:
         """What reaches the hub by then, in order."""
         arrived = []
-        for port in list(self.ports.values()):
-            arrived += port.up.take(until)
-            if port.closed and port.up.next_arrival == float("inf"):
-                del self.ports[port.address]
+        for carrier in list(self.carriers.values()):
+            arrived += carrier.up.take(until)
+            if carrier.closed and carrier.up.next_arrival == float("inf"):
+                del self.carriers[carrier.address]
         return sorted(arrived, key=itemgetter(0))
 
     def leave_the_hub(self, letter: Letter, now: float) -> None:
-        port = self.ports.get(letter[2])
-        if port is not None and not port.closed:
-            port.down.put(letter, len(letter[0]), now)
+        carrier = self.carriers.get(letter[2])
+        if carrier is not None and not carrier.closed:
+            carrier.down.put(letter, len(letter[0]), now)
 
     def _new_address(self) -> Address:
         self._opened += 1
         return f"198.18.{self._opened >> 8 & 255}.{self._opened & 255}", CLIENT_PORT
 
 
-class LabPort:
-    """A client's `Port`."""
-
-    epoch = EPOCH
+class LabCarrier:
+    """A client's carrier: its simulated link to the hub, and any direct ones to peers."""
 
     def __init__(self, network: Network, address: Address, link: Link | None) -> None:
         self.address = address
         self.closed = False
-        self.up: Pipe[Letter] = Pipe(link or PERFECT, "up", network.generator(), network.now)
-        self.down: Pipe[Letter] = Pipe(link or PERFECT, "down", network.generator(), network.now)
-        self.direct: dict[LabPort, Pipe[Letter]] = {}  # what comes straight from another client
+        now = network.clock.seconds
+        self.up: Pipe[Letter] = Pipe(link or PERFECT, "up", network.generator(), now)
+        self.down: Pipe[Letter] = Pipe(link or PERFECT, "down", network.generator(), now)
+        self.direct: dict[LabCarrier, Pipe[Letter]] = {}  # what comes straight from another client
         self._network = network
         self._link = link
-        self._random = network.generator()
+        self._clock = network.clock
+        self.entropy = network.generator().randbytes  # for the client that uses this carrier
 
     @property
     def link(self) -> Link | None:
@@ -91,29 +107,21 @@ class LabPort:
     @link.setter
     def link(self, link: Link | None) -> None:
         self._link = link
-        self.up.change(link or PERFECT, self.now())
-        self.down.change(link or PERFECT, self.now())
+        self.up.change(link or PERFECT, self._clock.seconds)
+        self.down.change(link or PERFECT, self._clock.seconds)
 
-    def now(self) -> float:
-        return self._network.now
-
-    def entropy(self, count: int, /) -> bytes:
-        return self._random.randbytes(count)
-
-    def receive(self) -> list[tuple[float, bytes, Address]]:
-        arrived = self.down.take(self.now())
+    def receive(self, most: int, /) -> list[Arrival]:
+        arrived = self.down.take(self._clock.seconds)
         for pipe in self.direct.values():
-            arrived += pipe.take(self.now())
+            arrived += pipe.take(self._clock.seconds)
         arrived.sort(key=itemgetter(0))
         return [(at, datagram, origin) for at, (datagram, origin, _) in arrived]
 
-    def send(self, datagram: bytes, address: Address) -> None:
-        other = self._network.ports.get(address)
-        pipe = self.up if other is None or other.closed else other.direct.get(self, self.up)
-        pipe.put((datagram, self.address, address), len(datagram), self.now())
-
-    def stopwatch(self, entity_steps: int) -> float:
-        return entity_steps * self._network.entity_step_s
+    def send(self, outbox: Outbox, /) -> None:
+        for datagram, address in outbox:
+            other = self._network.carriers.get(address)
+            pipe = self.up if other is None or other.closed else other.direct.get(self, self.up)
+            pipe.put((datagram, self.address, address), len(datagram), self._clock.seconds)
 
     def close(self) -> None:
         self.closed = True

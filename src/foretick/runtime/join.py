@@ -13,8 +13,10 @@ from foretick.link import Link
 from foretick.model.game import Game
 from foretick.runtime import addresses, tokens
 from foretick.runtime.addresses import Where
-from foretick.runtime.carriers.port import SocketPort
-from foretick.transport import Address, reasons
+from foretick.runtime.carriers.conditioner import LinkConditioner
+from foretick.runtime.carriers.udp import UdpCarrier
+from foretick.runtime.clock import SystemClock
+from foretick.transport import Address, Carrier, Clock, reasons
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.client import TokenRequest
 from foretick.transport.client import NO_ANSWER_S
@@ -24,6 +26,7 @@ from foretick.world.compiled import mention_fallback
 G = TypeVar("G", bound=Game[Any])
 
 _POLL_S = 0.002
+_MOST_PER_POLL = 2048  # datagrams
 _MAX_ADDRESSES = 8
 
 
@@ -61,14 +64,16 @@ def join(
     except ValueError as error:
         raise Disconnected(str(error)) from None
 
-    port = SocketPort()
+    carrier, clock = LinkConditioner(UdpCarrier(timestamps=True)), SystemClock()
     try:
-        server = _first_to_answer(port, candidates) if candidates else None
-        port.link = link
+        server = _first_to_answer(carrier, clock, candidates) if candidates else None
+        carrier.link = link
         return admitted(
             Joining(
                 game,
-                port,
+                carrier,
+                clock,
+                os.urandom,
                 name=name,
                 address=server,
                 fingerprint=None if invite is None else invite.fingerprint,
@@ -80,7 +85,7 @@ def join(
             )
         )
     except BaseException:
-        port.close()
+        carrier.close()
         raise
 
 
@@ -90,19 +95,19 @@ def admitted(joining: Joining[G]) -> Client[G]:
     return client
 
 
-def _first_to_answer(port: SocketPort, candidates: list[Address]) -> Address:
+def _first_to_answer(carrier: Carrier, clock: Clock, candidates: list[Address]) -> Address:
     """Says hello to all of a host's addresses at once, since a dead one takes 5 s to tell."""
     if len(candidates) == 1:
         return candidates[0]
-    greeters = {address: TokenRequest(address, None, os.urandom) for address in candidates}
-    deadline = port.now() + NO_ANSWER_S
-    while port.now() < deadline:
-        for address, greeter in greeters.items():
-            if hello := greeter.poll(port.now()):
-                port.send(hello, address)
+    requests = {address: TokenRequest(address, None, os.urandom) for address in candidates}
+    deadline = clock.now() + NO_ANSWER_S
+    while clock.now() < deadline:
+        for address, request in requests.items():
+            if hello := request.poll(clock.now()):
+                carrier.send([(hello, address)])
         time.sleep(_POLL_S)
-        for _, datagram, source in port.receive():
-            ours = source in greeters and datagram.startswith(admission.MAGIC)
-            if ours and greeters[source].receive(datagram):
+        for _, datagram, source in carrier.receive(_MOST_PER_POLL):
+            ours = source in requests and datagram.startswith(admission.MAGIC)
+            if ours and requests[source].receive(datagram):
                 return source
     raise Disconnected(reasons.no_answer(candidates[0]))

@@ -18,7 +18,8 @@ from foretick.model.game import Game
 from foretick.replay.recorder import Recorder
 from foretick.runtime import addresses, tokens, upnp
 from foretick.runtime.addresses import Invite, Where
-from foretick.runtime.carriers.udp import CannotListen, Udp
+from foretick.runtime.carriers.udp import CannotListen, UdpCarrier
+from foretick.runtime.clock import SystemClock
 from foretick.runtime.server_loop import ServerLoop
 from foretick.server.options import ServerOptions
 from foretick.transport.address import Address, describe
@@ -64,7 +65,7 @@ def serve(
         record=record,
         token_key=None if token_key is None else tokens.read_key(token_key),
     )
-    with listening(game, options, address, public_address, open_port) as (loop, invite):
+    with listening(game, options, address, public_address, open_port) as (loop, _, invite):
         if stop is not None:
             loop.after_tick.append(lambda _: loop.stop() if stop.is_set() else None)
         if on_ready is not None:
@@ -75,11 +76,11 @@ def serve(
 @contextlib.contextmanager
 def listening(
     game: Game[Any], options: ServerOptions, address: Where, public: Where | None, open_port: bool
-) -> Iterator[tuple[ServerLoop, Invite]]:
-    """A server that is ready to run, and its invite."""
+) -> Iterator[tuple[ServerLoop, Address, Invite]]:
+    """A server that is ready to run, the address that it listens at, and its invite."""
     with contextlib.ExitStack() as stack:
         try:
-            udp = stack.enter_context(contextlib.closing(Udp(*addresses.parse(address))))
+            udp = stack.enter_context(contextlib.closing(UdpCarrier(*addresses.parse(address))))
             mapped = stack.enter_context(upnp.forwarded(udp.address)) if open_port else None
             reached_at = _as_told(public, mapped or addresses.from_the_lan(udp.address))
             if options.token_key is not None:
@@ -87,7 +88,7 @@ def listening(
                 options = dataclasses.replace(options, public_address=named)
         except ValueError as error:
             raise CannotListen(str(error)) from None
-        loop = ServerLoop(game, options, udp)
+        loop = ServerLoop(game, options, udp, SystemClock(), udp.wait)
         stack.enter_context(on_sigterm(loop.stop))
         if options.record is not None:
             stack.callback(Recorder(loop.server, options.record).close)
@@ -96,7 +97,7 @@ def listening(
         log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), invite)
         if options.public_address is not None:
             log.info("Tokens must name %s.", describe(options.public_address))
-        yield loop, invite
+        yield loop, udp.address, invite
 
 
 def _as_told(public: Where | None, found: Address) -> tuple[str, int]:

@@ -1,9 +1,9 @@
-"""The server's loop: drain the socket, make a tick if one is due, send what that produced.
+"""The server's loop: drain the carrier, make a tick if one is due, send what that produced.
 
 - Ticks keep to absolute deadlines, so a late one does not delay the next.
 - It wakes every 2 ms, not for every datagram: that is how exact an arrival time is.
 - A drain stops for a tick that is due, however much is waiting.
-- What waited in the socket through a stall is thrown away, since those inputs are stale.
+- What waited in the carrier through a stall is thrown away, since those inputs are stale.
 - Other threads and signal handlers may call `stop` and `call_soon`, and nothing else.
 """
 
@@ -14,13 +14,12 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
-from time import perf_counter
 from typing import Any
 
 from foretick.model.game import Game
-from foretick.runtime.carriers.udp import Udp
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
+from foretick.transport import Carrier, Clock
 
 log = logging.getLogger("foretick.server")
 
@@ -33,14 +32,25 @@ _BATCH = 64  # datagrams to one reading of the clock
 
 
 class ServerLoop:
-    def __init__(self, game: Game[Any], options: ServerOptions, udp: Udp) -> None:
-        now = perf_counter()
-        self.server = Server(game, options, now, epoch=time.time() - now, entropy=os.urandom)
-        self.udp = udp
+    """Runs a `Server` in real time, over any carrier."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        options: ServerOptions,
+        carrier: Carrier,
+        clock: Clock,
+        wait: Callable[[float], None] = time.sleep,
+    ) -> None:
+        """An empty server rests in `wait(seconds)`, which may return early if a datagram comes."""
+        self.server = Server(game, options, clock.now(), epoch=clock.epoch, entropy=os.urandom)
+        self._carrier = carrier
+        self._now = clock.now
+        self._wait = wait
         self.game_failed = False  # and the server has logged the traceback
         self.after_tick: list[Callable[[float], object]] = []  # each is given the tick's cost in s
         self._tick_s = 1 / game.tick_rate
-        self._read_at = self.server.next_tick_at = perf_counter()  # `start` may have taken long
+        self._read_at = self.server.next_tick_at = self._now()  # `start` may have taken long
         self._calls: deque[Callable[[], object]] = deque()
         self._stop_reason: str | None = None
 
@@ -52,7 +62,7 @@ class ServerLoop:
                 self._rest()
         finally:
             self.game_failed = self.server.closed
-            self.server.close(self._stop_reason or SHUT_DOWN, perf_counter())
+            self.server.close(self._stop_reason or SHUT_DOWN, self._now())
             self.flush()
 
     def stop(self, reason: str = SHUT_DOWN) -> None:
@@ -71,20 +81,20 @@ class ServerLoop:
             self.server.advance(now)
             self.flush()
             for watcher in self.after_tick:
-                watcher(perf_counter() - now)
+                watcher(self._now() - now)
 
     def drain(self) -> float:
         """Hands the server what has come, and returns the time."""
         server, receive = self.server, self.server.receive
         # A server that is behind must still hear its players, so it has half a tick at least.
-        deadline = max(server.next_tick_at, perf_counter() + self._tick_s / 2)
+        deadline = max(server.next_tick_at, self._now() + self._tick_s / 2)
         while True:
-            batch = self.udp.receive(_BATCH)
-            now = perf_counter()  # after the read, so that a stall in the middle of it shows
+            batch = self._carrier.receive(_BATCH)
+            now = self._now()  # after the read, so that a stall in the middle of it shows
             if now - self._read_at > STALL_S:
                 return self._discard_backlog(now)
             self._read_at = now
-            for datagram, address in batch:
+            for _, datagram, address in batch:
                 receive(datagram, address, now)
             if server.outbox:
                 self.flush()  # replies to strangers count against the same deadline
@@ -92,22 +102,22 @@ class ServerLoop:
                 return now
 
     def flush(self) -> None:
-        self.udp.send(self.server.outbox)
+        self._carrier.send(self.server.outbox)
         self.server.outbox.clear()
 
     def _discard_backlog(self, now: float) -> float:
         log.warning("The server stalled for %.1f s.", now - self._read_at)
         deadline = now + STALL_S / 4
-        while self.udp.receive(_BATCH) and perf_counter() < deadline:
+        while self._carrier.receive(_BATCH) and self._now() < deadline:
             pass
-        self._read_at = perf_counter()
+        self._read_at = self._now()
         return self._read_at
 
     def _rest(self) -> None:
-        left_s = self.server.next_tick_at - perf_counter()
+        left_s = self.server.next_tick_at - self._now()
         if left_s <= 0:
             return
         if self.server.clients.remotes:
             time.sleep(min(left_s, _DRAIN_EVERY_S))  # on Windows, far finer than select
         else:
-            self.udp.wait(min(left_s, _LONGEST_WAIT_S))
+            self._wait(min(left_s, _LONGEST_WAIT_S))

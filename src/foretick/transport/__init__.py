@@ -5,6 +5,7 @@ the time and entropy come in as arguments, and datagrams go out through a list.
 """
 
 from foretick.transport.address import Address, Entropy, Outbox
+from foretick.transport.carrier import Arrival, Carrier, Clock
 from foretick.transport.client import Dialer
 from foretick.transport.netcode.tokens import issue_token
 from foretick.transport.peer import PeerLink
@@ -17,6 +18,9 @@ __all__ = [
     "MAX_MESSAGE",
     "MAX_PAYLOAD",
     "Address",
+    "Arrival",
+    "Carrier",
+    "Clock",
     "Closed",
     "Dialer",
     "Entropy",

@@ -41,7 +41,7 @@ class PeerManager:
         self._former: dict[int, Peer] = {}
         self._lingering: dict[Address, float] = {}  # until when
         self._past_up = self._past_down = self._past_dropped = 0  # of former peers
-        self._updated_at = connection.port.now()
+        self._updated_at = connection.clock.now()
         if willing:
             connection.send_reliable(messages.ShareInputs())
 
@@ -109,7 +109,7 @@ class PeerManager:
         self._connection.peer_addresses = {*by_address, *self._lingering}
 
     def _meet(self, introduction: messages.Introduction, now: float) -> None:
-        id, port = introduction.player_id, self._connection.port
+        id = introduction.player_id
         former = self._former.get(id)
         if id in self._partners or id == self._local.player_id:
             raise Corrupt("an introduction is of no stranger")
@@ -121,8 +121,8 @@ class PeerManager:
                 introduction.data,
                 self._connection.outbox,
                 now,
-                epoch=port.epoch,
-                entropy=port.entropy,
+                epoch=self._connection.clock.epoch,
+                entropy=self._connection.entropy,
             )
         except ValueError as error:
             raise Corrupt(str(error)) from None

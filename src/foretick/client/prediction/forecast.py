@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 
 from foretick.client.peers.hints import Hints
-from foretick.client.port import Port
 from foretick.client.prediction.auto_mode import Depth
 from foretick.client.prediction.events import PredictedEvents
 from foretick.client.prediction.predictor import Predictor
 from foretick.client.time_sync import TimeSync
 from foretick.client.view.timeline import Timeline
 from foretick.client.view.view import View
+from foretick.transport import Clock
 from foretick.wire.baseline import Baseline
 from foretick.wire.snapshot import Snapshot
 
@@ -21,7 +21,7 @@ COST_SMOOTHING = 0.05
 class Forecast:
     def __init__(
         self,
-        port: Port,
+        clock: Clock,
         time_sync: TimeSync,
         depth: Depth,
         predictor: Predictor,
@@ -30,7 +30,7 @@ class Forecast:
         hints: Hints,
     ) -> None:
         self.cost_s = 0.0  # of prediction in a frame, of late
-        self._port = port
+        self._clock = clock
         self._time_sync = time_sync
         self._depth = depth
         self._predictor = predictor
@@ -79,4 +79,4 @@ class Forecast:
         self._depth.governor.spent(self._stopwatch() - began, self._predictor.entity_steps - steps)
 
     def _stopwatch(self) -> float:
-        return self._port.stopwatch(self._predictor.entity_steps)
+        return self._clock.stopwatch(self._predictor.entity_steps)

@@ -1,4 +1,4 @@
-"""A simulated link laid over a real socket.
+"""A simulated link laid over a real carrier: its delay, jitter, loss and rate.
 
 A thread sends each datagram when its delay is up. Left to the game's next frame, the link would be
 slower than it says.
@@ -11,50 +11,67 @@ import random
 import threading
 from time import perf_counter
 
-from foretick.link import Link, Pipe
-from foretick.runtime.carriers.udp import Udp
-from foretick.transport import Address
-
-Arrival = tuple[float, bytes, Address]
+from foretick.link import Link, Pipe, checked_link
+from foretick.transport import Address, Arrival, Carrier, Outbox
 
 
 class LinkConditioner:
-    def __init__(self, udp: Udp, link: Link) -> None:
-        now = perf_counter()
-        self._udp = udp
-        self._up: Pipe[tuple[bytes, Address]] = Pipe(link, "up", random.Random(), now)
-        self._down: Pipe[tuple[bytes, Address]] = Pipe(link, "down", random.Random(), now)
+    """A carrier that makes another one worse. It does nothing until it is given a `link`."""
+
+    def __init__(self, carrier: Carrier) -> None:
+        self._carrier = carrier
+        self._link: Link | None = None
+        self._up: Pipe[tuple[bytes, Address]] = Pipe(Link(), "up", random.Random(), 0.0)
+        self._down: Pipe[tuple[bytes, Address]] = Pipe(Link(), "down", random.Random(), 0.0)
         self._changed = threading.Condition()  # guards `_up` and `_closed`
         self._closed = False
-        self._sender = threading.Thread(target=self._send_when_due, name="link", daemon=True)
-        self._sender.start()
+        self._sender: threading.Thread | None = None  # outlives a link, for what is in flight
 
-    def change(self, link: Link) -> None:
+    @property
+    def link(self) -> Link | None:
+        return self._link
+
+    @link.setter
+    def link(self, link: Link | None) -> None:
+        self._link = checked_link(link)
         now = perf_counter()
-        self._down.change(link, now)
+        self._down.change(link or Link(), now)
         with self._changed:
-            self._up.change(link, now)
+            self._up.change(link or Link(), now)
+        if link is not None and self._sender is None and not self._closed:
+            self._sender = threading.Thread(target=self._send_when_due, name="link", daemon=True)
+            self._sender.start()
 
-    def send(self, datagram: bytes, address: Address) -> None:
-        with self._changed:
-            now = perf_counter()
-            self._up.put((datagram, address), len(datagram), now)
-            self._send_up_to(now)
-            self._changed.notify()
+    def send(self, outbox: Outbox, /) -> None:
+        if self._sender is None:
+            self._carrier.send(outbox)
+        elif outbox:
+            with self._changed:
+                now = perf_counter()
+                for datagram, address in outbox:
+                    self._up.put((datagram, address), len(datagram), now)
+                self._send_up_to(now)
+                self._changed.notify()
 
-    def receive(self, arrivals: list[Arrival], now: float) -> list[Arrival]:
-        """Takes what has reached the socket, and returns what has crossed the link by `now`."""
+    def receive(self, most: int, /) -> list[Arrival]:
+        if self._closed:
+            return []
+        arrivals = self._carrier.receive(most)
+        if self._sender is None:
+            return arrivals
         for when, datagram, address in arrivals:
             self._down.put((datagram, address), len(datagram), when)
-        return [(when, *item) for when, item in self._down.take(now)]
+        return [(when, *item) for when, item in self._down.take(perf_counter())]
 
     def close(self) -> None:
-        """What is still in flight goes at once: it ends with the client's goodbye."""
+        """Sends what is still in flight at once, since that ends with the client's goodbye."""
         with self._changed:
             self._send_up_to(math.inf)
             self._closed = True
             self._changed.notify()
-        self._sender.join()
+        if self._sender is not None:
+            self._sender.join()
+        self._carrier.close()
 
     def _send_when_due(self) -> None:
         with self._changed:
@@ -63,4 +80,4 @@ class LinkConditioner:
                 self._changed.wait(min(self._up.next_arrival - perf_counter(), 60))
 
     def _send_up_to(self, now: float) -> None:
-        self._udp.send([item for _, item in self._up.take(now)])
+        self._carrier.send([item for _, item in self._up.take(now)])

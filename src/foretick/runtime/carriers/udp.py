@@ -16,7 +16,7 @@ import time
 from typing import Any
 
 from foretick.runtime.addresses import resolve_one
-from foretick.transport import Address, Outbox
+from foretick.transport import Address, Arrival, Outbox
 from foretick.transport.address import describe
 
 BUFFER_BYTES = 4 * 2**20
@@ -35,9 +35,15 @@ class CannotListen(OSError):
     """A server could not get its address. The text is one sentence for its operator."""
 
 
-class Udp:
-    def __init__(self, host: str = "", port: int = 0) -> None:
-        """Listens on every interface if `host` is empty."""
+class UdpCarrier:
+    """The carrier of a real server or client. A client's one socket serves its peers too."""
+
+    def __init__(self, host: str = "", port: int = 0, *, timestamps: bool = False) -> None:
+        """Listens on every interface if `host` is empty.
+
+        With `timestamps`, an arrival's time is when the system got it, and not when it was read. A
+        client needs that, because it reads only once a frame.
+        """
         everywhere = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
         ip = resolve_one(host, port)[0] if host else everywhere
         self._v6 = ":" in ip
@@ -47,48 +53,29 @@ class Udp:
             raise CannotListen(_why_not(error, (ip, port))) from None
         name = self.socket.getsockname()
         self.address: Address = _from_v6(name) if self._v6 else name
+        self._read_at = time.perf_counter()
+        self._timestamps = False
+        if timestamps and _SO_TIMESTAMP is not None:
+            with contextlib.suppress(OSError):
+                self.socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
+                self._timestamps = True
 
-    def receive(self, most: int) -> list[tuple[bytes, Address]]:
-        """Up to `most` datagrams that are waiting. Never blocks."""
-        received = []
-        read = self.socket.recvfrom
+    def receive(self, most: int, /) -> list[Arrival]:
+        if self._timestamps:
+            return self._receive_with_timestamps(most)
+        arrivals: list[Arrival] = []
+        read, v6, now = self.socket.recvfrom, self._v6, time.perf_counter()
         for _ in range(most):
             try:
-                received.append(read(_READ_BYTES))
+                datagram, source = read(_READ_BYTES)
             except BlockingIOError:
                 break
             except OSError:
                 continue  # how Windows reports a dead peer, or an oversized datagram
-        if self._v6:
-            return [(datagram, _from_v6(source)) for datagram, source in received]
-        return received
+            arrivals.append((now, datagram, _from_v6(source) if v6 else source))
+        return arrivals
 
-    def keep_arrival_times(self) -> None:
-        """Asks the system to note when each datagram comes, for `receive_timed`."""
-        if _SO_TIMESTAMP is not None:
-            with contextlib.suppress(OSError):
-                self.socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
-
-    def receive_timed(self, most: int) -> list[tuple[float, bytes, Address]]:
-        """Like `receive`, after the Unix time at which each came; now, if the system cannot say."""
-        if sys.platform == "win32":
-            return [(time.time(), *received) for received in self.receive(most)]
-        received = []
-        for _ in range(most):
-            try:
-                datagram, notes, _, source = self.socket.recvmsg(_READ_BYTES, _ANCILLARY_BYTES)
-            except BlockingIOError:
-                break
-            except OSError:
-                continue
-            came_at = time.time()
-            if notes and len(notes[0][2]) >= _TIMEVAL.size:
-                seconds, microseconds = _TIMEVAL.unpack_from(notes[0][2])
-                came_at = seconds + microseconds / 1e6
-            received.append((came_at, datagram, _from_v6(source) if self._v6 else source))
-        return received
-
-    def send(self, outbox: Outbox) -> None:
+    def send(self, outbox: Outbox, /) -> None:
         write, v6 = self.socket.sendto, self._v6
         for datagram, address in outbox:
             try:
@@ -105,6 +92,28 @@ class Udp:
 
     def close(self) -> None:
         self.socket.close()
+
+    def _receive_with_timestamps(self, most: int) -> list[Arrival]:
+        if sys.platform == "win32":
+            raise NotImplementedError("Windows keeps no arrival times.")
+        arrivals: list[Arrival] = []
+        epoch = time.time() - time.perf_counter()
+        when = self._read_at
+        for _ in range(most):
+            try:
+                datagram, notes, _, source = self.socket.recvmsg(_READ_BYTES, _ANCILLARY_BYTES)
+            except BlockingIOError:
+                break
+            except OSError:
+                continue
+            came_at = now = time.perf_counter()
+            if notes and len(notes[0][2]) >= _TIMEVAL.size:
+                seconds, microseconds = _TIMEVAL.unpack_from(notes[0][2])
+                came_at = seconds + microseconds / 1e6 - epoch
+            when = min(max(when, came_at), now)  # in case the wall clock was set meanwhile
+            arrivals.append((when, datagram, _from_v6(source) if self._v6 else source))
+        self._read_at = time.perf_counter()
+        return arrivals
 
 
 def _from_v6(source: tuple[str, int, int, int]) -> Address:

@@ -17,12 +17,14 @@ from foretick.link import Link
 from foretick.model.game import Game
 from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
-from foretick.runtime.carriers.conditioner import Arrival
-from foretick.runtime.carriers.port import SocketPort
+from foretick.runtime.carriers.conditioner import LinkConditioner
+from foretick.runtime.carriers.udp import UdpCarrier
+from foretick.runtime.clock import SystemClock
 from foretick.runtime.host.child import GameReference, ServerSpec
 from foretick.runtime.host.parent import ServerProcess, divert_if_child
 from foretick.runtime.join import admitted
 from foretick.server.options import ServerOptions
+from foretick.transport import Arrival
 from foretick.world.compiled import mention_fallback
 
 G = TypeVar("G", bound=Game[Any])
@@ -73,14 +75,16 @@ def host(
     order = ServerSpec(
         GameReference.pack(game), options, address, public_address, open_port, log_level
     )
-    port = _HostPort(ServerProcess(order))
+    carrier = _HostCarrier(ServerProcess(order))
     try:
-        port.link = link
-        ready = port.server.wait_until_ready()
+        carrier.link = link
+        ready = carrier.server.wait_until_ready()
         return admitted(
             Joining(
                 type(game),
-                port,
+                carrier,
+                SystemClock(),
+                os.urandom,
                 name=name,
                 address=addresses.from_here(ready.address),
                 fingerprint=ready.invite.fingerprint,
@@ -92,23 +96,23 @@ def host(
             )
         )
     except BaseException:
-        port.close()
+        carrier.close()
         raise
 
 
-class _HostPort(SocketPort):
-    """Owns the server, and does not wait out a minute's silence if that has died."""
+class _HostCarrier(LinkConditioner):
+    """The host's carrier. It ends the server when it closes, and says at once if that has died."""
 
     def __init__(self, server: ServerProcess) -> None:
-        super().__init__()
+        super().__init__(UdpCarrier(timestamps=True))
         self.server = server
         self._give_up_at = math.inf
 
-    def receive(self) -> list[Arrival]:
-        arrivals = super().receive()
+    def receive(self, most: int, /) -> list[Arrival]:
+        arrivals = super().receive(most)
         if self.server.ended is not None and not arrivals:
-            self._give_up_at = min(self._give_up_at, self.now() + _FAREWELL_S)
-            if self.now() >= self._give_up_at:
+            self._give_up_at = min(self._give_up_at, SystemClock.now() + _FAREWELL_S)
+            if SystemClock.now() >= self._give_up_at:
                 raise Disconnected(self.server.ended)
         return arrivals
 

@@ -146,9 +146,9 @@ def _serve(
         return f"The server's process cannot import {order.game.name} ({_brief(error)}): {MOVE_IT}"
     place = order.address, order.public_address, order.open_port
     try:
-        with listening(game, order.options, *place) as (loop, invite):
+        with listening(game, order.options, *place) as (loop, address, invite):
             running.append(loop)
-            outgoing.put(Ready(loop.udp.address, invite))
+            outgoing.put(Ready(address, invite))
             loop.run()
     except (CannotListen, CannotRecord) as error:
         return str(error)
