@@ -170,28 +170,28 @@ class Dice(ft.Game[Keys]):
 
 
 def predictor():
-    present = AuthoritativeWorld(Dice(), 1, print)
-    simulation = Simulation(present.game, present.schema, present.roster, present.seed)
-    simulation.restore(present.state)
+    server = AuthoritativeWorld(Dice(), 1, print)
+    simulation = Simulation(server.game, server.schema, server.roster, server.seed)
+    simulation.restore(server.state)
     return simulation
 
 
 def test_streams_spawns_and_removals_roll_back():
     simulation = predictor()
-    frames = [simulation.step([]) for _ in range(20)]
+    states = [simulation.step([]) for _ in range(20)]
     assert len(simulation.world.all(Note)) > 1
     for start in (15, 0, 7):
-        simulation.restore(frames[start])
-        assert all(simulation.step([]).tables == later.tables for later in frames[start + 1 :])
+        simulation.restore(states[start])
+        assert all(simulation.step([]).tables == later.tables for later in states[start + 1 :])
 
 
 def test_step_that_fails_leaves_no_trace_after_a_restore():
     simulation = predictor()
     simulation.world.tick = 97
-    frame, before = simulation.step([]), repr(simulation.world.all(Note))
+    state, before = simulation.step([]), repr(simulation.world.all(Note))
     with pytest.raises(ValueError, match="At tick 99"):
         simulation.step([])
-    simulation.restore(frame)
+    simulation.restore(state)
     assert repr(simulation.world.all(Note)) == before
 
 

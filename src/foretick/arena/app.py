@@ -66,6 +66,8 @@ def play(client: ft.Client[Arena], *, spectate: bool = False, seconds: float | N
 
 
 class App:
+    """The window of a live match: the controls, the chat line and the keys that change the lag."""
+
     def __init__(self, client: ft.Client[Arena]) -> None:
         pygame.display.init()
         pygame.display.set_caption("Foretick arena")

@@ -43,6 +43,8 @@ def name_of(player: ft.Player | None) -> str:
 
 
 class Canvas:
+    """The window's surface, with drawing calls that take positions in tiles."""
+
     def __init__(self, surface: Surface) -> None:
         self.surface = surface
         self.fit((1, 1))

@@ -83,7 +83,7 @@ def explode(world: World, rocket: Rocket, heights: Heights) -> None:
 def hurt(world: World, pawn: Pawn, damage: int, attacker: ft.Player | None) -> None:
     if not damage or not pawn.health or world.tick < pawn.shield_until:
         return
-    # A client leaves kills to the server, since a guess that is wrong would raise the dead.
+    # A client leaves kills to the server, since a wrong guess would revive a pawn on screen.
     is_certain = world.is_server or attacker == pawn.owner
     pawn.health = max(0 if is_certain else 1, pawn.health - damage)
     world.emit(Hit(victim=pawn.owner, attacker=attacker, damage=damage), source=pawn)

@@ -35,6 +35,8 @@ SMOKE = Color("#3c3836")
 
 @dataclass
 class Particle:
+    """Something drawn that drifts, and is gone after `seconds`."""
+
     pos: Vector2
     colour: Color
     seconds: float
@@ -48,12 +50,16 @@ class Particle:
 
 
 class Spark(Particle):
+    """A short streak along its velocity."""
+
     def draw(self, canvas: Canvas, life: float) -> None:
         colour = SMOKE.lerp(self.colour, life)
         canvas.line(self.pos, self.pos - self.vel * 0.035, colour, self.radius)
 
 
 class Ring(Particle):
+    """A circle that widens as it fades."""
+
     def draw(self, canvas: Canvas, life: float) -> None:
         radius = self.radius * (1 - 0.8 * life**2)
         canvas.circle(self.pos, radius, SMOKE.lerp(self.colour, life), 1 + round(2 * life))
@@ -61,6 +67,8 @@ class Ring(Particle):
 
 @dataclass
 class Caption(Particle):
+    """Text that floats upwards, such as a damage number."""
+
     text: str = ""
     size: int = NORMAL
 
@@ -70,6 +78,8 @@ class Caption(Particle):
 
 
 class Effects:
+    """Makes particles from each view's events, and ages them."""
+
     def __init__(self) -> None:
         self.particles: list[Particle] = []
         self.seconds = 0.0

@@ -32,11 +32,15 @@ Words = tuple[str, Color]
 
 @dataclass
 class Line:
+    """One line of coloured text, and how long it still shows."""
+
     parts: list[Words]
     seconds_left: float
 
 
 class Feed:
+    """The lines of text that are drawn over the map."""
+
     def __init__(self) -> None:
         self.kills: deque[Line] = deque(maxlen=MAX_LINES)
         self.chat: deque[Line] = deque(maxlen=MAX_LINES)

@@ -26,6 +26,8 @@ SIDES = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
 @dataclass(frozen=True, eq=False)
 class Map:
+    """A grid of tiles, with its spawn points, pickups and lifts."""
+
     size: tuple[int, int]
     heights: Heights  # with every lift down
     spawns: list[Cell]

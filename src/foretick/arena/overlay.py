@@ -18,6 +18,8 @@ Row = tuple[str, str, Color]
 
 
 class Overlay:
+    """The panel of network figures."""
+
     def __init__(self) -> None:
         self.seconds = 0.0
         self.totals: deque[tuple[float, int, int]] = deque()  # seconds, bytes up, bytes down

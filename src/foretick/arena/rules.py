@@ -41,6 +41,8 @@ MAX_SPECTATORS = 1024
 
 
 class Arena(ft.Game[Controls]):
+    """A deathmatch with rockets, on two floors. The first to `score_limit` wins the round."""
+
     entities = (Pawn, Rocket, Lift, Pickup, Score, Round)
     events = (Blast, Hit, Took, Death, Win, Said)
     messages = (Say, Spectate)

@@ -26,6 +26,8 @@ RECIPES = {
 
 
 class Sounds:
+    """Plays a sound for each of a view's events."""
+
     def __init__(self) -> None:
         self.muted = False
         self.sounds: dict[str, pygame.mixer.Sound] = {}

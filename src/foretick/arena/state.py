@@ -34,6 +34,8 @@ class Item(enum.Enum):
 
 
 class Controls(ft.Input):
+    """What a player's keys and mouse say in one tick."""
+
     move_x: int = ft.field(default=0, min=-1, max=1)
     move_y: int = ft.field(default=0, min=-1, max=1)
     aim: float = ft.field(default=0, wrap=360, step=1)
@@ -42,6 +44,8 @@ class Controls(ft.Input):
 
 
 class Pawn(ft.Entity):
+    """A player's body."""
+
     pos: Vector2 = ft.field(step=PAWN_STEP, position=True)
     # A tick at this velocity is a whole number of position steps, so steady motion is exact.
     vel: Vector2 = ft.field(default=Vector2(), step=PAWN_STEP * TICK_RATE)
@@ -56,12 +60,16 @@ class Pawn(ft.Entity):
 
 
 class Rocket(ft.Entity):
+    """A shot in flight, owned by whoever fired it."""
+
     pos: Vector2 = ft.field(step=ROCKET_STEP, position=True)
     vel: Vector2 = ft.field(step=ROCKET_STEP * TICK_RATE)
     z: float = ft.field(min=0, max=1, step=HEIGHT_STEP)
 
 
 class Lift(ft.Entity, predict="always"):
+    """A platform that carries pawns between the two floors."""
+
     pos: Vector2 = ft.field(step=EFFECT_STEP, position=True)
     number: int  # its place in `Map.lifts`
     z: float = ft.field(default=0, min=0, max=1, step=HEIGHT_STEP, smooth=True)
@@ -69,6 +77,8 @@ class Lift(ft.Entity, predict="always"):
 
 
 class Pickup(ft.Entity):
+    """A place where an item lies. Once taken, it is back at the tick `back_at`."""
+
     pos: Vector2 = ft.field(step=EFFECT_STEP, position=True)
     item: Item
     back_at: int = 0
@@ -82,46 +92,64 @@ class Score(ft.Entity):
 
 
 class Round(ft.Entity):
+    """The one entity that says which round this is, and who has won it."""
+
     number: int = 1
     winner: ft.Player | None = None
     next_at: int = 0
 
 
 class Blast(ft.Event):
+    """A rocket exploded."""
+
     pos: Vector2 = ft.field(step=EFFECT_STEP)
 
 
 class Hit(ft.Event):
+    """A pawn took damage."""
+
     victim: ft.Player | None
     attacker: ft.Player | None
     damage: int
 
 
 class Took(ft.Event):
+    """A pawn took a pickup."""
+
     pos: Vector2 = ft.field(step=EFFECT_STEP)
     item: Item
 
 
 class Death(ft.Event):
+    """A pawn was killed."""
+
     pos: Vector2 = ft.field(step=EFFECT_STEP)
     victim: ft.Player | None
     killer: ft.Player | None
 
 
 class Win(ft.Event):
+    """A player won the round."""
+
     winner: ft.Player
 
 
 class Said(ft.Event):
+    """A line of chat, as everyone receives it."""
+
     speaker: ft.Player
     text: str = ft.field(max_length=MAX_CHAT_LENGTH)
 
 
 class Say(ft.Message):
+    """A line of chat, as its writer sends it."""
+
     text: str = ft.field(max_length=MAX_CHAT_LENGTH)
 
 
 class Spectate(ft.Message):
+    """Asks to watch, or to play again."""
+
     watching: bool
 
 

@@ -38,6 +38,8 @@ def watch(replay: ft.Replay[Arena], *, seconds: float | None = None) -> None:
 
 
 class Viewer:
+    """The window of a replay, with pause, speed and seeking."""
+
     def __init__(self, replay: ft.Replay[Arena]) -> None:
         pygame.display.init()
         pygame.display.set_caption("Foretick arena: replay")

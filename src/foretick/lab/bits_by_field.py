@@ -13,10 +13,12 @@ from foretick.wire.row_delta import RowCodec
 from foretick.world.state import ENTITIES, INPUTS
 
 BOOKKEEPING = "(ids and masks)"
-OURS = "(players and world)"
+BUILT_IN = "(players and world)"
 
 
 class BitsByField:
+    """One client's count of bits, kept across changes of codebook."""
+
     def __init__(self, codebooks: Sequence[Codebook | None]) -> None:
         """What these codebooks have read so far does not count."""
         self._held: list[Codebook] = []
@@ -48,7 +50,7 @@ def _bits_of(codebook: Codebook) -> Counter[tuple[str, str]]:
 
 def _named_codecs(codebook: Codebook) -> Iterator[tuple[str, RowCodec]]:
     for number, table in enumerate(codebook.tables):
-        name = table.fresh.layout.name if number == INPUTS or number >= ENTITIES else OURS
+        name = table.fresh.layout.name if number == INPUTS or number >= ENTITIES else BUILT_IN
         if number >= codebook.present_tables:
             name += " (future)"
         yield name, table.changes

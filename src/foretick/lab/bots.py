@@ -73,19 +73,21 @@ def play(
 
 
 class Bot:
+    """Plays one client, and keeps samples of its stats."""
+
     def __init__(self, match: Match[Any], client: Client[Any], generator: random.Random) -> None:
         self._match, self._client = match, client
         self._name = client.player.name
         self._input_type: Any = client.game._input_type
-        self._hands: RandomInputs[Any] = RandomInputs(self._input_type, generator)
-        self._held = self._hands.next(0)
-        self._tick = -1  # the last that it thought about
+        self._random_inputs: RandomInputs[Any] = RandomInputs(self._input_type, generator)
+        self._held = self._random_inputs.next(0)
+        self._tick = -1  # the last tick for which it chose an input
         self._began, self._played_s = match.time, 0.0
         self._first = client.stats
         self._samples = [(0.0, client.stats)]
         self._disconnected: str | None = None
         self._old_corrections = client._predictor.corrections.by_field.copy()
-        self.spending = BitsByField(client._receiver.codebooks)
+        self.bits_by_field = BitsByField(client._receiver.codebooks)
 
     def play_frame(self) -> None:
         if self._disconnected is not None:
@@ -96,7 +98,7 @@ class Bot:
         except Disconnected as error:
             self._disconnected = str(error)
         self._played_s = self._match.time - self._began
-        self.spending.follow(self._client._receiver.codebooks)
+        self.bits_by_field.follow(self._client._receiver.codebooks)
 
     def sample(self) -> None:
         if self._played_s > self._samples[-1][0]:
@@ -111,7 +113,7 @@ class Bot:
         if player is not None and overrides(game, "on_bot"):
             controls = game.on_bot(world, player)
         else:
-            controls = self._hands.next(1 / game.tick_rate)
+            controls = self._random_inputs.next(1 / game.tick_rate)
         if isinstance(controls, self._input_type):  # otherwise `update` says what is wrong
             self._held = copy.copy(controls)
             for field in fields_of(self._input_type):
@@ -155,7 +157,7 @@ class Bot:
 
 
 def _outcome(game: Game[Any], bots: Sequence[Bot], seconds: float, seed: int) -> Outcome:
-    bits = sum((bot.spending.bits() for bot in bots), Counter[tuple[str, str]]())
+    bits = sum((bot.bits_by_field.bits() for bot in bots), Counter[tuple[str, str]]())
     bits[OVERHEAD] = 8 * sum(bot.bytes_down() for bot in bots) - bits.total()
     corrections = sum((bot.corrections() for bot in bots), Counter[tuple[str, str]]())
     return Outcome(

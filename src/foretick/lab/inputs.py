@@ -19,11 +19,11 @@ from foretick.model.records import fields_of
 HOLD_S = 0.5  # the mean time between changes of mind
 TAPS_A_SECOND = 2.0
 MAX_TURNS_A_SECOND = 0.5
-USUAL_REACH = 1  # from its default, of a number with no bound on that side
+USUAL_REACH = 1  # how far a number with no bound strays from its default
 
 
 class RandomInputs(Generic[I]):
-    """One player's hands. The same generator gives the same inputs."""
+    """Makes up one player's inputs. The same generator gives the same inputs."""
 
     def __init__(self, input_type: type[I], generator: random.Random) -> None:
         self._type = input_type

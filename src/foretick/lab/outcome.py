@@ -17,6 +17,8 @@ DIGITS = 4
 
 @dataclass(frozen=True)
 class PeerOutcome:
+    """How one player's sharing with another stood at the end."""
+
     name: str
     state: str
     reason: str
@@ -25,6 +27,8 @@ class PeerOutcome:
 
 @dataclass(frozen=True)
 class PlayerOutcome:
+    """One player's figures, over the whole match."""
+
     name: str
     rtt_ms: float
     lead_ms: float
@@ -42,13 +46,15 @@ class PlayerOutcome:
 
 @dataclass(frozen=True)
 class Outcome:
+    """The whole match's figures."""
+
     game: str
     seconds: float
     seed: int
     tick_rate: float
     inputs: str  # "on_bot" or "random"
     players: list[PlayerOutcome]
-    bytes_by_field: ByField  # a second, down to the mean player
+    bytes_by_field: ByField  # bytes a second that a player receives, on average
     corrections_by_field: ByField  # of all the players together
 
     def as_json(self) -> dict[str, Any]:

@@ -19,6 +19,8 @@ Points = Sequence[tuple[float, float]]
 
 @dataclass(frozen=True)
 class Series:
+    """One line of a plot."""
+
     name: str
     points: Points  # seconds and milliseconds
     low: Points = ()  # the edges of a band around it

@@ -9,6 +9,8 @@ from foretick.lab.outcome import Outcome, PlayerOutcome
 
 @dataclass(frozen=True)
 class Table:
+    """A titled table whose cells are already text."""
+
     title: str
     columns: list[str]
     rows: list[list[str]]
@@ -17,9 +19,9 @@ class Table:
 
 def heading(outcome: Outcome) -> str:
     count = len(outcome.players)
-    hands = "the game's on_bot" if outcome.inputs == "on_bot" else "random inputs"
+    source = "the game's on_bot" if outcome.inputs == "on_bot" else "random inputs"
     return (
-        f"{outcome.game}: {count} player{'s' * (count != 1)} on {hands},"
+        f"{outcome.game}: {count} player{'s' * (count != 1)} on {source},"
         f" {outcome.seconds:.6g} s at {outcome.tick_rate:g} ticks a second, seed {outcome.seed}"
     )
 

@@ -20,6 +20,8 @@ REORDER_HOLD_MS = 50.0  # more than a tick at the usual rates, so the next packe
 
 
 class Pipe(Generic[T]):
+    """Delays, drops and duplicates the packets of one direction, as its `Link` says."""
+
     next_arrival: float
     """When the next packet arrives; infinite when none is in flight."""
     queue_ms: float

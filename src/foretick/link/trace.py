@@ -47,6 +47,8 @@ class Deliveries:
 
 @dataclass(frozen=True, repr=False)
 class Trace:
+    """Both directions of a recording, and the name of its file."""
+
     name: str
     up: Delays | Deliveries
     down: Delays | Deliveries

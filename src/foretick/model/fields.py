@@ -25,6 +25,8 @@ SUPPORTED = "bool, int, float, str, an enum, Player, X | None, a tuple, or an en
 
 @dataclass(frozen=True, kw_only=True)
 class FieldOptions:
+    """The arguments of one `ft.field` call."""
+
     default: Any = MISSING
     min: float | None = None
     max: float | None = None
@@ -78,6 +80,8 @@ class Role:
 
 @dataclass(frozen=True)
 class Field:
+    """A declared field: its name, how its values are packed, and its options."""
+
     name: str
     kind: Kind
     options: FieldOptions

@@ -23,6 +23,8 @@ PlayerById = Callable[[int], Player]
 
 
 class Kind:
+    """A type of value that a field can have: `width` words, each from `low` to `high`."""
+
     name = ""  # the same on two machines only if they pack alike
     width = 1
     mutable = False
@@ -50,6 +52,8 @@ class Kind:
 
 
 class Bool(Kind):
+    """A `bool`, as 0 or 1."""
+
     name = "bool"
     low, high = 0, 1
 
@@ -117,6 +121,8 @@ class Flags(Kind):
 
 
 class PlayerId(Kind):
+    """A `Player`, by id."""
+
     name = "Player"
     low = 0
 
@@ -130,7 +136,7 @@ class PlayerId(Kind):
 
 
 class Text(Kind):
-    """The number of UTF-8 bytes, then the bytes."""
+    """A `str`: the number of UTF-8 bytes, then the bytes."""
 
     def __init__(self, max_length: int) -> None:
         self.max_length = max_length
@@ -157,7 +163,7 @@ class Text(Kind):
 
 
 class Maybe(Kind):
-    """`X | None`."""
+    """`X | None`: a word that says whether there is a value, then the value."""
 
     def __init__(self, inner: Kind) -> None:
         self.inner = inner

@@ -85,6 +85,8 @@ class Number(Kind):
 
 
 class Integer(Number):
+    """An `int`, which is its own word."""
+
     def __init__(self, least: float | None, most: float | None, wrap: float | None) -> None:
         super().__init__("int", least, most, wrap)
         self.low = 0 if wrap else -MAX_WORD if least is None else max(math.ceil(least), -MAX_WORD)
@@ -138,6 +140,8 @@ class Stepped(Number):
 
 
 class Float32(Number):
+    """A float with no `step`, kept to single precision."""
+
     def __init__(self, least: float | None, most: float | None, wrap: float | None) -> None:
         super().__init__("float", least, most, wrap)
         self.low = 0 if wrap else -self._last_word_up_to(-self.least)

@@ -6,7 +6,10 @@ MAX_NAME_LENGTH = 32
 
 
 class Player:
-    """Compares and hashes by `id`. Ids start at 1 and are never reused within a match."""
+    """A person or a bot. Players compare and hash by `id`.
+
+    Ids start at 1 and are never reused within a match.
+    """
 
     __slots__ = ("_connected", "_id", "_name")
 

@@ -115,6 +115,8 @@ def fields_of(cls: type[Record]) -> tuple[Field, ...]:
 
 
 class Record(metaclass=RecordType):
+    """The base of inputs, entities, events and messages: a class whose annotations are fields."""
+
     __slots__ = ()
     _role: ClassVar[Role]
     _declaration: ClassVar[Declaration]

@@ -33,13 +33,15 @@ _DOES_NOT_FIT = (TypeError, ValueError, KeyError, OverflowError)
 
 
 class Adapter:
+    """Turns recorded ticks into today's states, events and settings, and lists `differences`."""
+
     def __init__(self, header: Header, schema: Schema, roster: Roster) -> None:
         if header.game != schema.name:
             raise Unreadable(f"is of another game: {header.game!r:.80}, not {schema.name}")
         self.differences: list[str] = []
         self._schema = schema
         self._compare_fields(header.settings, settings_of(schema.game))
-        self._players = _Rows(header.players, schema.tables[PLAYERS])
+        self._players = _RowConverter(header.players, schema.tables[PLAYERS])
         self._entities = self._match(header.entities, schema.tables[ENTITIES:])
         self._events = {
             number: (rows, Packer(schema.events[place], roster.player))
@@ -64,14 +66,14 @@ class Adapter:
         except (TypeError, ValueError) as error:
             raise Unreadable(f"has impossible settings: {error}".rstrip(".")) from None
 
-    def players(self, moment: RecordedTick) -> Rows:
-        return self._players.table(moment.players)
+    def players(self, recorded: RecordedTick) -> Rows:
+        return self._players.table(recorded.players)
 
-    def state(self, moment: RecordedTick) -> State:
+    def state(self, recorded: RecordedTick) -> State:
         tables: list[Rows] = [[] for _ in self._schema.tables]
         for number, (place, rows) in self._entities.items():
-            tables[ENTITIES + place] = rows.table(moment.entities[number])
-        return State(moment.tick, tables)
+            tables[ENTITIES + place] = rows.table(recorded.entities[number])
+        return State(recorded.tick, tables)
 
     def events(self, stored: list[StoredEvent]) -> list[Any]:
         known = [(*self._events[e.number], e.words) for e in stored if e.number in self._events]
@@ -79,7 +81,7 @@ class Adapter:
 
     def _match(
         self, types: list[StoredType], layouts: list[Layout]
-    ) -> dict[int, tuple[int, _Rows]]:
+    ) -> dict[int, tuple[int, _RowConverter]]:
         """By a stored type's number, its layout's place. Namesakes are paired in order."""
         matched, free = {}, list(range(len(layouts)))
         for number, stored in enumerate(types):
@@ -89,7 +91,7 @@ class Adapter:
             else:
                 free.remove(place)
                 self._compare_fields(stored, layouts[place].fields)
-                matched[number] = place, _Rows(stored, layouts[place])
+                matched[number] = place, _RowConverter(stored, layouts[place])
         self.differences += [f"{layouts[place].name} is new, so there are none." for place in free]
         return matched
 
@@ -108,7 +110,7 @@ class Adapter:
             self.differences.append(f"{stored.name}.{name} is no longer declared, and is left out.")
 
 
-class _Rows:
+class _RowConverter:
     """Makes one type's stored rows into rows of its layout."""
 
     def __init__(self, stored: StoredType, layout: Layout) -> None:

@@ -4,7 +4,7 @@
     each block   kind: 1 byte | ticks: u32 | size: u32 | the body's CRC-32 | the CRC-32 of those
                  the body: a zlib stream of that size
 
-Numbers are little-endian. A block's head has a checksum of its own, so that a damaged size is
+NumberReader are little-endian. A block's head has a checksum of its own, so that a damaged size is
 never taken for a file that was cut short.
 """
 
@@ -27,15 +27,19 @@ OPENING = _OPENING.pack(SIGNATURE, VERSION)
 
 
 class Unreadable(ValueError):
-    """Its text ends a sentence that begins with the file's name."""
+    """A file cannot be played. The text ends a sentence that begins with the file's name."""
 
 
 class Damaged(Unreadable):
+    """A file's bytes break the format."""
+
     def __init__(self, cause: str) -> None:
         super().__init__(f"is damaged: {cause}")
 
 
 class Block(NamedTuple):
+    """One block of a file, still compressed."""
+
     kind: bytes
     ticks: int
     body: bytes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from foretick.replay.blocks import Damaged
-from foretick.replay.encoder import ADD, CHANGE, REMOVE, foresee
+from foretick.replay.encoder import ADD, CHANGE, REMOVE, extrapolate
 from foretick.replay.header import Header, StoredType
 
 Words = tuple[int, ...]
@@ -15,12 +15,16 @@ _MAX_NUMBER_BITS = 70
 
 
 class StoredEvent(NamedTuple):
+    """An event as the file has it."""
+
     number: int  # its place among the header's events
     to: Words | None  # players' ids, or none for everyone
     words: Words
 
 
-class Numbers:
+class NumberReader:
+    """Reads the signed LEB128 numbers of one inflated block."""
+
     def __init__(self, data: bytes) -> None:
         self._bytes = iter(data)
 
@@ -46,12 +50,14 @@ class Numbers:
 
 
 class TableDecoder:
+    """Rebuilds one table, tick by tick, from its edits."""
+
     def __init__(self, stored: StoredType) -> None:
         self._stored = stored
         self._rows: list[Words] = []
         self._earlier = self._rows
 
-    def read(self, source: Numbers) -> list[Words]:
+    def read(self, source: NumberReader) -> list[Words]:
         """The next tick's rows, by id. A row or a list that has not changed is the same object."""
         olds = self._rows
         if not (edit := source.next()):
@@ -84,10 +90,10 @@ class TableDecoder:
         self._rows, self._earlier = rows + olds[place:], earlier + olds[place:]
         return self._rows
 
-    def _changed(self, source: Numbers, last: Words, earlier: Words) -> Words:
+    def _changed(self, source: NumberReader, last: Words, earlier: Words) -> Words:
         words = list(last)
         for span in self._stored.steady:
-            words[span] = map(foresee, last[span], earlier[span])
+            words[span] = map(extrapolate, last[span], earlier[span])
         column = 0
         while gap := source.next():
             column += gap
@@ -97,7 +103,7 @@ class TableDecoder:
         return _checked(words)
 
 
-def read_events(source: Numbers, header: Header) -> list[StoredEvent]:
+def read_events(source: NumberReader, header: Header) -> list[StoredEvent]:
     events = []
     for _ in range(source.next()):
         number, audience = source.next(), source.next()
@@ -109,7 +115,7 @@ def read_events(source: Numbers, header: Header) -> list[StoredEvent]:
 
 
 def read_settings(data: bytes, header: Header) -> list[Words]:
-    source = Numbers(data)
+    source = NumberReader(data)
     settings = [source.words(source.next()) for _ in header.settings.fields]
     source.finish()
     return settings

@@ -11,7 +11,7 @@ cpdef put(bytearray out, word number)
 @cython.locals(words=words_t, column=Py_ssize_t)
 cpdef put_words(bytearray out, bytes row, Py_ssize_t start, Py_ssize_t stop)
 
-cpdef word foresee(word last, word earlier) noexcept
+cpdef word extrapolate(word last, word earlier) noexcept
 
 
 @cython.final
@@ -25,6 +25,6 @@ cdef class TableEncoder:
     cdef list _write_edits(self, bytearray out, list rows)
     @cython.locals(
         words=words_t, last=words_t, earlier=words_t, written=Py_ssize_t, column=Py_ssize_t,
-        foreseen=word,
+        expected=word,
     )
     cdef _write_change(self, bytearray out, bytes row, bytes old, bytes older)

@@ -1,10 +1,11 @@
 """Codes a table as its changes since the tick before. Every number is a signed LEB128.
 
     each edit   4 * the rows to keep first + REMOVE, CHANGE or ADD          then 0
-    CHANGE      each word that was not foreseen: columns on, difference     then 0
+    CHANGE      each word that was not expected: columns on, difference     then 0
     ADD         every word
 
-A steady column is foreseen to change as it did in the tick before, and any other to stay.
+A steady column, such as a position, is expected to change as it did in the tick before: after 10
+and 13, a 16 costs nothing. Any other column is expected to stay.
 """
 
 from __future__ import annotations
@@ -15,9 +16,9 @@ from foretick.world import native
 from foretick.world.state import Rows
 
 REMOVE, CHANGE, ADD = 1, 2, 3
-MAX_STEADY = 2**60  # beyond this a word is foreseen to stay, so that nothing overflows
+MAX_STEADY = 2**60  # beyond this a word is expected to stay, so that nothing overflows
 
-_REMOVE, _CHANGE, _ADD, _MAX_STEADY = REMOVE, CHANGE, ADD, MAX_STEADY  # C variables, compiled
+_REMOVE, _CHANGE, _ADD, _MAX_STEADY = REMOVE, CHANGE, ADD, MAX_STEADY  # as C variables
 
 
 def put(out: bytearray, number: int) -> None:
@@ -33,13 +34,15 @@ def put_words(out: bytearray, row: bytes, start: int, stop: int) -> None:
         put(out, words[column])
 
 
-def foresee(last: int, earlier: int) -> int:
+def extrapolate(last: int, earlier: int) -> int:
     if -_MAX_STEADY < last < _MAX_STEADY and -_MAX_STEADY < earlier < _MAX_STEADY:
         return 2 * last - earlier
     return last
 
 
 class TableEncoder:
+    """Writes one table, tick by tick, as edits to the tick before."""
+
     def __init__(self, width: int, steady: list[int]) -> None:
         """Only the first `width` words of a row are stored."""
         self._width = width
@@ -65,7 +68,7 @@ class TableEncoder:
             while place < len(olds) and native.row_id(olds[place]) < id:
                 put(out, 4 * kept + _REMOVE)
                 place, kept = place + 1, 0
-            if place == len(olds) or native.row_id(olds[place]) != id:
+            if not native.is_at(olds, place, id):
                 put(out, 4 * kept + _ADD)
                 put_words(out, row, 0, self._width)
                 earlier.append(row)
@@ -89,11 +92,11 @@ class TableEncoder:
         last, earlier = native.words(old, self._width), native.words(older, self._width)
         written = 0
         for column in range(1, self._width):
-            foreseen = last[column]
+            expected = last[column]
             if self._steady[column]:
-                foreseen = foresee(foreseen, earlier[column])
-            if words[column] != foreseen:
+                expected = extrapolate(expected, earlier[column])
+            if words[column] != expected:
                 put(out, column - written)
-                put(out, words[column] - foreseen)
+                put(out, words[column] - expected)
                 written = column
         put(out, 0)

@@ -28,6 +28,8 @@ MAX_TICK_RATE = 10_000
 
 @dataclass(frozen=True)
 class StoredField:
+    """A field as it was declared when the file was recorded."""
+
     name: str
     kind: kinds.Described
     read: kinds.Read
@@ -41,6 +43,8 @@ class StoredField:
 
 
 class StoredType:
+    """A type as it was declared then, and the width of its stored rows."""
+
     def __init__(self, described: Any, before: int = 0, after: int = 0) -> None:
         """`before` and `after` count the row's words that are not fields."""
         self.name: str = _member(described, "name", str)
@@ -64,6 +68,8 @@ class StoredType:
 
 
 class Header:
+    """A file's header, parsed and checked."""
+
     def __init__(self, data: bytes) -> None:
         try:
             described = json.loads(data.decode())

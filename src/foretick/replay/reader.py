@@ -1,8 +1,6 @@
-"""A replay file as a sequence of ticks. It needs none of the game's code.
+"""Reads a replay file as a sequence of ticks. It needs none of the game's code.
 
 Opening checks every block's checksum. Ticks are decoded when asked for, from the key block before.
-
-A place on a tape: the two ticks around the moment that is drawn.
 """
 
 from __future__ import annotations
@@ -19,7 +17,7 @@ from typing import Any, NamedTuple
 from foretick.replay import blocks
 from foretick.replay.blocks import END, HEADER, KEY, MORE, SETTINGS, Block, Damaged, Unreadable
 from foretick.replay.decoder import (
-    Numbers,
+    NumberReader,
     StoredEvent,
     TableDecoder,
     Words,
@@ -45,6 +43,8 @@ class Start(NamedTuple):
 
 
 class RecordedTick(NamedTuple):
+    """One tick as the file has it, in the words of the declarations of its time."""
+
     tick: int
     start: Start
     players: list[Words]
@@ -78,6 +78,8 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 class ReplayReader:
+    """Indexes a file's blocks, and decodes its ticks from any one on."""
+
     def __init__(self, data: bytes) -> None:
         found = list(blocks.unpack(data))
         if not found or not found[0].whole:
@@ -112,19 +114,19 @@ class ReplayReader:
     def _find_the_cut(self, block: Block) -> None:
         self.last_tick -= block.ticks
         with contextlib.suppress(Damaged):  # the tick that the cut goes through
-            for moment in self._decode(self._runs[-1]):
-                self.last_tick = max(self.last_tick, moment.tick)
+            for recorded in self._decode(self._runs[-1]):
+                self.last_tick = max(self.last_tick, recorded.tick)
 
     def moments(self, tick: int) -> Iterator[RecordedTick]:
         """Every tick from this one on."""
         for place in range(self._run_of(tick), len(self._runs)):
-            for moment in self._decode(self._runs[place]):
-                if moment.tick >= tick:
-                    yield moment
-                if moment.tick == self.last_tick:
+            for recorded in self._decode(self._runs[place]):
+                if recorded.tick >= tick:
+                    yield recorded
+                if recorded.tick == self.last_tick:
                     return
 
-    def leads_to(self, tick: int, later: int) -> bool:
+    def can_continue(self, tick: int, later: int) -> bool:
         """Whether going on from one tick is the quickest way to a later one."""
         return self._runs[self._run_of(later)].tick <= tick + 1
 
@@ -145,7 +147,7 @@ class ReplayReader:
         for block in run.blocks:
             data = block.inflate(room)
             room -= len(data)
-            source = Numbers(data)
+            source = NumberReader(data)
             for left in reversed(range(block.ticks)):
                 players, *entities = [table.read(source) for table in tables]
                 events = read_events(source, header)
@@ -156,26 +158,30 @@ class ReplayReader:
 
 
 class ReplayCursor:
+    """A place in a replay: the two ticks around the time that is drawn."""
+
     before: RecordedTick
     after: RecordedTick
-    _moments: Iterator[RecordedTick]
+    _upcoming: Iterator[RecordedTick]
 
-    def __init__(self, tape: ReplayReader) -> None:
-        self._tape = tape
-        self._jump(tape.first_tick)
+    def __init__(self, reader: ReplayReader) -> None:
+        self._reader = reader
+        self._jump(reader.first_tick)
 
     def step(self) -> None:
-        # The moments end after damage. Starting them again meets it again, and says so again.
-        moment = next(self._moments, None) or next(self._tape.moments(self.after.tick + 1))
-        self.before, self.after = self.after, moment
+        # The iterator is spent once it has raised at damage. A new one raises the same error again.
+        recorded = next(self._upcoming, None) or next(self._reader.moments(self.after.tick + 1))
+        self.before, self.after = self.after, recorded
 
     def seek(self, tick: float) -> None:
-        if tick < self.after.tick or not self._tape.leads_to(self.after.tick, math.floor(tick)):
+        if tick < self.after.tick or not self._reader.can_continue(
+            self.after.tick, math.floor(tick)
+        ):
             self._jump(math.floor(tick))
         while self.after.tick < tick:
             self.step()
 
     def _jump(self, tick: int) -> None:
-        moments = self._tape.moments(tick)
-        self.before = self.after = next(moments)
-        self._moments = moments
+        upcoming = self._reader.moments(tick)
+        self.before = self.after = next(upcoming)
+        self._upcoming = upcoming

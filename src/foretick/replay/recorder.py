@@ -25,25 +25,28 @@ from foretick.world.world import Emitted
 
 BLOCK_S = 1.0
 MAX_BLOCK_BYTES = 2**20
-# A seek decodes a whole run, and each run starts by repeating the world.
+# A run is a key block, which repeats the whole world, and the blocks of changes after it. A long
+# run saves bytes, and a short one makes a seek quick, since a seek decodes from the key block.
 MIN_RUN_BYTES = 2**15
 RUN_PER_KEY = 4
 
 
 class Recorder:
+    """Follows a server's steps, and hands each second of them to a `ReplayWriter`."""
+
     def __init__(self, server: Server, path: str | os.PathLike[str]) -> None:
         """Raises `CannotRecord`, an `OSError`. It never writes over a file."""
         self._server = server
-        self._present = present = server.authority
-        schema, rate = present.schema, present.game.tick_rate
+        self._authority = authority = server.authority
+        schema, rate = authority.schema, authority.game.tick_rate
         self._tables = {t: _encoder(schema.tables[t]) for t in [PLAYERS, *schema.entity_tables]}
         self._block_ticks = math.ceil(BLOCK_S * rate)
         self._began_at: int | None = None
         self._out = bytearray()
         self._kind, self._ticks = blocks.KEY, 0
         self._run_room = 0  # the bytes left before the next key block
-        self._disk = ReplayWriter(path)
-        self._disk.write(blocks.HEADER, 0, header.describe(schema, rate, present.state.tick))
+        self._writer = ReplayWriter(path)
+        self._writer.write(blocks.HEADER, 0, header.describe(schema, rate, authority.state.tick))
         self._add([])
         self._flush()
         server.after_step.append(self._add)
@@ -54,17 +57,17 @@ class Recorder:
             self._server.after_step.remove(self._add)
             atexit.unregister(self.close)
             self._flush()
-            self._disk.write(blocks.END)
-            self._disk.close()
+            self._writer.write(blocks.END)
+            self._writer.close()
 
     def _add(self, events: Sequence[Emitted]) -> None:
-        if self._disk.stopped:
+        if self._writer.stopped:
             return
-        if self._present.began_at != self._began_at:
+        if self._authority.began_at != self._began_at:
             self._begin_world()
-        tick = bytearray()  # apart, so that Ctrl-C leaves no half of one in the block
+        tick = bytearray()  # built apart, so that Ctrl-C cannot leave half a tick in the block
         for table, encoder in self._tables.items():
-            encoder.write(tick, self._present.state.tables[table])
+            encoder.write(tick, self._authority.state.tables[table])
         put(tick, len(events))
         for event in events:
             self._put_event(tick, event)
@@ -80,22 +83,22 @@ class Recorder:
         put(out, -1 if event.to is None else len(event.to))
         for id in sorted(player.id for player in event.to or ()):
             put(out, id)
-        put_words(out, event.row, 1, self._present.schema.events[event.number].width)
+        put_words(out, event.row, 1, self._authority.schema.events[event.number].width)
 
     def _begin_world(self) -> None:
-        self._began_at, self._run_room = self._present.began_at, 0
+        self._began_at, self._run_room = self._authority.began_at, 0
         self._flush()
-        game, out = self._present.game, bytearray()
+        game, out = self._authority.game, bytearray()
         for field in settings_of(type(game)):
             words: list[int] = []
             field.kind.pack(getattr(game, field.name), words)
             for number in [len(words), *words]:
                 put(out, number)
-        self._disk.write(blocks.SETTINGS, 0, bytes(out))
+        self._writer.write(blocks.SETTINGS, 0, bytes(out))
 
     def _flush(self) -> None:
         if self._ticks:
-            self._disk.write(self._kind, self._ticks, bytes(self._out))
+            self._writer.write(self._kind, self._ticks, bytes(self._out))
         self._run_room -= len(self._out)
         self._out, self._ticks = bytearray(), 0
         self._kind = blocks.MORE if self._run_room > 0 else blocks.KEY

@@ -25,7 +25,9 @@ G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 log = logging.getLogger("foretick.replay")
 
 ROUNDING_TICKS = 1e-6  # so that thirty updates of 1/30 s land on a tick
-FORGETFUL_S = 60.0  # the painter hides for a moment what has just vanished, which a seek undoes
+# A view briefly hides an entity that has just vanished, but a seek may bring it straight back. So
+# each frame is said to come this long after the last.
+LONG_FRAME_S = 60.0
 
 
 class Replay(Generic[G_co]):
@@ -49,16 +51,16 @@ class Replay(Generic[G_co]):
         self._context = ViewContext(Schema(game), Roster(), None)
         self._builder = ViewBuilder(self._context)
         with naming(path):
-            self._tape = tape = ReplayReader(read_file(path))
-            self._adapter = Adapter(tape.header, self._context.schema, self._context.roster)
-            self._cursor = ReplayCursor(tape)
+            self._reader = reader = ReplayReader(read_file(path))
+            self._adapter = Adapter(reader.header, self._context.schema, self._context.roster)
+            self._cursor = ReplayCursor(reader)
             self._start = self._cursor.after.start
-            self._game: Any = self._adapter.game(tape.settings(self._start))
+            self._game: Any = self._adapter.game(reader.settings(self._start))
         self._states: list[State] = []
-        self._tick = float(tape.first_tick)
+        self._tick = float(reader.first_tick)
         self._speed = 1.0
         self.paused = False
-        self.complete = tape.complete
+        self.complete = reader.complete
         self.differences = tuple(self._adapter.differences)
         for difference in self.differences:
             log.warning("Since %s was recorded: %s", os.fspath(path), difference)
@@ -68,17 +70,17 @@ class Replay(Generic[G_co]):
 
         The view has the events of every tick that it passed. At the end it stays on the last tick.
         """
-        ticks = _checked(dt, "dt") * self._speed * self._tape.header.tick_rate
+        ticks = _checked(dt, "dt") * self._speed * self._reader.header.tick_rate
         with naming(self._path):
             events = self._play_to(self._bounded(self._tick + (0 if self.paused else ticks)))
-            return self._paint(events)
+            return self._build_view(events)
 
     def seek(self, seconds: float) -> None:
         """Jumps to this time, or to the nearer end. The events on the way are passed over."""
         if not isinstance(seconds, int | float) or math.isnan(seconds):
             raise ValueError(f"seek takes seconds from the start, not {seconds!r:.60}.")
-        tape = self._tape
-        tick = self._bounded(tape.first_tick + seconds * tape.header.tick_rate)
+        reader = self._reader
+        tick = self._bounded(reader.first_tick + seconds * reader.header.tick_rate)
         with naming(self._path):
             self._cursor.seek(tick)
         self._tick = tick
@@ -92,12 +94,12 @@ class Replay(Generic[G_co]):
     @property
     def time(self) -> float:
         """Seconds from the start."""
-        return (self._tick - self._tape.first_tick) / self._tape.header.tick_rate
+        return (self._tick - self._reader.first_tick) / self._reader.header.tick_rate
 
     @property
     def duration(self) -> float:
         """The seconds from the first tick to the last."""
-        return (self._tape.last_tick - self._tape.first_tick) / self._tape.header.tick_rate
+        return (self._reader.last_tick - self._reader.first_tick) / self._reader.header.tick_rate
 
     @property
     def speed(self) -> float:
@@ -120,35 +122,35 @@ class Replay(Generic[G_co]):
         self._context.me = player
 
     def _bounded(self, tick: float) -> float:
-        tick = min(max(tick, self._tape.first_tick), self._tape.last_tick)
+        tick = min(max(tick, self._reader.first_tick), self._reader.last_tick)
         return float(round(tick) if abs(tick - round(tick)) < ROUNDING_TICKS else tick)
 
     def _play_to(self, tick: float) -> list[Any]:
         events: list[Any] = []
         cursor, me = self._cursor, self._context.me
         while cursor.after.tick < tick:
-            if events and self._tape.restarts_at(cursor.after.tick + 1):
+            if events and self._reader.restarts_at(cursor.after.tick + 1):
                 tick = float(cursor.after.tick)  # events are drawn in the world they happened in
                 break
             cursor.step()
             self._context.roster.restore(self._adapter.players(cursor.after))
-            heard = [e for e in cursor.after.events if e.to is None or (me and me.id in e.to)]
-            events += self._adapter.events(heard)
+            received = [e for e in cursor.after.events if e.to is None or (me and me.id in e.to)]
+            events += self._adapter.events(received)
         self._tick = tick
         return events
 
-    def _paint(self, events: list[Any]) -> View:
+    def _build_view(self, events: list[Any]) -> View:
         before, after = self._cursor.before, self._cursor.after
         if after.start is not self._start:
-            self._game = self._adapter.game(self._tape.settings(after.start))
+            self._game = self._adapter.game(self._reader.settings(after.start))
             self._start = after.start
         self._context.roster.restore(self._adapter.players(after))
         blends = before.start is after.start and before.tick <= self._tick < after.tick
         made = {state.tick: state for state in self._states}
-        moments = [before, after] if blends else [after]
-        self._states = [made.get(each.tick) or self._adapter.state(each) for each in moments]
+        drawn = [before, after] if blends else [after]
+        self._states = [made.get(each.tick) or self._adapter.state(each) for each in drawn]
         sources = Sources(Track(self._states, self._tick, 0.0))
-        return self._builder.paint(sources, FORGETFUL_S, False, events)
+        return self._builder.paint(sources, LONG_FRAME_S, False, events)
 
 
 def _checked(number: float, name: str) -> float:

@@ -19,10 +19,12 @@ CLOSE_WITHIN_S = 10.0
 
 
 class CannotRecord(OSError):
-    pass
+    """The replay file could not be created."""
 
 
 class ReplayWriter:
+    """Creates the file, and queues blocks for the thread that compresses and writes them."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.stopped = False
         self._name = os.fspath(path)

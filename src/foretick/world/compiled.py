@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 else:
     try:
         # By name: import-linter cannot see a .pyx, and would take this for `import foretick`.
-        Packer = importlib.import_module("foretick.world.packing._packer").Packer
+        Packer = importlib.import_module("foretick.world.packing._packer").CompiledPacker
     except ModuleNotFoundError:
         from foretick.world.packing.packer import Packer
     try:
-        Finder = importlib.import_module("foretick.world.spatial._near").Finder
+        Finder = importlib.import_module("foretick.world.spatial._near").CompiledFinder
     except ModuleNotFoundError:
         from foretick.world.spatial.near import Finder
 

@@ -6,7 +6,7 @@ states, snapshots and histories share them, and an idle entity is the same objec
     entity          id | owner | fields... | teleports | random draws | spawn and event counts...
     anything else   id | fields...
 
-An input's id is its player's. The words after an entity's fields are its tally.
+An input's id is its player's. The words after an entity's fields are its counters.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from foretick.model.records import MAX_AXES, Entity, Record, fields_of
 from foretick.world import native
 
 ID, OWNER = 0, 1
-TELEPORTS, DRAWS, COUNTS = 0, 1, 2  # places in a tally
+TELEPORTS, DRAWS, COUNTS = 0, 1, 2  # places among an entity's counters
 MAX_WIDTH = 4096
 
 

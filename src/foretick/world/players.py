@@ -16,6 +16,8 @@ MAX_REMEMBERED = 4096  # a field may still hold a player who left, and should ke
 
 
 class Roster:
+    """Who is in the match: `players` and their `rows`, both sorted by id."""
+
     def __init__(self) -> None:
         self.players: tuple[Player, ...] = ()
         self.rows: Rows = []

@@ -23,6 +23,8 @@ def _mix(value: int) -> int:
 
 
 class Stream(random.Random):
+    """What `world.random` returns: a generator whose only state is an entity's count of draws."""
+
     def __init__(self, seed: int, id: int, count_draw: Callable[[], int]) -> None:
         self._key = _mix(_mix(seed & MASK) ^ id)
         self._count_draw = count_draw

@@ -13,17 +13,17 @@ from foretick.world.layout import Layout
 from foretick.world.state import ENTITIES
 
 MAX_TYPES = 256  # entities and events together
-MAX_COUNTERS = 32  # in a game with more types, some share a counter
+MAX_COUNTERS = 32  # in a game with more types, some types share a spawn counter
 MAX_INPUT_WIDTH = 100  # so that one input always fits a packet
 
 
 class Root(Entity):
-    """The world's own row. Its tally holds the stream of `world.random()`."""
+    """The world's own row. Its counters hold the state of `world.random()`."""
 
     began_at: int = 0  # the first tick since the last restart, or 0 if there has been none
 
 
-BEGAN_AT = 2  # its column, after the id and the owner
+BEGAN_AT = 2  # the column of `Root.began_at`, after the id and the owner
 
 
 class PlayerCounters(Entity):
@@ -38,6 +38,8 @@ class PlayerRow(Event):
 
 
 class Schema:
+    """The layout of each of a game's tables and events, and the numbers of its types."""
+
     def __init__(self, game: type[Game[Any]]) -> None:
         self.game = game
         self.name = game.__name__

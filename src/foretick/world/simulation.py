@@ -73,6 +73,10 @@ class Simulation:
             self._abandon()
             raise
 
+    def set_authority(self, authority: Authority | None) -> None:
+        """Changes who numbers the spawns that no client could. `world.is_server` stays as it is."""
+        self.world._authority = authority
+
     def take_events(self) -> list[Emitted]:
         events, self.world._emitted = self.world._emitted, []
         return events
@@ -88,7 +92,7 @@ class Simulation:
 
     def _abandon(self) -> None:
         """A step that failed half-way must leave no trace once a state is restored."""
-        self.store.distrust()
+        self.store.invalidate_rows()
         self.world._emitted = []
 
     def _at_this_tick(self, error: FieldError) -> BaseException:

@@ -1,4 +1,4 @@
-"""A state: the whole state of one tick, as a table of rows for each type, sorted by id."""
+"""A state: all of one tick, as a table of rows for each type, sorted by id."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ Rows = list[bytes]
 
 
 class State:
-    """Neither a state nor its lists ever change, so states may share lists."""
+    """One tick's tables. Neither a state nor its lists ever change, so states may share lists."""
 
     __slots__ = ("tables", "tick")
 

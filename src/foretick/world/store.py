@@ -17,6 +17,8 @@ _ID = attrgetter("id")
 
 
 class Store:
+    """Holds the entity objects that `step` changes, and turns them into a state and back."""
+
     def __init__(self, schema: Schema, roster: Roster) -> None:
         self.schema = schema
         self.roster = roster
@@ -69,17 +71,17 @@ class Store:
 
     def player_counters(self, player_id: int) -> Entity:
         """The hidden entity that keeps a player's counters. Most games never need one."""
-        tallies = self.lists[PLAYER_COUNTERS]
-        place = bisect_left(tallies, player_id, key=_ID)
-        if place == len(tallies) or tallies[place].id != player_id:
+        holders = self.lists[PLAYER_COUNTERS]
+        place = bisect_left(holders, player_id, key=_ID)
+        if place == len(holders) or holders[place].id != player_id:
             row = self.schema.tables[PLAYER_COUNTERS].default_with_id(player_id)
-            tallies.insert(place, self.packers[PLAYER_COUNTERS].make(row))
-        tally: Entity = tallies[place]
-        return tally
+            holders.insert(place, self.packers[PLAYER_COUNTERS].make(row))
+        holder: Entity = holders[place]
+        return holder
 
     def forget_player(self, player_id: int) -> None:
         self.lists[PLAYER_COUNTERS] = [
-            tally for tally in self.lists[PLAYER_COUNTERS] if tally.id != player_id
+            each for each in self.lists[PLAYER_COUNTERS] if each.id != player_id
         ]
 
     def gather(self, tick: int, inputs: Rows) -> State:
@@ -92,7 +94,7 @@ class Store:
         tables[INPUTS] = inputs
         return State(tick, tables)
 
-    def distrust(self) -> None:
+    def invalidate_rows(self) -> None:
         """Entities may differ from their last rows, so the next `restore` loads every one."""
         for table in self._live_tables:
             for entity in self.lists[table]:

@@ -21,7 +21,7 @@ E = TypeVar("E", bound=Entity)
 
 
 class Emitted(NamedTuple):
-    """An event, and who is to hear of it."""
+    """An event, and who is to receive it."""
 
     number: int  # its place in `Game.events`
     row: bytes
@@ -221,7 +221,7 @@ class World(Generic[I]):
         return ids.derived_id(tag, origin.id, count, number, self._type_bits)
 
     def _count(self, entity: Entity, place: int) -> int:
-        """Adds one to a counter in the entity's tally, and returns what it was."""
+        """Adds one to one of the entity's counters, and returns what it was."""
         if entity._counters is None:
             entity._counters = [0] * (COUNTS + self._schema.counters)
         entity._counters[place] += 1

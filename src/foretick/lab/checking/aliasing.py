@@ -24,7 +24,9 @@ MEND = "Assign a copy, such as `a.home = a.pos.copy()`."
 Holder = tuple[Entity, str]
 
 
-class Aliasing:
+class AliasingCheck:
+    """Steps a tick with and without copying each vector that is assigned, and compares."""
+
     def __init__(self, client: Resimulator, report: Report) -> None:
         self.seen = ""  # the two fields that shared a vector at the end of the last `step`
         self._client, self._report = client, report
@@ -42,22 +44,22 @@ class Aliasing:
         self._client.game.step(world, dt)
         self.seen = self._index(world)
 
-    def inspect(self, moment: PlayedTick, conditions: Conditions) -> None:
+    def inspect(self, played: PlayedTick, conditions: Conditions) -> None:
         if not any(self._vectors.values()):
             return
         client, self._copied = self._client, ""
-        apart = client.run(moment, conditions, step=self._step_apart)
+        apart = client.run(played, conditions, step=self._step_apart)
         if not self._copied:
             return
-        together = client.run(moment, conditions, step=self.step)
-        if apart != together == client.run(moment, conditions):
+        together = client.run(played, conditions, step=self.step)
+        if apart != together == client.run(played, conditions):
             self._report.warnings.pop(self.seen, None)
             cause = f"a vector shared by two fields, {self._copied}, and then changed in place."
-            raise failure(moment.tick, client.differences(together, apart), Cause(cause, MEND))
+            raise failure(played.tick, client.differences(together, apart), Cause(cause, MEND))
         if self.seen:
             what = f"{self.seen} share a vector. So far, no harm came of it."
             cause = "assigning a vector does not copy it, so `+=` on one would move both."
-            self._report.warn(self.seen, Finding(moment.tick, what, cause, MEND))
+            self._report.warn(self.seen, Finding(played.tick, what, cause, MEND))
 
     def _index(self, world: World[Any]) -> str:
         self._holders, shared = {}, ""

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from foretick.lab.checking.calls import Calls, watching
-from foretick.lab.checking.external_state import Author, changed
+from foretick.lab.checking.external_state import GameCode, changed
 from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding
-from foretick.lab.checking.resimulate import Difference, Resimulator, twin_of
+from foretick.lab.checking.resimulate import Difference, Resimulator, client_copy_of
 from foretick.model.game import Game
 
 REPEATS = 3
@@ -23,6 +23,8 @@ MOST_NAMED = 4
 
 
 class Cause(NamedTuple):
+    """A likely cause of a fault, and how to mend it, as the user reads them."""
+
     what: str
     mend: str
 
@@ -42,7 +44,7 @@ def from_clock(where: str) -> Cause:
     )
 
 
-def from_outside(names: Sequence[str], calls: Calls | None = None) -> Cause:
+def from_external_state(names: Sequence[str], calls: Calls | None = None) -> Cause:
     what = "state kept outside the world"
     if names:
         what += f", in {' or '.join(names[:MOST_NAMED])}"
@@ -79,34 +81,36 @@ def failure(tick: int, differences: list[Difference], cause: Cause) -> CheckFail
     return CheckFailed(Finding(tick, f"{first}.{also}", *cause))
 
 
-class Detective:
-    def __init__(self, client: Resimulator, server: Game[Any], author: Author) -> None:
-        self._client, self._server, self._author = client, server, author
-        self._at_start = author.fingerprint(client.game)
+class CauseFinder:
+    """Runs a tick that did not repeat in several more ways, to find out why."""
+
+    def __init__(self, client: Resimulator, server: Game[Any], game_code: GameCode) -> None:
+        self._client, self._server, self._game_code = client, server, game_code
+        self._at_start = game_code.fingerprint(client.game)
 
     def changed_since_start(self) -> list[str]:
-        return changed(self._at_start, self._author.fingerprint(self._client.game))
+        return changed(self._at_start, self._game_code.fingerprint(self._client.game))
 
     def cause(
-        self, moment: PlayedTick, tried: Sequence[Conditions], earlier: Sequence[PlayedTick]
+        self, played: PlayedTick, tried: Sequence[Conditions], earlier: Sequence[PlayedTick]
     ) -> Cause | None:
         """`None` if nothing explains it but a physics engine's hidden state."""
         usual, calls = tried[0], Calls()
-        for replayer in (self._client, self._client.with_game(twin_of(self._server))):
-            with watching(self._author, calls):
-                replayer.run(moment, usual)
-        repeats = not self._varies(moment, [usual] * REPEATS)
-        if repeats and self._varies(moment, [usual._replace(seed=c.seed) for c in tried]):
+        for resimulator in (self._client, self._client.with_game(client_copy_of(self._server))):
+            with watching(self._game_code, calls):
+                resimulator.run(played, usual)
+        repeats = not self._varies(played, [usual] * REPEATS)
+        if repeats and self._varies(played, [usual._replace(seed=c.seed) for c in tried]):
             return from_random(calls.global_random)
-        if repeats and self._varies(moment, [usual._replace(clock_s=c.clock_s) for c in tried]):
+        if repeats and self._varies(played, [usual._replace(clock_s=c.clock_s) for c in tried]):
             return from_clock(calls.clock)
         usual_world = self._client.with_game(self._server).world
         if added := vars(self._client.world).keys() - vars(usual_world).keys():
-            return from_outside([f"the attribute world.{name}" for name in sorted(added)])
+            return from_external_state([f"the attribute world.{name}" for name in sorted(added)])
         # An engine's bodies may be cached by entity, which changes the cache from tick to tick.
-        if moving := self._moving([moment] if calls.engine else [moment, *earlier], usual):
-            return from_outside(moving, calls)
-        if repeats and not calls.engine and self._follows_addresses(moment, usual):
+        if moving := self._moving([played] if calls.engine else [played, *earlier], usual):
+            return from_external_state(moving, calls)
+        if repeats and not calls.engine and self._follows_addresses(played, usual):
             return FROM_ADDRESSES
         if calls.clock and not calls.engine:
             return from_clock(calls.clock)
@@ -114,36 +118,38 @@ class Detective:
             return from_random(calls.global_random or calls.other_random, bool(calls.global_random))
         if calls.engine:
             return None
-        return from_outside(self.left_by_hooks() or self._filled() or self.changed_since_start())
+        return from_external_state(
+            self.left_by_hooks() or self._filled() or self.changed_since_start()
+        )
 
     def _filled(self) -> list[str]:
         """The cached properties that are no longer as they were made."""
-        unused = twin_of(self._server)
+        unused = client_copy_of(self._server)
         for name in vars(self._client.game):
             getattr(unused, name, None)
-        return changed(*map(self._author.fingerprint, (self._client.game, unused)))
+        return changed(*map(self._game_code.fingerprint, (self._client.game, unused)))
 
     def left_by_hooks(self) -> list[str]:
         """The names under which the server's game holds something that a client's does not."""
-        return changed(*map(self._author.fingerprint, (self._client.game, self._server)))
+        return changed(*map(self._game_code.fingerprint, (self._client.game, self._server)))
 
-    def _varies(self, moment: PlayedTick, conditions: Iterable[Conditions]) -> bool:
-        first, *others = [self._client.run(moment, each) for each in conditions]
+    def _varies(self, played: PlayedTick, conditions: Iterable[Conditions]) -> bool:
+        first, *others = [self._client.run(played, each) for each in conditions]
         return any(other != first for other in others)
 
-    def _follows_addresses(self, moment: PlayedTick, conditions: Conditions) -> bool:
-        first = self._client.run(moment, conditions)
+    def _follows_addresses(self, played: PlayedTick, conditions: Conditions) -> bool:
+        first = self._client.run(played, conditions)
         for _ in range(SHUFFLES):
             self._client.forget_objects()
-            if self._client.run(moment, conditions) != first:
+            if self._client.run(played, conditions) != first:
                 return True
         return False
 
-    def _moving(self, moments: Sequence[PlayedTick], conditions: Conditions) -> list[str]:
+    def _moving(self, ticks: Sequence[PlayedTick], conditions: Conditions) -> list[str]:
         """The names whose values change as ticks that have run before run again."""
-        before = self._author.fingerprint(self._client.game)
-        for moment in moments:
-            self._client.run(moment, conditions)
-            if names := changed(before, self._author.fingerprint(self._client.game)):
+        before = self._game_code.fingerprint(self._client.game)
+        for played in ticks:
+            self._client.run(played, conditions)
+            if names := changed(before, self._game_code.fingerprint(self._client.game)):
                 return names
         return []

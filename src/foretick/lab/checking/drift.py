@@ -16,8 +16,8 @@ from foretick.world.layout import Column, Layout, words_of
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
 
-NOT_ROLLED_BACK = 0.5  # of the way gone
-NOTICEABLE = 0.02  # of the largest coordinate
+NOT_ROLLED_BACK = 0.5  # an error of this share of the distance gone means no rollback at all
+NOTICEABLE = 0.02  # an error under this share of the largest coordinate is ignored
 
 FROM_BODIES = Cause(
     "state kept outside the world, in a physics engine's bodies.",
@@ -25,7 +25,9 @@ FROM_BODIES = Cause(
 )
 
 
-class Drift:
+class DriftCheck:
+    """Adds up how far second runs miss the first, against how far the entities have gone since."""
+
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._error: dict[int, float] = defaultdict(float)  # all by table

@@ -1,6 +1,6 @@
 """The state that a game could keep outside the world: in itself, its classes and its modules.
 
-Only the author's own objects are looked into. A library's, such as a physics engine's, are opaque.
+Only the game's own objects are looked into. A library's, such as a physics engine's, are opaque.
 """
 
 from __future__ import annotations
@@ -30,8 +30,8 @@ _SET_WORDS = {"set", "frozenset", "hash", "keys"}
 Fingerprint = dict[str, object]
 
 
-class Author:
-    """Tells the author's code from libraries, and lists what it can reach."""
+class GameCode:
+    """Tells the game's own code from libraries, and lists what it can reach."""
 
     def __init__(self, game: type[Game[Any]]) -> None:
         parts = game.__module__.split(".")
@@ -39,7 +39,7 @@ class Author:
         self._game = game
         self._verdicts: dict[object, bool] = {}
 
-    def wrote(self, module_name: object) -> bool:
+    def includes(self, module_name: object) -> bool:
         if module_name not in self._verdicts:
             path = getattr(sys.modules.get(str(module_name)), "__file__", None)
             is_loose = path and not path.startswith(_LIBRARIES)
@@ -50,12 +50,12 @@ class Author:
 
     @functools.cached_property
     def modules(self) -> list[types.ModuleType]:
-        """The author's modules that the game's own lead to."""
+        """The game's modules, and those of its author's that they lead to."""
         names = [cls.__module__ for cls in (*self._game.__mro__, *self._game.entities)]
         found: dict[str, types.ModuleType] = {}
         while names:
             name = names.pop()
-            if name not in found and self.wrote(name) and name in sys.modules:
+            if name not in found and self.includes(name) and name in sys.modules:
                 found[name] = sys.modules[name]
                 for value in list(vars(found[name]).values()):
                     if isinstance(value, types.ModuleType):
@@ -86,7 +86,7 @@ class Author:
         while holders:
             prefix, holder = holders.popleft()
             is_module = isinstance(holder, types.ModuleType)
-            if id(holder) in seen or not (is_module or self.wrote(holder.__module__)):
+            if id(holder) in seen or not (is_module or self.includes(holder.__module__)):
                 continue
             seen.add(id(holder))
             for name, value in _members(holder):
@@ -113,7 +113,9 @@ class Author:
             return itertools.chain.from_iterable(value.items())
         if isinstance(value, list | tuple | set | frozenset | deque):
             return value
-        is_record = isinstance(value, types.SimpleNamespace) or self.wrote(type(value).__module__)
+        is_record = isinstance(value, types.SimpleNamespace) or self.includes(
+            type(value).__module__
+        )
         if not is_record or isinstance(value, enum.Enum | Game):
             return ()
         slots = [name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ())]

@@ -20,11 +20,15 @@ _NAMES = ("time", "monotonic", "perf_counter", "process_time")
 
 
 class Conditions(NamedTuple):
+    """The seed of the global `random`, and the time on the clocks, for one run."""
+
     seed: int
     clock_s: float
 
 
 class FixedGlobals:
+    """Replaces the clocks while `installed`, and sets them and `random` while `held_at`."""
+
     def __init__(self) -> None:
         self._clock_s: float | None = None
         self._thread = threading.get_ident()

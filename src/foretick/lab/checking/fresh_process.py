@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.external_state import GameCode
 from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
 from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.resimulate import Resimulator, StepResult
@@ -27,11 +27,13 @@ TIMEOUT_S, TIMEOUT_PER_TICK_S = 60.0, 0.1
 IN_CHILD = "FORETICK_CHECK_CHILD"
 
 
-class Unreachable(Exception):
+class NoFreshProcess(Exception):
     """The game cannot be run in another process."""
 
 
-class Job(NamedTuple):
+class ChildJob(NamedTuple):
+    """What the fresh process is sent: where the game is, its settings, and the ticks to run."""
+
     module: str
     file: str
     name: str
@@ -40,7 +42,7 @@ class Job(NamedTuple):
     runs: list[tuple[PlayedTick, Conditions]]
 
 
-def run_elsewhere(
+def run_in_fresh_process(
     client: Resimulator, runs: list[tuple[PlayedTick, Conditions]], hash_seed: int
 ) -> list[StepResult]:
     job = _job(client, runs)
@@ -58,35 +60,35 @@ def run_elsewhere(
                 timeout=TIMEOUT_S + len(runs) * TIMEOUT_PER_TICK_S,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise Unreachable(f"it did not finish ({type(error).__name__})") from None
+            raise NoFreshProcess(f"it did not finish ({type(error).__name__})") from None
         if not Path(folder, "outcomes").exists():
             lines = child.stderr.decode(errors="replace").splitlines() or ["no reason was given"]
-            raise Unreachable(f"it did not load ({lines[-1]})")
+            raise NoFreshProcess(f"it did not load ({lines[-1]})")
         outcomes: list[StepResult] = pickle.loads(Path(folder, "outcomes").read_bytes())
         return outcomes
 
 
-def _job(client: Resimulator, runs: list[tuple[PlayedTick, Conditions]]) -> Job:
+def _job(client: Resimulator, runs: list[tuple[PlayedTick, Conditions]]) -> ChildJob:
     cls = type(client.game)
     module = sys.modules.get(cls.__module__)
     file = getattr(module, "__file__", None)
     if not file or cls.__module__ == "__main__" or _named(module, cls.__qualname__) is not cls:
-        raise Unreachable(
+        raise NoFreshProcess(
             f"{cls.__name__} is not at the top level of a module that can be imported"
         )
     if getattr(sys, "frozen", False) or IN_CHILD in os.environ:
-        raise Unreachable("this process cannot start another Python")
+        raise NoFreshProcess("this process cannot start another Python")
     words: list[int] = []
     for setting in settings_of(cls):
         setting.kind.pack(getattr(client.game, setting.name), words)
-    return Job(cls.__module__, file, cls.__qualname__, words, client.seed, runs)
+    return ChildJob(cls.__module__, file, cls.__qualname__, words, client.seed, runs)
 
 
 def _named(module: object, name: str) -> Any:
     return functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), module)
 
 
-def _load(job: Job) -> Game[Any]:
+def _load(job: ChildJob) -> Game[Any]:
     try:
         module = importlib.import_module(job.module)
     except ModuleNotFoundError:  # pytest, for one, imports files that are not on the path
@@ -102,13 +104,13 @@ def _load(job: Job) -> Game[Any]:
 def main() -> None:
     """The child's side. A step that raises gives an empty outcome, and is the last."""
     folder = Path(sys.argv[1])
-    job: Job = pickle.loads((folder / "job").read_bytes())
+    job: ChildJob = pickle.loads((folder / "job").read_bytes())
     client = Resimulator(_load(job), job.seed, FixedGlobals())
     outcomes = []
-    with client.surroundings.installed(Author(type(client.game)).modules):
+    with client.fixed_globals.installed(GameCode(type(client.game)).modules):
         try:
-            for moment, conditions in job.runs:
-                outcomes.append(client.run(moment, conditions))
+            for played, conditions in job.runs:
+                outcomes.append(client.run(played, conditions))
         except Exception as error:
             outcomes.append(StepResult([], [], repr(error)))
     (folder / "outcomes").write_bytes(pickle.dumps(outcomes))

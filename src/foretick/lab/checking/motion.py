@@ -9,7 +9,7 @@ from typing import Any
 
 from foretick.client.prediction.modes import COARSE_TICKS
 from foretick.lab.checking.calls import place_of
-from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.external_state import GameCode
 from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding, Report
@@ -24,37 +24,37 @@ from foretick.world.state import find
 from foretick.world.world import World
 
 FEWEST_MOVES = 5
-MOSTLY = 0.8
-TOO_SHORT, TOO_FAR = 0.35, 2.5  # of the way that ordinary steps go
+MOSTLY = 0.8  # the share of the moves that must be wrong
+TOO_SHORT, TOO_FAR = 0.35, 2.5  # as shares of the distance that ordinary steps go
 
 SETTLE_S, WATCH_S = 3.0, 1.0
-LOST_STEPS = 2.0  # by motion that dies away; steady motion counts however slow
-STEADY = 0.9
+LOST_STEPS = 2.0  # the field steps that slowing motion must lose; steady motion always counts
+STEADY = 0.9  # motion is steady if its last move is at least this share of its first
 NOISE_STEPS = 1e-4
 
 Axis = tuple[int, str, int]  # an entity's id, a field's name, and a coordinate
 
 
-def held(moment: PlayedTick, layout: Layout) -> PlayedTick:
-    return PlayedTick(moment.before, [layout.reset(row, layout.once) for row in moment.inputs])
+def held_only(played: PlayedTick, layout: Layout) -> PlayedTick:
+    return PlayedTick(played.before, [layout.reset(row, layout.once) for row in played.inputs])
 
 
-class Coarse:
-    """Cheap prediction steps far entities with four times the `dt`."""
+class CoarseStepCheck:
+    """Compares one long step, as far entities may get, with as many ordinary steps."""
 
-    def __init__(self, client: Resimulator, author: Author, report: Report) -> None:
-        self._client, self._author, self._report = client, author, report
+    def __init__(self, client: Resimulator, game_code: GameCode, report: Report) -> None:
+        self._client, self._game_code, self._report = client, game_code, report
         self._moves: dict[Layout, list[tuple[int, int, float]]] = defaultdict(list)
 
-    def inspect(self, moment: PlayedTick, conditions: Conditions) -> None:
-        client, moment = self._client, held(moment, self._client.schema.input)
-        fine = client.advance(moment, conditions, COARSE_TICKS)
+    def inspect(self, played: PlayedTick, conditions: Conditions) -> None:
+        client, played = self._client, held_only(played, self._client.schema.input)
+        fine = client.advance(played, conditions, COARSE_TICKS)
         try:
-            coarse = client.run(moment, conditions, ticks=COARSE_TICKS)
+            coarse = client.run(played, conditions, ticks=COARSE_TICKS)
         except Exception as error:
             finding = Finding(
-                moment.tick,
-                f"step raised {error!r} {place_of(error, self._author)}, with a coarse dt.",
+                played.tick,
+                f"step raised {error!r} {place_of(error, self._game_code)}, with a coarse dt.",
                 f"it counts on a short dt. Far entities may get {COARSE_TICKS} ticks in one step.",
                 "Bound what a long step can reach, or move a tick's length at a time.",
             )
@@ -62,12 +62,12 @@ class Coarse:
         for table, layout in enumerate(client.schema.tables):
             if not layout.position or layout.predict != "auto":
                 continue
-            for row in moment.before.tables[table]:
+            for row in played.before.tables[table]:
                 ends = [find(run.tables[table], row_id(row)) for run in (fine, coarse)]
                 start = layout.position_of(row)
                 ways = [math.dist(start, layout.position_of(end)) for end in ends if end]
                 if len(ways) == len(ends) and ways[0]:
-                    self._moves[layout].append((moment.tick, row_id(row), ways[1] / ways[0]))
+                    self._moves[layout].append((played.tick, row_id(row), ways[1] / ways[0]))
 
     def conclude(self) -> None:
         for layout, moves in self._moves.items():
@@ -85,7 +85,7 @@ class Coarse:
                 self._report.warn((layout, "coarse"), finding)
 
 
-class Swallowed:
+class RoundingCheck:
     """Finds a field that stands still only because each tick's change is rounded away.
 
     A slight push on a stick may always be lost, so with keys held it counts only if none moves it.
@@ -102,19 +102,19 @@ class Swallowed:
         self._stuck_when_held: dict[tuple[type, str], Finding] = {}
         self._moved: set[tuple[type, str]] = set()
 
-    def inspect(self, moment: PlayedTick, conditions: Conditions) -> None:
+    def inspect(self, played: PlayedTick, conditions: Conditions) -> None:
         if not any(self._stepped.values()):
             return
         client = self._client
-        idle = PlayedTick(moment.before, [])
+        idle = PlayedTick(played.before, [])
         try:
-            pushed = held(moment, client.schema.input)
+            pushed = held_only(played, client.schema.input)
             self._stuck_when_held = (
-                self._stuck(pushed, conditions, moment.tick) | self._stuck_when_held
+                self._stuck(pushed, conditions, played.tick) | self._stuck_when_held
             )
             settled = client.advance(idle, conditions, round(SETTLE_S * client.game.tick_rate))
             for subject, finding in self._stuck(
-                PlayedTick(settled, []), conditions, moment.tick
+                PlayedTick(settled, []), conditions, played.tick
             ).items():
                 self._report.warn(subject, finding)
         except Exception:
@@ -126,21 +126,19 @@ class Swallowed:
                 self._report.warn(subject, finding)
 
     def _stuck(
-        self, moment: PlayedTick, conditions: Conditions, tick: int
+        self, played: PlayedTick, conditions: Conditions, tick: int
     ) -> dict[tuple[type, str], Finding]:
-        client, state = self._client, moment.before
+        client, state = self._client, played.before
         self._paths = defaultdict(list)
-        client.run(moment, conditions, step=self._step_unrounded)
+        client.run(played, conditions, step=self._step_unrounded)
         unrounded, self._paths = self._paths, defaultdict(list)
         for _ in range(self._ticks):
-            state = client.advance(PlayedTick(state, moment.inputs), conditions, 1)
+            state = client.advance(PlayedTick(state, played.inputs), conditions, 1)
             self._sample(client.world)
         stuck: dict[tuple[type, str], Finding] = {}
         for axis, rounded in self._paths.items():
-            subject, path = (
-                (type(client.world.get(Entity, axis[0])), axis[1]),
-                unrounded.get(axis, []),
-            )
+            subject = type(client.world.get(Entity, axis[0])), axis[1]
+            path = unrounded.get(axis, [])
             if len(set(rounded)) > 1:
                 self._moved.add(subject)
                 continue

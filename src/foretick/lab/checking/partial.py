@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from foretick.lab.checking.calls import place_of
-from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.external_state import GameCode
 from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding, Report
@@ -27,16 +27,18 @@ from foretick.world.state import State, find
 from foretick.world.world import World
 
 FEWEST_TRIES = 6
-MOSTLY = 0.6
+MOSTLY = 0.6  # the share of the tries in which a difference must show
 CAUSE = "a rule that acts on an absence. A client holds only some entities."
 MEND = (
     'Allow for it, put the rule under `if world.is_server`, or declare the type predict="always".'
 )
 
 
-class Partial:
-    def __init__(self, client: Resimulator, author: Author, report: Report) -> None:
-        self._client, self._author, self._report = client, author, report
+class PartialWorldCheck:
+    """Runs ticks with entities left out, and counts what happens only then."""
+
+    def __init__(self, client: Resimulator, game_code: GameCode, report: Report) -> None:
+        self._client, self._game_code, self._report = client, game_code, report
         self._random = random.Random(client.seed)
         self._tries = 0
         self._counts: Counter[str] = Counter()
@@ -44,7 +46,7 @@ class Partial:
 
     def inspect(
         self,
-        moment: PlayedTick,
+        played: PlayedTick,
         conditions: Conditions,
         whole: StepResult,
         server: tuple[Game[Any], World[Any]],
@@ -54,14 +56,14 @@ class Partial:
         others = {entity.id for entity in entities if entity.owner != viewer}
         optional = [e.id for e in entities if e.id in others and self._may_lack(e, *server, viewer)]
         half = self._random.sample(optional, len(optional) // 2)
-        self._run(moment, conditions, viewer, others, set(half))
+        self._run(played, conditions, viewer, others, set(half))
         if optional:
-            bare = self._run(moment, conditions, viewer, others, set(optional))
+            bare = self._run(played, conditions, viewer, others, set(optional))
             self._tries += 1
-            provoked = {each.name: each for each in self._provoked(moment.before, whole, bare)}
+            provoked = {each.name: each for each in self._provoked(played.before, whole, bare)}
             for name, difference in provoked.items():
                 self._counts[name] += 1
-                self._first.setdefault(name, (moment.tick, difference))
+                self._first.setdefault(name, (played.tick, difference))
 
     def conclude(self) -> None:
         for name, (tick, difference) in self._first.items():
@@ -82,13 +84,13 @@ class Partial:
 
     def _run(
         self,
-        moment: PlayedTick,
+        played: PlayedTick,
         conditions: Conditions,
         viewer: Player,
         others: set[int],
         absent: set[int],
     ) -> StepResult:
-        client, tables = self._client, moment.before.tables.copy()
+        client, tables = self._client, played.before.tables.copy()
         for table in client.schema.entity_tables:
             layout = client.schema.tables[table]
             tables[table] = [
@@ -96,17 +98,17 @@ class Partial:
                 for row in tables[table]
                 if row_id(row) not in absent
             ]
-        partial = PlayedTick(State(moment.before.tick, tables), moment.inputs)
+        partial = PlayedTick(State(played.before.tick, tables), played.inputs)
         try:
             outcome = client.run(partial, conditions, every_spawn=False)
             client.game.viewpoint(client.world, viewer)
         except Exception as error:
-            layouts = zip(client.schema.tables, moment.before.tables, strict=True)
+            layouts = zip(client.schema.tables, played.before.tables, strict=True)
             lacked = [each.name for each, rows in layouts if _any_of(each, rows, absent)]
             lack = f"some of its {' and '.join(lacked)} entities" if lacked else "private fields"
-            where = place_of(error, self._author)
+            where = place_of(error, self._game_code)
             what = f"the game raised {error!r} {where}, in a partial world without {lack}."
-            raise CheckFailed(Finding(moment.tick, what, CAUSE, MEND)) from error
+            raise CheckFailed(Finding(played.tick, what, CAUSE, MEND)) from error
         return outcome
 
     def _provoked(self, before: State, whole: StepResult, bare: StepResult) -> Iterator[Difference]:

@@ -9,7 +9,7 @@ import random
 from typing import Any, NamedTuple
 
 from foretick.lab.checking.calls import place_of
-from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.external_state import GameCode
 from foretick.lab.checking.report import Finding, Report
 from foretick.lab.inputs import RandomInputs
 from foretick.model import kinds
@@ -37,10 +37,12 @@ class PlayedTick(NamedTuple):
         return self.before.tick + 1
 
 
-class Play:
+class ServerPlay:
+    """The server's side of a check: `prepare` and then `step`, for each tick."""
+
     def __init__(self, game: Game[Any], seed: int, players: int, report: Report) -> None:
         self.authority = AuthoritativeWorld(game, seed, self._forget)
-        self.hands: dict[Player, RandomInputs[Any]] = {}
+        self.controls: dict[Player, RandomInputs[Any]] = {}
         self._players = players
         self._report = report
         self._random = random.Random(seed)
@@ -53,12 +55,14 @@ class Play:
         self.authority.start_over()
         self._come_and_go()
         self.authority.run_hooks()
-        if self.hands and self.authority.game.messages:
+        if self.controls and self.authority.game.messages:
             self._maybe_send()
         settle = self._store.packers[INPUTS].settle
-        self._inputs = [settle(hands.next(self._dt), p.id) for p, hands in self.hands.items()]
+        self._inputs = [
+            settle(controls.next(self._dt), p.id) for p, controls in self.controls.items()
+        ]
         # A bot chooses only as the server steps, so it is guessed to go on as it did.
-        ids = {player.id for player in self.authority.roster.players if player not in self.hands}
+        ids = {player.id for player in self.authority.roster.players if player not in self.controls}
         bots = [row for row in self.authority.state.tables[INPUTS] if row_id(row) in ids]
         return PlayedTick(self._gather(), sorted([*self._inputs, *bots], key=row_id))
 
@@ -70,16 +74,16 @@ class Play:
 
     def _come_and_go(self) -> None:
         tick = self.authority.world.tick
-        if self.hands and tick % round(LEAVE_EVERY_S / self._dt) == 0:
-            self.authority.remove_player(next(iter(self.hands)))
-            self._forget(next(iter(self.hands)))
-        elif tick % JOIN_EVERY_TICKS == 1 and len(self.hands) < self._players:
+        if self.controls and tick % round(LEAVE_EVERY_S / self._dt) == 0:
+            self.authority.remove_player(next(iter(self.controls)))
+            self._forget(next(iter(self.controls)))
+        elif tick % JOIN_EVERY_TICKS == 1 and len(self.controls) < self._players:
             player = self.authority.add_player(f"Player {tick // JOIN_EVERY_TICKS + 1}")
             generator = random.Random(self._random.random())
-            self.hands[player] = RandomInputs(self.authority.schema.input.cls, generator)
+            self.controls[player] = RandomInputs(self.authority.schema.input.cls, generator)
 
     def _forget(self, player: Player, reason: str = "") -> None:
-        self.hands.pop(player, None)
+        self.controls.pop(player, None)
 
     def _maybe_send(self) -> None:
         """A message that the game cannot take is no fault: its own client may never send one."""
@@ -91,7 +95,7 @@ class Play:
             self.authority.run_hooks()
         except Exception as error:
             self._store.restore(before)
-            where = place_of(error, Author(type(self.authority.game)))
+            where = place_of(error, GameCode(type(self.authority.game)))
             finding = Finding(
                 before.tick,
                 f"on_message raised {error!r} {where}, given {message}.",
@@ -101,7 +105,7 @@ class Play:
             self._report.warn((type(message), type(error)), finding)
 
     def _any_player(self) -> Player:
-        return self._random.choice(list(self.hands))
+        return self._random.choice(list(self.controls))
 
     def _any_message(self) -> Any:
         cls: Any = self._random.choice(self.authority.game.messages)

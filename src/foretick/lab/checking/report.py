@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault or warning: what was seen, its likely cause, and how to mend it."""
+
     tick: int
     what: str
     cause: str
@@ -17,6 +19,8 @@ class Finding:
 
 
 class CheckFailed(AssertionError):
+    """A fault, which ends the check."""
+
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding)
         self.finding = finding
@@ -24,6 +28,8 @@ class CheckFailed(AssertionError):
 
 @dataclass
 class Report:
+    """A check's result: how far it got, its fault if any, its warnings, and what it left out."""
+
     ticks: int = 0
     fault: CheckFailed | None = None
     warnings: dict[object, Finding] = field(default_factory=dict)  # by subject

@@ -23,18 +23,22 @@ from foretick.world.state import PLAYERS, ROOT, Rows, State
 from foretick.world.world import Authority, World
 
 FIRST_SERIAL = 10**9  # beyond any that the server has given
-SPACERS = 4
+SPACERS = 4  # dummy objects of each type, which move the next entities to other addresses
 
 Step = Callable[[World[Any], float], None]
 
 
 class StepResult(NamedTuple):
+    """All that one step made."""
+
     tables: list[Rows]
     events: list[Rows]  # the predicted ones, by type
     error: str = ""  # what the step raised in another process
 
 
 class Difference(NamedTuple):
+    """One way in which two runs of a tick differ."""
+
     layout: Layout
     id: int
     field: str  # empty if the entity or event exists in only one run
@@ -52,12 +56,12 @@ class Difference(NamedTuple):
         return f"{self.name} of {which} is {self.one!r} in one run and {self.other!r} in the other"
 
 
-def twin_of(game: Game[Any]) -> Game[Any]:
+def client_copy_of(game: Game[Any]) -> Game[Any]:
     """The game as a client builds it: from the settings alone."""
     return type(game)(**{each.name: getattr(game, each.name) for each in settings_of(type(game))})
 
 
-class _Rules:
+class _SwappableStep:
     """Stands in for the game, so that a run can choose its step."""
 
     def __init__(self, game: Game[Any]) -> None:
@@ -65,7 +69,7 @@ class _Rules:
         self.step: Step = game.step
 
 
-class _Serials:
+class _SerialIds:
     """Gives ids to the spawns that a client leaves to the server, so that they are compared too."""
 
     def __init__(self) -> None:
@@ -76,44 +80,46 @@ class _Serials:
 
 
 class Resimulator:
-    def __init__(self, game: Game[Any], seed: int, surroundings: FixedGlobals) -> None:
-        self.game, self.seed, self.surroundings = game, seed, surroundings
+    """A client's simulation that can run any played tick again, under chosen conditions."""
+
+    def __init__(self, game: Game[Any], seed: int, fixed_globals: FixedGlobals) -> None:
+        self.game, self.seed, self.fixed_globals = game, seed, fixed_globals
         self.schema = Schema(type(game))
-        self._roster, self._rules = Roster(), _Rules(game)
+        self._roster, self._rules = Roster(), _SwappableStep(game)
         self._simulation = Simulation(cast(Game[Any], self._rules), self.schema, self._roster, seed)
         self.world = self._simulation.world
         self._random = random.Random(seed)
         self._spacers: list[object] = []
 
     def with_game(self, game: Game[Any]) -> Resimulator:
-        return Resimulator(game, self.seed, self.surroundings)
+        return Resimulator(game, self.seed, self.fixed_globals)
 
     def run(
         self,
-        moment: PlayedTick,
+        played: PlayedTick,
         conditions: Conditions,
         *,
         ticks: int = 1,
         step: Step | None = None,
         every_spawn: bool = True,
     ) -> StepResult:
-        self._roster.restore(moment.before.tables[PLAYERS])
-        self._simulation.restore(moment.before)
+        self._roster.restore(played.before.tables[PLAYERS])
+        self._simulation.restore(played.before)
         self._rules.step = step or self.game.step
-        self.world._authority = cast(Authority, _Serials()) if every_spawn else None
-        with self.surroundings.held_at(conditions):
-            state = self._simulation.step(moment.inputs, ticks)
+        self._simulation.set_authority(cast(Authority, _SerialIds()) if every_spawn else None)
+        with self.fixed_globals.held_at(conditions):
+            state = self._simulation.step(played.inputs, ticks)
         events: list[Rows] = [[] for _ in self.schema.events]
         for event in self._simulation.take_events():
             if row_id(event.row):
                 events[event.number].append(event.row)
         return StepResult(state.tables, [sorted(rows, key=row_id) for rows in events])
 
-    def advance(self, moment: PlayedTick, conditions: Conditions, ticks: int) -> State:
+    def advance(self, played: PlayedTick, conditions: Conditions, ticks: int) -> State:
         """The state after so many steps with the same inputs."""
-        state = moment.before
+        state = played.before
         for _ in range(ticks):
-            tables = self.run(PlayedTick(state, moment.inputs), conditions).tables
+            tables = self.run(PlayedTick(state, played.inputs), conditions).tables
             state = State(state.tick + 1, tables)
         return state
 

@@ -15,33 +15,35 @@ from time import perf_counter
 from typing import Any, NamedTuple, NoReturn
 
 from foretick.lab.checking import causes
-from foretick.lab.checking.aliasing import Aliasing
+from foretick.lab.checking.aliasing import AliasingCheck
 from foretick.lab.checking.calls import Calls, place_of, watching
-from foretick.lab.checking.causes import Cause, Detective, failure
-from foretick.lab.checking.drift import FROM_BODIES, Drift
-from foretick.lab.checking.external_state import Author
+from foretick.lab.checking.causes import Cause, CauseFinder, failure
+from foretick.lab.checking.drift import FROM_BODIES, DriftCheck
+from foretick.lab.checking.external_state import GameCode
 from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
-from foretick.lab.checking.fresh_process import Unreachable, run_elsewhere
-from foretick.lab.checking.motion import Coarse, Swallowed
-from foretick.lab.checking.partial import Partial
-from foretick.lab.checking.play import Play, PlayedTick
+from foretick.lab.checking.fresh_process import NoFreshProcess, run_in_fresh_process
+from foretick.lab.checking.motion import CoarseStepCheck, RoundingCheck
+from foretick.lab.checking.partial import PartialWorldCheck
+from foretick.lab.checking.play import PlayedTick, ServerPlay
 from foretick.lab.checking.report import CheckFailed, Finding, Report
-from foretick.lab.checking.resimulate import Resimulator, StepResult, twin_of
+from foretick.lab.checking.resimulate import Resimulator, StepResult, client_copy_of
 from foretick.model.game import Game
 from foretick.server.options import MAX_PLAYERS
 
-USUAL_S = 60.0  # of play, but no more than fits in
-BUDGET_S = 3.0
+USUAL_S = 60.0  # how long the game is played by default
+BUDGET_S = 3.0  # the real time after which that play is cut short
 FEWEST_TICKS = 60
 ROLLBACK_TICKS = 8
 PROBE_EVERY_TICKS = 7  # a prime, so that it does not keep step with a game's own rhythm
-DRIFTS_PER_INQUIRY = 100
+DRIFTS_PER_DIAGNOSIS = 100
 CLOCK_SHIFTS_S = (0.037, 0.61, 7.3, 101.0, 4003.0)
 HASH_SEEDS = (1, 2, 3, 4, 5, 6)  # a set of two comes out in the same order half of the time
 
 
 class CheckRun(NamedTuple):
-    moment: PlayedTick
+    """A tick's first run, which later runs are compared with."""
+
+    played: PlayedTick
     conditions: Conditions
     outcome: StepResult
 
@@ -77,37 +79,39 @@ def examine(game: Game[Any], seconds: float | None, players: int, seed: int) -> 
         raise ValueError(f"seconds must be above 0, not {seconds}.")
     if not 1 <= players <= MAX_PLAYERS:
         raise ValueError(f"players must be from 1 to {MAX_PLAYERS}, not {players}.")
-    examination = SyncTest(game, seed)
+    sync_test = SyncTest(game, seed)
     try:
-        examination.run(seconds, players)
+        sync_test.run(seconds, players)
     except CheckFailed as fault:
-        examination.report.fault = fault
-    return examination.report
+        sync_test.report.fault = fault
+    return sync_test.report
 
 
 class SyncTest:
+    """One check of one game. It drives the play, the repeated runs and the lesser checks."""
+
     def __init__(self, game: Game[Any], seed: int) -> None:
         self.report = report = Report()
-        self._author = author = Author(type(game))
+        self._game_code = game_code = GameCode(type(game))
         self._random = random.Random(seed)
-        self._surroundings = FixedGlobals()
-        self._server = twin_of(game)
-        self._ahead = Resimulator(twin_of(game), seed, self._surroundings)
+        self._fixed_globals = FixedGlobals()
+        self._server = client_copy_of(game)
+        self._ahead = Resimulator(client_copy_of(game), seed, self._fixed_globals)
         self._behind = behind = self._ahead.with_game(self._ahead.game)
         self._as_host = behind.with_game(self._server)  # sees what hooks left in the game
-        self._detective = Detective(behind, self._server, author)
-        self._sharing = Aliasing(behind, report)
-        self._partial = Partial(behind, author, report)
-        self._coarse = Coarse(behind, author, report)
-        self._swallowed = Swallowed(behind, report)
-        self._drift = Drift(behind.schema)
+        self._cause_finder = CauseFinder(behind, self._server, game_code)
+        self._aliasing = AliasingCheck(behind, report)
+        self._partial = PartialWorldCheck(behind, game_code, report)
+        self._coarse = CoarseStepCheck(behind, game_code, report)
+        self._rounding = RoundingCheck(behind, report)
+        self._drift = DriftCheck(behind.schema)
         self._drifts: list[CheckFailed] = []
         self._calls = Calls()
         self._runs: list[CheckRun] = []
         self._tick = 0
 
     def run(self, seconds: float | None, players: int) -> None:
-        with self._surroundings.installed(self._author.modules):
+        with self._fixed_globals.installed(self._game_code.modules):
             self._play(seconds, players)
             for run in self._runs[-ROLLBACK_TICKS:] + self._runs[::PROBE_EVERY_TICKS]:
                 self._repeat(run)
@@ -116,21 +120,21 @@ class SyncTest:
             self.report.skipped.append(f"Not run in another process: it uses {self._calls.engine}.")
             return
         try:
-            self._compare_elsewhere(in_a_hurry=seconds is None)
-        except Unreachable as reason:
+            self._compare_fresh_process(has_deadline=seconds is None)
+        except NoFreshProcess as reason:
             self.report.skipped.append(f"Not run in another process: {reason}.")
 
     def _play(self, seconds: float | None, players: int) -> None:
         deadline = perf_counter() + BUDGET_S if seconds is None else math.inf
         with self._on_server():
-            play = Play(self._server, self._ahead.seed, players, self.report)
+            play = ServerPlay(self._server, self._ahead.seed, players, self.report)
         while self._tick < (seconds or USUAL_S) * self._server.tick_rate:
             self._tick += 1
             with self._on_server():
-                moment = play.prepare()
+                played = play.prepare()
             if play.authority.game != self._server:
                 break  # it restarted with other settings
-            run = self._predict(moment)
+            run = self._predict(played)
             if self._tick % PROBE_EVERY_TICKS == 0:
                 self._probe(run, play)
             with self._on_server():
@@ -141,94 +145,92 @@ class SyncTest:
             if self._tick >= FEWEST_TICKS and perf_counter() > deadline:
                 break
 
-    def _predict(self, moment: PlayedTick) -> CheckRun:
+    def _predict(self, played: PlayedTick) -> CheckRun:
         conditions = self._conditions(0.0)
-        with self._on_client(moment):
-            self._runs.append(CheckRun(moment, conditions, self._ahead.run(moment, conditions)))
+        with self._on_client(played):
+            self._runs.append(CheckRun(played, conditions, self._ahead.run(played, conditions)))
         return self._runs[-1]
 
     def _repeat(self, run: CheckRun) -> None:
         conditions = self._conditions(self._random.choice(CLOCK_SHIFTS_S))
         self._behind.forget_objects()
-        with self._on_client(run.moment):
-            outcome = self._behind.run(run.moment, conditions, step=self._sharing.step)
+        with self._on_client(run.played):
+            outcome = self._behind.run(run.played, conditions, step=self._aliasing.step)
             if self._calls.engine:
                 self._drift.add(run.outcome, outcome, self._runs[-1].outcome)
-            shared = self._sharing.seen
+            shared = self._aliasing.seen
             self._compare(run, outcome, conditions)
-            if shared or run.moment.tick % PROBE_EVERY_TICKS == 0:
-                self._sharing.inspect(run.moment, conditions)
-            if run.moment.tick % PROBE_EVERY_TICKS == 0:
-                self._compare(run, self._as_host.run(run.moment, conditions), conditions)
+            if shared or run.played.tick % PROBE_EVERY_TICKS == 0:
+                self._aliasing.inspect(run.played, conditions)
+            if run.played.tick % PROBE_EVERY_TICKS == 0:
+                self._compare(run, self._as_host.run(run.played, conditions), conditions)
 
-    def _probe(self, run: CheckRun, play: Play) -> None:
-        moment, conditions, outcome = run
-        with self._on_client(moment):
-            with watching(self._author, self._calls):
-                self._behind.run(moment, conditions)
-            if play.hands:
-                viewer = self._random.choice(list(play.hands))
+    def _probe(self, run: CheckRun, play: ServerPlay) -> None:
+        played, conditions, outcome = run
+        with self._on_client(played):
+            with watching(self._game_code, self._calls):
+                self._behind.run(played, conditions)
+            if play.controls:
+                viewer = self._random.choice(list(play.controls))
                 server = self._server, play.authority.world
-                self._partial.inspect(moment, conditions, outcome, server, viewer)
-            self._coarse.inspect(moment, conditions)
+                self._partial.inspect(played, conditions, outcome, server, viewer)
+            self._coarse.inspect(played, conditions)
         if (self._tick // PROBE_EVERY_TICKS).bit_count() == 1:  # ever more rarely: it is costly
-            self._swallowed.inspect(moment, conditions)
+            self._rounding.inspect(played, conditions)
 
     def _compare(self, run: CheckRun, outcome: StepResult, conditions: Conditions) -> None:
         if outcome == run.outcome:
             return
         cause: Cause | None = None
-        if len(self._drifts) % DRIFTS_PER_INQUIRY == 0:
-            earlier = [each.moment for each in self._runs[-4 * ROLLBACK_TICKS :]]
-            cause = self._detective.cause(run.moment, [run.conditions, conditions], earlier)
+        if len(self._drifts) % DRIFTS_PER_DIAGNOSIS == 0:
+            earlier = [each.played for each in self._runs[-4 * ROLLBACK_TICKS :]]
+            cause = self._cause_finder.cause(run.played, [run.conditions, conditions], earlier)
         differences = self._behind.differences(run.outcome, outcome)
         if cause is not None:
-            raise failure(run.moment.tick, differences, cause)
-        self._drifts.append(failure(run.moment.tick, differences, FROM_BODIES))
+            raise failure(run.played.tick, differences, cause)
+        self._drifts.append(failure(run.played.tick, differences, FROM_BODIES))
 
     def _conclude(self) -> None:
         if self._drifts and not self._drift.rolls_back:
             raise self._drifts[0]
         self._partial.conclude()
         self._coarse.conclude()
-        self._swallowed.conclude()
-        calls, what = (
-            self._calls,
-            "step had made a call that does not roll back, so far harmlessly.",
-        )
+        self._rounding.conclude()
+        calls = self._calls
+        what = "step had made a call that does not roll back, so far harmlessly."
         if calls.global_random:
             cause = causes.from_random(calls.global_random)
             self.report.warn("random", Finding(self._tick, what, *cause))
         if calls.clock:
             self.report.warn("clock", Finding(self._tick, what, *causes.from_clock(calls.clock)))
 
-    def _compare_elsewhere(self, in_a_hurry: bool) -> None:
-        client, runs = self._ahead, [(run.moment, run.conditions) for run in self._runs]
-        uses_sets = self._author.may_use_hashes(client.game, self._calls.executed)
-        deadline = perf_counter() + BUDGET_S if in_a_hurry else math.inf
+    def _compare_fresh_process(self, has_deadline: bool) -> None:
+        client, runs = self._ahead, [(run.played, run.conditions) for run in self._runs]
+        uses_sets = self._game_code.may_use_hashes(client.game, self._calls.executed)
+        deadline = perf_counter() + BUDGET_S if has_deadline else math.inf
         for seed in HASH_SEEDS if uses_sets else HASH_SEEDS[:1]:
             if perf_counter() > deadline:
                 self.report.skipped.append("Some hash seeds were left out; --seconds tries all.")
                 return
-            for place, outcome in enumerate(run_elsewhere(client, runs, seed)):
+            for place, outcome in enumerate(run_in_fresh_process(client, runs, seed)):
                 if outcome != self._runs[place].outcome:
-                    again = run_elsewhere(client, runs[: place + 1], seed)[-1]
-                    self._blame_process(self._runs[place], outcome, again, uses_sets)
+                    again = run_in_fresh_process(client, runs[: place + 1], seed)[-1]
+                    self._report_process_difference(self._runs[place], outcome, again, uses_sets)
 
-    def _blame_process(
+    def _report_process_difference(
         self, run: CheckRun, there: StepResult, again: StepResult, uses_sets: bool
     ) -> NoReturn:
-        outside = self._detective.changed_since_start()
+        outside = self._cause_finder.changed_since_start()
         if again != there:
             cause = causes.FROM_IMPORT
         elif outside and uses_sets:
-            cause = causes.either(causes.FROM_HASHES, causes.from_outside(outside))
+            cause = causes.either(causes.FROM_HASHES, causes.from_external_state(outside))
         else:
-            cause = causes.from_outside(outside) if outside else causes.FROM_HASHES
+            cause = causes.from_external_state(outside) if outside else causes.FROM_HASHES
         if there.error:
             what = f"step raised {there.error} in a fresh process."
-            raise CheckFailed(Finding(run.moment.tick, what, *cause))
-        raise failure(run.moment.tick, self._ahead.differences(run.outcome, there), cause)
+            raise CheckFailed(Finding(run.played.tick, what, *cause))
+        raise failure(run.played.tick, self._ahead.differences(run.outcome, there), cause)
 
     def _conditions(self, shift_s: float) -> Conditions:
         seed = self._random.getrandbits(32)
@@ -237,23 +239,23 @@ class SyncTest:
     @contextmanager
     def _on_server(self) -> Iterator[None]:
         try:
-            with self._surroundings.held_at(self._conditions(0.0)):
+            with self._fixed_globals.held_at(self._conditions(0.0)):
                 yield
         except Exception as error:
             raise self._raised(self._tick, error, "the server") from error
 
     @contextmanager
-    def _on_client(self, moment: PlayedTick) -> Iterator[None]:
+    def _on_client(self, played: PlayedTick) -> Iterator[None]:
         try:
             yield
         except CheckFailed:
             raise
         except Exception as error:
-            raise self._raised(moment.tick, error, "a client") from error
+            raise self._raised(played.tick, error, "a client") from error
 
     def _raised(self, tick: int, error: Exception, side: str) -> CheckFailed:
-        what = f"the game raised {error!r} {place_of(error, self._author)}, on {side}."
+        what = f"the game raised {error!r} {place_of(error, self._game_code)}, on {side}."
         cause = Cause("a bug that these inputs bring out.", "In a match, this would end it.")
-        if isinstance(error, LookupError) and (names := self._detective.left_by_hooks()):
-            cause = causes.from_outside(names)
+        if isinstance(error, LookupError) and (names := self._cause_finder.left_by_hooks()):
+            cause = causes.from_external_state(names)
         return CheckFailed(Finding(tick, what, *cause))

@@ -16,6 +16,8 @@ EXCERPT_LENGTH = 60
 
 
 class Line(NamedTuple):
+    """A line of a file, and its number from 1."""
+
     number: int
     text: str
 
@@ -26,6 +28,8 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class TextFile:
+    """A recording's lines. Its errors name the file and the line."""
+
     path: Path
     lines: list[Line]
 

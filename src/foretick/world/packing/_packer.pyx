@@ -1,8 +1,8 @@
 # cython: boundscheck=True, wraparound=False, cdivision=True
 """`packer.Packer` in C: it reads and writes slots by their offsets.
 
-Only values that are plainly right are handled here. Anything else goes to the Python packer, so
-that both give the same rows and the same errors.
+Only values of the expected type and range are handled here. Anything else goes to the Python
+packer, so that both give the same rows and the same errors.
 """
 
 cimport cython
@@ -79,7 +79,9 @@ cdef int describe(Slot* slot, cls, field, span) except -1:
 
 
 @cython.final
-cdef class Packer:
+cdef class CompiledPacker:
+    """Converts between one type's objects and its rows, with the methods of `Packer`."""
+
     cdef readonly object layout
     cdef object plain, player, cls
     cdef Slot* slots
@@ -89,7 +91,7 @@ cdef class Packer:
     cdef bint is_flat  # an entity with nothing but numbers and bools
     cdef Py_ssize_t id_at, owner_at, counters_at, row_at, stream_at, player_id_at
     cdef list by_address, by_words  # per field: values that were packed before
-    cdef list given  # see `spares.pxd`
+    cdef list pool  # the lists of rows that `gather` gave out lately; see `row_pool.pxd`
 
     def __cinit__(self, layout, player):
         self.layout = layout
@@ -103,7 +105,7 @@ cdef class Packer:
         self.scratch = <word*>PyMem_Calloc(self.width, sizeof(word))
         if self.slots == NULL or self.scratch == NULL:
             raise MemoryError
-        self.given = []
+        self.pool = []
         self.by_address = [{} for _ in layout.fields]
         self.by_words = [{} for _ in layout.fields]
         for index, field in enumerate(layout.fields):
@@ -141,7 +143,7 @@ cdef class Packer:
 
     def gather(self, list entities not None, list before not None):
         cdef Py_ssize_t index, count = len(entities)
-        cdef list rows = spare_list(self.given, count)
+        cdef list rows = pooled_list(self.pool, count)
         self._gather_into(rows, entities)
         if count != len(before):
             return rows
@@ -159,7 +161,7 @@ cdef class Packer:
                 if index == count:
                     break
             entity = entities[index]
-            out = spare_row(rows, index, self.width)
+            out = reusable_row(rows, index, self.width)
             if out == NULL or not self.is_entity:
                 rows[index] = self.settle(entity, self._id_of(entity))
             else:
@@ -178,7 +180,7 @@ cdef class Packer:
         cdef word* out
         while index < len(rows):
             entity = list_item(entities, index)
-            out = spare_row(rows, index, width)
+            out = reusable_row(rows, index, width)
             if not usually(out != NULL and has_type(entity, <PyObject*>self.cls)):
                 break
             if not usually(is_row(peek(<object>entity, row_at), width)):

@@ -1,4 +1,4 @@
-"""Gathers live objects into rows, and restores them.
+"""Gathers live objects into rows, and restores objects from rows.
 
 Gathering also rounds: each field is written back as its row has it, and no two fields are left
 sharing a vector. `_packer.pyx` does the common cases in C, and calls this class for the rest.
@@ -32,6 +32,8 @@ def _shortcut(field: Field) -> tuple[str, type[float] | None, float, float, Any]
 
 
 class Packer:
+    """Converts between one type's objects and its rows."""
+
     def __init__(self, layout: Layout, player: PlayerById) -> None:
         self.layout = layout
         self._player = player
@@ -71,10 +73,10 @@ class Packer:
                 value = self.field_value(index, words[span.start : span.stop])
             setattr(record, field.name, value)
         if layout.is_entity:
-            tally = words[layout.first_counter :]
+            counters = words[layout.first_counter :]
             record.id = words[ID]
             record.owner = self._player(words[OWNER]) if words[OWNER] else None
-            record._counters = tally if any(tally) else None
+            record._counters = counters if any(counters) else None
             record._row = row
 
     def load_all(self, records: list[Any], rows: Rows) -> None:

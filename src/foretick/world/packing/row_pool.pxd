@@ -1,7 +1,7 @@
 # Inline C that reuses the lists of rows that nobody holds any more. It has no module of its own.
 #
 # Allocating and freeing a row costs more than filling it. Rows still never change as far as anyone
-# can tell: one is written over only when a spare list is all that holds it.
+# can tell: one is written over only when a list in the pool is all that holds it.
 
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
 
@@ -27,27 +27,27 @@ cdef extern from *:
     Py_ssize_t bytes_size "PyBytes_GET_SIZE"(PyObject* value)
 
 cdef enum:
-    MAX_SPARES = 64
+    MAX_POOLED = 64
     FIRST_FIELD = 2  # of an entity's row, and the likeliest word to have changed
 
 
-cdef inline list spare_list(list given, Py_ssize_t count):
-    """A list of `count` items that only `given`, the lists given out of late, holds."""
+cdef inline list pooled_list(list pool, Py_ssize_t count):
+    """A list of `count` items that nothing holds but `pool`, the lists given out lately."""
     cdef Py_ssize_t index
     cdef list rows = None
-    for index in range(len(given)):
-        if is_unshared(list_item(given, index)):
-            rows = given.pop(index)
+    for index in range(len(pool)):
+        if is_unshared(list_item(pool, index)):
+            rows = pool.pop(index)
             break
     if rows is None:
         rows = []
-        if len(given) == MAX_SPARES:
-            del given[0]
+        if len(pool) == MAX_POOLED:
+            del pool[0]
     if len(rows) > count:
         del rows[count:]
     elif len(rows) < count:
         rows += [None] * (count - len(rows))
-    given.append(rows)
+    pool.append(rows)
     return rows
 
 
@@ -55,8 +55,8 @@ cdef inline bint is_row(PyObject* value, Py_ssize_t width) noexcept:
     return value != NULL and is_bytes(value) and bytes_size(value) == width * 8
 
 
-cdef inline word* spare_row(list rows, Py_ssize_t index, Py_ssize_t width) noexcept:
-    """The words of a row in a spare list, if they may be written over."""
+cdef inline word* reusable_row(list rows, Py_ssize_t index, Py_ssize_t width) noexcept:
+    """The words of a row in a pooled list, if they may be written over."""
     cdef PyObject* row = list_item(rows, index)
     return reopen(row) if is_unshared(row) and is_row(row, width) else NULL
 

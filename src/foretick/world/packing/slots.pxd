@@ -66,7 +66,7 @@ cdef enum:
 cdef struct Vector:
     PyObject* cls  # borrowed from the layout
     Py_ssize_t size
-    Py_ssize_t inline_at  # see `world.vectors`
+    Py_ssize_t inline_at  # see `vectors.py`
     bint is_bare_tuple
 
 cdef struct Scale:

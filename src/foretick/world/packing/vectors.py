@@ -15,6 +15,8 @@ MAX_PARTS = 4
 
 
 class VectorForm(NamedTuple):
+    """How C code can read and make the vectors of one field."""
+
     cls: type
     size: int
     inline_at: int  # where an instance keeps its coordinates as C doubles, or 0

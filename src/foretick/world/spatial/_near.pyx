@@ -1,5 +1,5 @@
 # cython: boundscheck=True, wraparound=False
-"""`finder.Finder` in C. Whatever is not plainly right goes to that class, which names the fault."""
+"""`near.Finder` in C. An unusual or wrong value goes to that class, which names the fault."""
 
 cimport cython
 from cpython.ref cimport PyObject
@@ -16,7 +16,9 @@ cdef enum:
 
 
 @cython.final
-cdef class Finder:
+cdef class CompiledFinder:
+    """Answers `world.near` by reading positions straight from the entities' slots."""
+
     cdef object plain, cls
     cdef Slot slots[MAX_AXES]
     cdef Py_ssize_t count, axes

@@ -1,7 +1,7 @@
 """Finds the live entities of one type that are near a point.
 
 It reads positions from the entities themselves and keeps no index, so it sees a move made earlier
-in the same step. `_finder.pyx` does the common cases in C, and calls this class for the rest.
+in the same step. `_near.pyx` does the common cases in C, and calls this class for the rest.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ from foretick.world.packing.packer import FieldError
 
 
 class Finder:
+    """Answers `world.near` for the entities of one table."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.fields = [field for field in layout.fields if field.options.position]

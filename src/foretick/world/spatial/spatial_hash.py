@@ -10,7 +10,10 @@ _LAST_CELL = 2.0**30  # cells are clamped to this, so that their hashes fit in 6
 
 
 class SpatialHash:
-    """Points are numbered by the caller. `search` leaves its results in `found` and `distances`."""
+    """Points, numbered by the caller, in buckets by the cell that they lie in.
+
+    `search` leaves its results in `found` and `distances`.
+    """
 
     def __init__(self) -> None:
         self._capacity = 0
@@ -62,7 +65,7 @@ class SpatialHash:
 
     def _search_bucket(self, bucket: int) -> None:
         if self._searched[bucket] == self._searches:
-            return  # two cells share it
+            return  # two cells can share a bucket, and its points must be found only once
         self._searched[bucket] = self._searches
         number = self._first[bucket]
         while number >= 0:

@@ -18,7 +18,7 @@ class Keys(ft.Input):
     slot: Slot = ft.field(default=Slot.NONE, once=True)
 
 
-class Schedule:
+class Queue:
     def __init__(self):
         self._packer = Packer(Layout(Keys), ft.Player)
         self.input_queue = InputQueue(self._packer.layout, 1, tick_rate=30)
@@ -31,30 +31,30 @@ class Schedule:
 
 
 def test_input_never_applies_early_and_a_repeat_is_ignored():
-    schedule = Schedule()
-    schedule.add(2, run=1, fire=True)
-    schedule.add(2, run=9, fire=True)
-    assert schedule.take(1, 2, 3) == [Keys(), Keys(run=1, fire=True), Keys(run=1)]
+    queue = Queue()
+    queue.add(2, run=1, fire=True)
+    queue.add(2, run=9, fire=True)
+    assert queue.take(1, 2, 3) == [Keys(), Keys(run=1, fire=True), Keys(run=1)]
 
 
 def test_held_fields_fall_back_after_half_a_second():
-    schedule = Schedule()
-    schedule.add(1, run=1)
-    assert [keys.run for keys in schedule.take(*range(1, 20))] == [1] * 16 + [0] * 3
+    queue = Queue()
+    queue.add(1, run=1)
+    assert [keys.run for keys in queue.take(*range(1, 20))] == [1] * 16 + [0] * 3
 
 
 def test_late_press_joins_the_next_tick():
-    schedule = Schedule()
-    schedule.add(1, run=1, fire=True)
-    schedule.add(5, run=2)
-    assert schedule.take(5, 6) == [Keys(run=2, fire=True), Keys(run=2)]
+    queue = Queue()
+    queue.add(1, run=1, fire=True)
+    queue.add(5, run=2)
+    assert queue.take(5, 6) == [Keys(run=2, fire=True), Keys(run=2)]
 
 
 def test_late_presses_queue_and_numbers_carry_their_remainder():
-    schedule = Schedule()
-    schedule.add(1, fire=True, turn=4, slot=Slot.BOW)
-    schedule.add(2, fire=True, turn=4, slot=Slot.AXE)
-    assert schedule.take(3, 4, 5) == [
+    queue = Queue()
+    queue.add(1, fire=True, turn=4, slot=Slot.BOW)
+    queue.add(2, fire=True, turn=4, slot=Slot.AXE)
+    assert queue.take(3, 4, 5) == [
         Keys(fire=True, turn=5, slot=Slot.BOW),
         Keys(fire=True, turn=3, slot=Slot.AXE),
         Keys(),
@@ -62,15 +62,15 @@ def test_late_presses_queue_and_numbers_carry_their_remainder():
 
 
 def test_press_over_a_second_old_is_dropped_and_counted():
-    schedule = Schedule()
-    schedule.add(1, slot=Slot.AXE)
-    schedule.add(2, slot=Slot.BOW)
-    assert schedule.take(32, 33) == [Keys(slot=Slot.BOW), Keys()]
-    assert schedule.input_queue.expired == 1
+    queue = Queue()
+    queue.add(1, slot=Slot.AXE)
+    queue.add(2, slot=Slot.BOW)
+    assert queue.take(32, 33) == [Keys(slot=Slot.BOW), Keys()]
+    assert queue.input_queue.expired == 1
 
 
 def test_nothing_is_lost_or_doubled_whatever_the_delays():
-    rng, schedule, applied, arrived = random.Random(1), Schedule(), [], 0
+    rng, queue, applied, arrived = random.Random(1), Queue(), [], 0
     slots = [Slot.NONE] * 6 + list(Slot)
     sent = [
         {"fire": rng.random() < 0.2, "turn": rng.randint(-5, 5), "slot": rng.choice(slots)}
@@ -78,9 +78,9 @@ def test_nothing_is_lost_or_doubled_whatever_the_delays():
     ]
     for tick in range(1, 2050):
         while arrived < min(len(sent), tick + rng.randint(-12, 1)):
-            schedule.add(arrived + 1, **sent[arrived])
+            queue.add(arrived + 1, **sent[arrived])
             arrived += 1
-        applied += schedule.take(tick)
+        applied += queue.take(tick)
     for name in ("fire", "turn"):
         assert sum(getattr(keys, name) for keys in applied) == sum(keys[name] for keys in sent)
     chosen = [keys.slot for keys in applied if keys.slot is not Slot.NONE]
