@@ -23,3 +23,10 @@ def leads_somewhere(page, link):
 def test_every_link_within_the_project_leads_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page))
     assert [link for link in links if not leads_somewhere(page, link)] == []
+
+
+def test_every_path_that_a_page_names_exists():
+    pattern = r"`((?:src|tests|benchmarks|examples|fuzz|deploy)/[\w./-]+)`"
+    paths = {path for page in PAGES for path in re.findall(pattern, prose(page))}
+    assert paths
+    assert {path for path in paths if not (ROOT / path).exists()} == set()
