@@ -62,7 +62,7 @@ def test_wrong_paths_are_named(path):
 
 def test_full_disk_ends_the_recording_and_not_the_match(path, monkeypatch, caplog):
     def fill(file):
-        if file.send_snapshot() > 1000:
+        if file.tell() > 1000:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     on_a_disk(monkeypatch, fill)

@@ -10,12 +10,12 @@ import pytest
 
 import foretick as ft
 from foretick.world.layout import Layout
-from foretick.world.packing import packer
-from foretick.world.spatial import near
+from foretick.world.packing.packer import FieldError, Packer
+from foretick.world.spatial.near import Finder
 from tests.model.engines import installed_vectors
 
-compiled = pytest.importorskip("foretick.world.packing._packer")
-compiled_finder = pytest.importorskip("foretick.world.spatial._near")
+CompiledPacker = pytest.importorskip("foretick.world.packing._packer").CompiledPacker
+CompiledFinder = pytest.importorskip("foretick.world.spatial._near").CompiledFinder
 
 PLAYERS = [ft.Player(id) for id in range(4)]
 Colour = enum.Enum("Colour", "RED GREEN")
@@ -94,7 +94,7 @@ def state(record):
 def outcome(work, *arguments):
     try:
         return work(*arguments)
-    except packer.FieldError as error:
+    except FieldError as error:
         return str(error)
 
 
@@ -104,7 +104,7 @@ def test_both_packers_give_the_same_rows_values_and_errors(seed):
     for _ in range(100):
         cls, makers = some_type(rng, ft.Entity)
         layout = Layout(cls, counters=1)
-        packers = [module.Packer(layout, PLAYERS.__getitem__) for module in (compiled, packer)]
+        packers = [each(layout, PLAYERS.__getitem__) for each in (CompiledPacker, Packer)]
         twins = [each.make(layout.default_with_id(2**40)) for each in packers]
         for _ in range(50):
             name = rng.choice([*makers, *makers, "owner"])
@@ -130,11 +130,11 @@ def test_both_packers_give_the_same_rows_values_and_errors(seed):
 
 
 def test_both_packers_reload_inputs_alike():
-    rng = random.Random(1)
+    rng, reloaded = random.Random(1), 0
     for _ in range(200):
         cls, makers = some_type(rng, ft.Input)
         layout = Layout(cls)
-        fast, plain = (module.Packer(layout, PLAYERS.__getitem__) for module in (compiled, packer))
+        fast, plain = (each(layout, PLAYERS.__getitem__) for each in (CompiledPacker, Packer))
         row = outcome(plain.settle, cls(**{name: make() for name, make in makers.items()}), 0)
         if isinstance(row, bytes):
             record = fast.make(layout.default)
@@ -142,13 +142,15 @@ def test_both_packers_reload_inputs_alike():
             assert state(record) == state(plain.make(row))
             assert not fast.reload([record], [row], [layout.default_with_id(9)])
             assert not plain.reload([record], [row], [layout.default_with_id(9)])
+            reloaded += 1
+    assert reloaded > 20
 
 
 def test_rows_that_are_still_held_never_change():
     class Dot(ft.Entity):
         x: float = 0.0
 
-    rng, fast = random.Random(1), compiled.Packer(Layout(Dot), ft.Player)
+    rng, fast = random.Random(1), CompiledPacker(Layout(Dot), ft.Player)
     dots, rows, held = [Dot() for _ in range(9)], [], []
     for _ in range(2000):
         for dot in rng.sample(dots, 6):
@@ -174,7 +176,7 @@ def test_both_finders_give_the_same_entities_and_errors():
             made = cls(*parts[:size]) if isinstance(cls, type) else tuple(parts[:size])
             return rng.choice([*[made] * 200, *[parts[:size]] * 20, rng.choice(WRONG)])
 
-        finders = [module.Finder(Layout(Dot)) for module in (compiled_finder, near)]
+        finders = [each(Layout(Dot)) for each in (CompiledFinder, Finder)]
         for _ in range(200):
             dots = [Dot(pos=point()) for _ in range(8)]
             radius = rng.choice([0, 5, 5.0, 5, math.inf, some_float(rng), rng.choice(WRONG)])
