@@ -53,28 +53,28 @@ def states(client) -> list[str]:
 
 def tamper(client, cheat: Cheat) -> None:
     """From now on, the client's hint packets pass through `cheat`. `None` sends nothing."""
-    circle = client._peer_manager
-    ours, meet = circle._local, circle._meet
+    manager = client._peer_manager
+    local, open_session = manager._local, manager._open
 
     def intercept(link) -> None:
         def send(payload: bytes, now: float) -> None:
-            packet = cheat(read_hints(payload, ours.time_sync.tick, ours.codebook))
+            packet = cheat(read_hints(payload, local.time_sync.tick, local.codebook))
             if isinstance(packet, HintPacket) and packet.rows:
                 out = Writer()
-                write_hints(out, packet, ours.codebook)
+                write_hints(out, packet, local.codebook)
                 packet = out.finish()
             if isinstance(packet, bytes):
                 type(link).send(link, packet, now)
 
         link.send = send
 
-    def meet_and_intercept(introduction, now: float) -> None:
-        meet(introduction, now)
-        intercept(circle._partners[introduction.player_id].link)
+    def open_and_intercept(introduction, now: float) -> None:
+        open_session(introduction, now)
+        intercept(manager._sessions[introduction.player_id].link)
 
-    circle._meet = meet_and_intercept
-    for partner in circle._partners.values():
-        intercept(partner.link)
+    manager._open = open_and_intercept
+    for session in manager._sessions.values():
+        intercept(session.link)
 
 
 def liar(share: float, seed: int = 0) -> Cheat:

@@ -64,7 +64,7 @@ def test_replayed_datagrams_are_dropped_and_counted():
 @pytest.mark.parametrize("sealed", [False, True])
 def test_flood_is_counted_and_leaves_memory_flat(sealed):
     party, ann, bob = sharing(direct=NEAR)
-    link, carrier = bob._peer_manager._partners[ann.player.id].link, party.match._carriers[bob]
+    link, carrier = bob._peer_manager._sessions[ann.player.id].link, party.match._carriers[bob]
     chance = random.Random(1)
 
     def flood(frames):
@@ -91,8 +91,13 @@ def test_flood_is_counted_and_leaves_memory_flat(sealed):
 def test_what_is_kept_of_a_peer_stops_growing():
     party, ann, bob = sharing(direct=NEAR)
     party.play(10)
-    audit = ann._peer_manager._partners[bob.player.id].audit
-    kept = [audit._heard, audit._told, audit._findings, ann._peer_manager.hints.rows[bob.player.id]]
+    audit = ann._peer_manager._sessions[bob.player.id].audit
+    kept = [
+        audit._hints,
+        audit._server_rows,
+        audit._results,
+        ann._peer_manager.hints.rows[bob.player.id],
+    ]
     assert max(map(len, kept)) < 6 * 30
     assert len(party.match._server.clients.peer_broker.sharers[bob.player.id]._inputs) < 30
 

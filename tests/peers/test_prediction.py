@@ -157,7 +157,7 @@ def test_private_field_reaches_no_peer():
     layout = bob._schema.input
     assert sent and all(row == layout.reset(row, layout.private) for row in sent)
     assert (True, 7) not in drawn and (False, 7) in drawn
-    assert states(ann) == ["sharing"]  # so the relay left it out too
+    assert states(ann) == ["sharing"]  # so the server's copy left it out too
 
 
 @pytest.mark.parametrize(("own_ms", "other_ms"), [(60, 400), (200, 200), (400, 60)])

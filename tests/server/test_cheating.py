@@ -1,4 +1,4 @@
-"""Nothing in a batch is trusted. The misbehaving client is an ordinary one with its own uplink."""
+"""Nothing in an input packet is trusted. The cheat is an ordinary client that makes its own."""
 
 import gc
 import random
@@ -23,13 +23,13 @@ class Rogue:
         self.stamp = 0
         self._match = match
 
-    def batch(self, stamps, move=1):
+    def packet(self, stamps, move=1):
         words = words_of(self.client._schema.input.default)
         words[MOVE] = move
-        batch, out = InputPacket(), Writer()
-        self.client._receiver.acknowledge(batch, self._match.time)
-        batch.stamps, batch.rows = list(stamps), [row_of(words)] * len(stamps)
-        write_input_packet(out, batch, self.client._receiver.codebook)
+        packet, out = InputPacket(), Writer()
+        self.client._receiver.acknowledge(packet, self._match.time)
+        packet.stamps, packet.rows = list(stamps), [row_of(words)] * len(stamps)
+        write_input_packet(out, packet, self.client._receiver.codebook)
         return out.finish()
 
     def send(self, payload):
@@ -41,30 +41,30 @@ class Rogue:
 
 
 def runs_fast(rogue, tick):
-    rogue.send(rogue.batch(rogue.next_stamps(3)))
+    rogue.send(rogue.packet(rogue.next_stamps(3)))
 
 
 def stamps_ahead(rogue, tick):
-    rogue.send(rogue.batch([tick + 60]))
-    rogue.send(rogue.batch([tick + 1_000_000]))
+    rogue.send(rogue.packet([tick + 60]))
+    rogue.send(rogue.packet([tick + 1_000_000]))
 
 
 def saves_up(rogue, tick):
-    rogue.send(rogue.batch(range(tick - 20, tick) if tick % 20 == 0 else []))
+    rogue.send(rogue.packet(range(tick - 20, tick) if tick % 20 == 0 else []))
 
 
 def floods(rogue, tick):
     for _ in range(10):
-        rogue.send(rogue.batch(rogue.next_stamps(MAX_INPUTS)))
+        rogue.send(rogue.packet(rogue.next_stamps(MAX_INPUTS)))
 
 
 def repeats_a_stamp(rogue, tick):
     for _ in range(4):
-        rogue.send(rogue.batch([tick + 3]))
+        rogue.send(rogue.packet([tick + 3]))
 
 
 def exceeds_the_range(rogue, tick):
-    rogue.send(rogue.batch([tick + 3], move=100 if tick % 2 else 1))
+    rogue.send(rogue.packet([tick + 3], move=100 if tick % 2 else 1))
 
 
 CHEATS = [runs_fast, stamps_ahead, saves_up, floods, repeats_a_stamp, exceeds_the_range]
@@ -82,7 +82,7 @@ def test_a_cheat_moves_no_further_in_any_tick_than_an_honest_player(cheat):
         cheat(rogue, match.world.tick)
         assert cheating.x - before[1] <= honest.x - before[0]
         before = honest.x, cheating.x
-    assert cheating.x > 0  # its batches were heard
+    assert cheating.x > 0  # its packets were heard
     assert ann.stats.late_inputs == 0
 
 
@@ -110,25 +110,25 @@ def test_a_cheat_costs_the_server_no_memory(cheat):
 
 
 def state_of(remote):
-    schedule, ledger = remote.input_queue, remote.sender.acked
+    queue, acked = remote.input_queue, remote.sender.acked
     return (
-        schedule.received,
-        ledger.acknowledged,
-        ledger.base_tick,
-        ledger.generation,
+        queue.received,
+        acked.acknowledged,
+        acked.base_tick,
+        acked.generation,
         remote.lead_ticks,
     )
 
 
-def test_a_corrupt_batch_is_dropped_and_counted_and_changes_nothing():
+def test_a_corrupt_packet_is_dropped_and_counted_and_changes_nothing():
     match = lab.Match(Field(), seed=1)
     rogue = Rogue(match)
     play(match, rogue.client, 0.5)
     tick = match.world.tick
-    good = rogue.batch(range(tick + 5, tick + 25))
+    good = rogue.packet(range(tick + 5, tick + 25))
     tail = random.Random(1).randbytes(40)
     corrupt = [good[:size] for size in range(2, len(good))]
-    corrupt += [good + tail, rogue.batch([tick + 5], move=2), b"\xff" * 30]
+    corrupt += [good + tail, rogue.packet([tick + 5], move=2), b"\xff" * 30]
     before = state_of(rogue.remote)
     for payload in corrupt:
         rogue.send(payload)

@@ -23,6 +23,5 @@ def test_a_short_soak_keeps_every_state_and_message(tmp_path):
     assert counts["joins"] > 10
     assert counts["states"] > 1000
     assert counts["messages"] > 100
-    assert [counts[fault] for fault in ("drops", "bad states", "bad messages", "corrupt")] == [
-        0
-    ] * 4
+    for fault in ("drops", "bad states", "bad messages", "corrupt"):
+        assert counts[fault] == 0, fault

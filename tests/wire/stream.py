@@ -42,7 +42,7 @@ def defer_some(snapshot, base, chance):
 
 
 def play(seed, codebook, ticks=120, first_tick=0, most_rows=6):
-    """Checks each round trip, and that both ends fold alike. Yields each snapshot's bytes."""
+    """Checks each round trip, and that both baselines agree. Yields each snapshot's bytes."""
     chance = random.Random(seed)
     received = [read_codebook(sample.SCHEMA, codebook.to_bytes())]
     server = client = Baseline(0, [])
@@ -71,6 +71,6 @@ def digest(seeds):
         hashed.update(codebook.to_bytes())
         for data in play(seed, codebook, ticks=80):
             hashed.update(data)
-        for batch in itertools.islice(sample.batches(seed, 1, 70_000), 60):
-            hashed.update(encoded(write_input_packet, batch, codebook))
+        for packet in itertools.islice(sample.batches(seed, 1, 70_000), 60):
+            hashed.update(encoded(write_input_packet, packet, codebook))
     return hashed.hexdigest()

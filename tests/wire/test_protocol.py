@@ -60,8 +60,8 @@ def test_example_snapshot(bowls):
     assert encoded(snapshot.write_snapshot, sent, base, Codebook(bowls)) == example("snapshot")
 
 
-def test_example_batch(bowls):
-    got = input_packets.read_input_packet(example("batch"), [Codebook(bowls)], 107, 1, 0, 0)
+def test_example_input_packet(bowls):
+    got = input_packets.read_input_packet(example("inputs"), [Codebook(bowls)], 107, 1, 0, 0)
     keys = [Packer(bowls.input, ft.Player).make(row) for row in got.rows]
     assert (got.serial, got.newest, got.held_s, got.earlier) == (7, 105, 0.004, [104])
     assert got.stamps == [110, 111]
@@ -98,11 +98,11 @@ def test_control_message_is_listed_with_its_fields(cls):
         ("Characters in a player's name", MAX_NAME_LENGTH),
         ("Ticks a second", MAX_TICK_RATE),
         ("Fragments in a snapshot", fragments.MAX_FRAGMENTS),
-        ("Inputs in a batch", input_packets.MAX_INPUTS),
-        ("Earlier ticks in a batch", input_packets.MAX_ACCEPTED),
-        ("Owed inputs in a snapshot", snapshot.MAX_PENDING_ONCE),
+        ("Inputs in an input packet", input_packets.MAX_INPUTS),
+        ("Earlier ticks in an input packet", input_packets.MAX_ACCEPTED),
+        ("Pending inputs in a snapshot", snapshot.MAX_PENDING_ONCE),
         ("Keys in a code", huffman.MAX_KEYS),
-        ("Stamps in a relay", wire_peers.MAX_STAMPS),
+        ("Stamps in a `PeerInputs`", wire_peers.MAX_STAMPS),
         ("Bytes of the names table, unpacked", messages.MAX_TABLE_BYTES),
     ],
 )

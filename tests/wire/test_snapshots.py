@@ -122,8 +122,19 @@ def test_deferred_row_stays_as_it_was_and_is_marked():
     got = read_snapshot(
         encoded(write_snapshot, partial, base, UNTRAINED), 1, {1: base}, [UNTRAINED]
     )
-    known = base.apply(2, got.tables, got.gone).table(PAWNS)
-    assert known.rows == [row(PAWNS, 1, 6), before[1]] and known.stale_ids() == {2}
+    table = base.apply(2, got.tables, got.gone).table(PAWNS)
+    assert table.rows == [row(PAWNS, 1, 6), before[1]]
+    assert [entry.stale for entry in table.entries] == [0, 1]
+
+
+def test_deferred_row_is_carried_on_from_its_own_tick():
+    """The example that opens baseline.py."""
+    base = NOTHING.apply(10, [[row(PAWNS, 1, 100)]], None).apply(12, [[row(PAWNS, 1, 106)]], None)
+    (entry,) = base.apply(13, [[]], [set()]).table(0).entries
+    assert (entry.earlier, entry.span, entry.stale) == (row(PAWNS, 1, 100), 2, 12)
+    codec = UNTRAINED.tables[PAWNS].changes
+    codec.expect_after(entry, 16 - entry.stale)
+    assert codec.expected() == row(PAWNS, 1, 118)
 
 
 def test_late_join_costs_no_more_than_an_early_one():
@@ -193,9 +204,9 @@ def test_more_rows_than_a_world_may_have_are_refused():
 
 
 def test_new_row_cannot_repeat_an_id():
-    known = NOTHING.apply(1, [[row(PAWNS, 7)]], None).table(0)
+    table = NOTHING.apply(1, [[row(PAWNS, 7)]], None).table(0)
     codec, out = UNTRAINED.tables[PAWNS], Writer()
-    codec.changes.write_key(out, 0, -2)  # the known row is as expected
-    codec.write(out, NOTHING.table(0), 0, 2, [row(PAWNS, 7)], None)
+    codec.changes.write_key(out, 0, -2)  # the baseline's row is as expected
+    codec.write(out, NOTHING.table(0), 0, 2, [row(PAWNS, 7)], None, None)
     with pytest.raises(Corrupt, match="impossible id"):
-        codec.read(Reader(out.finish()), known, 1, 2, None)
+        codec.read(Reader(out.finish()), table, 1, 2, None)

@@ -1,1 +1,1 @@
-"""The present: the one true world, whose inputs it takes, and what each client is told."""
+"""The server: the one true world, the clients' inputs to it, and what each is sent of it."""

@@ -1,7 +1,7 @@
-"""The one true world, and the game's hooks.
+"""The authority: the server's one true world, its players and bots, and the game's hooks.
 
-Hooks run between steps, in the order that their causes came. A restart comes before them all, so
-every tick, with its events, belongs to one world.
+Hooks run between steps, in the order of their causes. A restart comes before them all, so every
+tick, with its events, belongs to one world.
 """
 
 from __future__ import annotations
@@ -25,6 +25,8 @@ from foretick.world.world import Emitted
 
 
 class AuthoritativeWorld:
+    """Steps the true world, and does for it what only a server may: bots, kicks and restarts."""
+
     def __init__(self, game: Game[Any], seed: int, on_kick: Callable[[Player, str], None]) -> None:
         self.game = game
         self.seed = seed
@@ -32,12 +34,12 @@ class AuthoritativeWorld:
         self.schema = Schema(type(game))
         self.roster = Roster()
         self._simulation = Simulation(game, self.schema, self.roster, seed, authority=self)
-        self.world = self._simulation.world
+        self.world, self.store = self._simulation.world, self._simulation.store
         self._on_kick = on_kick
         self._serials = itertools.count(1)
         self._player_ids = itertools.count(1)
         self._bots: list[Player] = []
-        self._dismissed: list[Player] = []  # the last world's bots, while the next one starts
+        self._old_bots: list[Player] = []  # the last world's bots, whose ids the next may reuse
         self._joined: set[Player] = set()
         self._next_game: Game[Any] | None = None
         self._hooks: deque[Callable[[], object]] = deque()
@@ -59,7 +61,7 @@ class AuthoritativeWorld:
             self._simulation.run_hook(self.game.join, player)
 
     def add_bot(self, name: str) -> Player:
-        same = (bot.id for bot in self._dismissed if bot.name == name and bot not in self._bots)
+        same = (bot.id for bot in self._old_bots if bot.name == name and bot not in self._bots)
         self._bots.append(self.add_player(name, next(same, None)))
         return self._bots[-1]
 
@@ -83,7 +85,7 @@ class AuthoritativeWorld:
             self._simulation.run_hook(self.game.leave, player)
             self.roster.remove(player)
             self._joined.discard(player)
-            self._simulation.store.forget_player(player.id)
+            self.store.forget_player(player.id)
             self._bots = [bot for bot in self._bots if bot != player]
 
     def restart(self, game: Game[Any]) -> None:
@@ -107,20 +109,19 @@ class AuthoritativeWorld:
         if game is None:
             return False
         self.game = self._simulation.game = game
-        store = self._simulation.store
         for entity in reversed(self.world.all(Entity)):
             self.world.remove(entity)
-        # The tallies and the serials go on counting, so that no id comes twice.
-        store.lists[ROOT][0].began_at = self.began_at = self.world.tick + 1
-        self._dismissed, self._bots, self._joined = self._bots, [], set()
-        for bot in self._dismissed:
+        # The counters and serials are not reset, so that no id is used twice.
+        self.store.lists[ROOT][0].began_at = self.began_at = self.world.tick + 1
+        self._old_bots, self._bots, self._joined = self._bots, [], set()
+        for bot in self._old_bots:
             self.roster.remove(bot)
         self._simulation.run_hook(game.start)
         for player in self.roster.players:
             self._join(player)
-        for bot in set(self._dismissed).difference(self._bots):
-            store.forget_player(bot.id)
-        self._dismissed = []
+        for bot in set(self._old_bots).difference(self._bots):
+            self.store.forget_player(bot.id)
+        self._old_bots = []
         return True
 
     def run_hooks(self) -> None:
@@ -141,4 +142,4 @@ class AuthoritativeWorld:
                 f"{self.schema.name}.on_bot must return a {self.schema.input.name},"
                 f" not {controls!r:.60}."
             )
-        return self._simulation.store.packers[INPUTS].settle(controls, bot.id)
+        return self.store.packers[INPUTS].settle(controls, bot.id)

@@ -11,9 +11,9 @@ cdef Py_ssize_t _MAX_SAMPLES
 cdef class InputTiming:
     cdef list _stamps, _early_ms
     cdef word _on_time, _serial
-    cdef double _batch_at, _reported_at, _wait_s
+    cdef double _packet_at, _reported_at, _wait_s
 
-    cpdef add_batch(self, word serial, double now)
+    cpdef add_packet(self, word serial, double now)
     cpdef add_input(self, word stamp, double early_s, bint on_time)
     cpdef hurry(self)
     cpdef bint due(self, double now) noexcept

@@ -1,8 +1,6 @@
-"""Measures how early one client's inputs arrive, and reports it.
+"""Measures how early or late one client's inputs arrive, and reports it for its time sync.
 
-A report goes once a second, and sooner when inputs are late. Beside the mean, the least and the
-most, it carries each input's own figure, for about a byte: the client knows what lead it had when
-it sent each one, so it can allow exactly for corrections still in flight.
+This only measures. What becomes of a late input is decided in `world/input_queue.py`.
 """
 
 from __future__ import annotations
@@ -16,17 +14,24 @@ _MAX_SAMPLES = 256
 
 
 class InputTiming:
+    """Gathers arrival times into a `TimingReport`: one a second, and sooner when inputs are late.
+
+    Beside the mean, the least and the most, a report carries each input's own figure, for about a
+    byte. The client knows the lead with which it sent each, so it can allow exactly for changes to
+    its lead that the report does not show yet.
+    """
+
     def __init__(self) -> None:
         self._stamps: list[int] = []
         self._early_ms: list[int] = []
         self._on_time = 0
-        self._serial = -1  # of a batch that no report has named yet
-        self._batch_at = 0.0
+        self._serial = -1  # of the newest packet, or -1 if a report has named that already
+        self._packet_at = 0.0
         self._reported_at = -_EVERY_S
         self._wait_s = 0.0
 
-    def add_batch(self, serial: int, now: float) -> None:
-        self._serial, self._batch_at = serial, now
+    def add_packet(self, serial: int, now: float) -> None:
+        self._serial, self._packet_at = serial, now
 
     def add_input(self, stamp: int, early_s: float, on_time: bool) -> None:
         if len(self._stamps) < _MAX_SAMPLES:
@@ -38,6 +43,7 @@ class InputTiming:
             self._wait_s = min(self._wait_s, _SOONEST_S)
 
     def hurry(self) -> None:
+        """Makes a report due as soon as there is a packet to report on."""
         self._wait_s = 0.0
 
     def due(self, now: float) -> bool:
@@ -53,7 +59,7 @@ class InputTiming:
             expected = stamp + 1
         report = messages.TimingReport(
             serial=self._serial,
-            waited_us=round((now - self._batch_at) * 1e6),
+            waited_us=round((now - self._packet_at) * 1e6),
             behind_us=round((now - tick_at) * 1e6),
             on_time=self._on_time,
             expired=expired,
@@ -63,7 +69,7 @@ class InputTiming:
             stamp_gaps=gaps,
             from_mean_ms=[each - mean_ms for each in self._early_ms],
         )
-        # A client that sends no inputs yet is waiting to hear the time.
+        # A client that has sent no input yet is waiting for a report to set its clock by.
         self._wait_s = _EVERY_S if self._stamps else _SOONEST_S if self._on_time else 0.0
         self._stamps, self._early_ms = [], []
         self._serial, self._reported_at = -1, now

@@ -1,46 +1,122 @@
-"""Introduces clients that share their inputs, and relays what each sent so the others can check.
+"""Introduces clients that share their inputs, and tells each what its peers sent the server.
 
 - Only those who asked are introduced, and only while each can see the other: nearest first.
-- A pair that parts is tried again later, and later still each time. After a lie it never is.
-- What a client says of another ends their own pair, and has no other effect.
+- A client audits its peers' hints against the server's copy of the inputs, which never shows a
+  private field or a tick that has not happened.
+- A pair that is closed is tried again later, and later still each time. After a lie it never is.
+- What a client says of another closes their own pair, and has no other effect.
 """
 
 from __future__ import annotations
 
+import ipaddress
 import math
 from collections import deque
 from typing import NamedTuple
 
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.remote_client import RemoteClient
-from foretick.server.sharer import Pair, Sharer, realm_of
-from foretick.transport import Listener
+from foretick.transport import Address, Listener
 from foretick.wire import messages
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
-from foretick.wire.peers import CloseCause, cause_of, write_received_inputs
+from foretick.wire.peers import (
+    MAX_STAMPS,
+    CloseCause,
+    Mark,
+    ReceivedInput,
+    cause_of,
+    write_received_inputs,
+)
+from foretick.world.input_queue import ONCE_LIFETIME_S
+from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.spatial.positions import coordinates
+from foretick.world.state import INPUTS, Rows, find
 
 MAX_PEERS = 7
-RELAY_EVERY_S = 0.125
-AWAY_FOR_S = 1.0  # until then, a tap that its peers have foreseen may yet reach the server
-HIDDEN_FOR_S = 10.0  # a link outlasts a walk behind a wall
-SETTLING_S = 5.0  # a younger pair is not parted to make room
-NEARER = 0.6  # of the furthest peer's distance: who is to take its place
+SEND_INPUTS_EVERY_S = 0.125
+AWAY_FOR_S = 1.0  # a pair outlasts so short an outage, as a hinted tap may yet reach the server
+HIDDEN_FOR_S = 10.0  # a pair outlasts a walk behind a wall
+SETTLING_S = 5.0  # a younger pair is not closed to make room
+NEARER = 0.6  # a newcomer replaces the furthest peer if it is within this share of its distance
 FIRST_WAIT_S, LONGEST_WAIT_S = 15.0, 240.0
-BLAMELESS_WAIT_S = 2.0
-FORGIVEN_AFTER_S = 60.0
+BLAMELESS_WAIT_S = 2.0  # after the server itself closed the pair
+FORGIVEN_AFTER_S = 60.0  # a pair that lasted this long starts again from the first wait
 
 
 class Backoff(NamedTuple):
-    """How long a pair that parted stays apart."""
+    """How long two clients stay apart after their pair is closed."""
 
     until: float
     next_wait_s: float
 
 
+class Pair:
+    """Two sharers who have been introduced."""
+
+    def __init__(self, now: float) -> None:
+        self.since = self.seen_at = now
+        self.in_sight = True
+
+
+class Sharer:
+    """A client that shares its inputs: its pairs, and the inputs that they are yet to be sent."""
+
+    def __init__(
+        self, remote: RemoteClient, layout: Layout, tick_rate: float, tick: int, now: float
+    ) -> None:
+        self.remote = remote
+        self.id = remote.player.id
+        self.address = remote.session.address
+        self.realm = _realm_of(self.address)
+        self.connected_at = now
+        self.position = [0.0, 0.0, 0.0]
+        self.pairs: dict[Sharer, Pair] = {}
+        self._layout = layout
+        self._patience_ticks = math.ceil(ONCE_LIFETIME_S * tick_rate)
+        self._settled = tick
+        self._inputs: dict[int, ReceivedInput] = {}
+
+    @property
+    def inputs_in_sight(self) -> Rows:
+        tables = self.remote.interest.tables
+        return tables[INPUTS] if tables else []
+
+    def record(self, stamp: int, row: bytes, tick: int) -> None:
+        """Takes an input that has just arrived. `tick` is the newest that the server has made."""
+        if stamp > self._settled:
+            mark = Mark.APPLIED if stamp > tick else Mark.LATE
+            row = self._layout.reset(row, self._layout.private)
+            self._inputs[stamp] = ReceivedInput(stamp, mark, row)
+
+    def take_settled(self, tick: int) -> list[ReceivedInput]:
+        """The inputs that are now known to be applied, late or (a second overdue) missing."""
+        last = max(min(self.remote.input_queue.received, tick), tick - self._patience_ticks)
+        stamps = range(self._settled + 1, min(last, self._settled + MAX_STAMPS) + 1)
+        self._settled += len(stamps)
+        return [self._inputs.pop(stamp, ReceivedInput(stamp, Mark.MISSING)) for stamp in stamps]
+
+    def notes(self, tick: int) -> list[bytes]:
+        """Names the peers whose input for this tick is overdue, as their taps may yet apply."""
+        return [
+            messages.encode(
+                messages.PeerOverdue(other.id, tick - other.remote.input_queue.consumed)
+            )
+            for other, pair in self.pairs.items()
+            if other.remote.input_queue.consumed < tick and pair.in_sight and self.sees(other)
+        ]
+
+    def sees(self, other: Sharer) -> bool:
+        return find(self.inputs_in_sight, other.id) is not None
+
+    def distance(self, other: Sharer) -> float:
+        return math.dist(self.position, other.position)
+
+
 class PeerBroker:
+    """Decides who is paired with whom, and for how long."""
+
     def __init__(
         self, listener: Listener, authority: AuthoritativeWorld, untrained: Codebook
     ) -> None:
@@ -49,51 +125,54 @@ class PeerBroker:
         self._authority = authority
         self._untrained = untrained
         self._turns: deque[Sharer] = deque()
-        self._rests: dict[frozenset[int], Backoff] = {}
-        self._relay_ticks = max(1, round(RELAY_EVERY_S * authority.game.tick_rate))
+        self._backoffs: dict[frozenset[int], Backoff] = {}
+        self._period_ticks = max(1, round(SEND_INPUTS_EVERY_S * authority.game.tick_rate))
         self._out = Writer()
 
     def add(self, remote: RemoteClient, now: float) -> None:
         if remote.player.id not in self.sharers:
             authority, tick = self._authority, self._authority.world.tick
             sharer = Sharer(remote, authority.schema.input, authority.game.tick_rate, tick, now)
-            self.sharers[sharer.id] = remote.sharer = sharer
+            self.sharers[sharer.id] = sharer
+            remote.set_observer(sharer)
             self._turns.appendleft(sharer)
 
     def remove(self, remote: RemoteClient, now: float) -> None:
         if sharer := self.sharers.pop(remote.player.id, None):
-            self._part_from_all(sharer, now)
+            self._close_all_pairs(sharer, now)
             self._turns.remove(sharer)
-            self._rests = {ids: rest for ids, rest in self._rests.items() if sharer.id not in ids}
+            self._backoffs = {
+                ids: backoff for ids, backoff in self._backoffs.items() if sharer.id not in ids
+            }
 
-    def hear(self, remote: RemoteClient, parting: messages.PeerClosed, now: float) -> None:
-        cause = cause_of(parting.cause, last=CloseCause.BROKEN)
-        one, other = self.sharers.get(remote.player.id), self.sharers.get(parting.player_id)
+    def on_peer_closed(self, remote: RemoteClient, closed: messages.PeerClosed, now: float) -> None:
+        cause = cause_of(closed.cause, last=CloseCause.BROKEN)
+        one, other = self.sharers.get(remote.player.id), self.sharers.get(closed.player_id)
         if one is None or other is None:
             return
         if other in one.pairs:
-            self._part(one, other, cause, now)
-        # The liar may have been the quicker to part.
-        if cause is CloseCause.LIED and _ids(one, other) in self._rests:
-            self._rests[_ids(one, other)] = Backoff(math.inf, math.inf)
+            self._close_pair(one, other, cause, now)
+        # A lie counts even if the liar closed the pair first.
+        if cause is CloseCause.LIED and _ids(one, other) in self._backoffs:
+            self._backoffs[_ids(one, other)] = Backoff(math.inf, math.inf)
 
     def update(self, now: float) -> None:
         """Call it after the tick's snapshots. The work is spread over ticks, to make no spike."""
         tick = self._authority.world.tick
         for sharer in self.sharers.values():
-            if (tick + sharer.id) % self._relay_ticks == 0:
-                self._review(sharer, now)
-                self._relay(sharer, tick)
+            if (tick + sharer.id) % self._period_ticks == 0:
+                self._review_pairs(sharer, now)
+                self._send_inputs(sharer, tick)
         self._find_peers(self._turns[0], now)
         self._turns.rotate(-1)
 
-    def _review(self, sharer: Sharer, now: float) -> None:
+    def _review_pairs(self, sharer: Sharer, now: float) -> None:
         session = sharer.remote.session
         if session.connected:
             sharer.connected_at = now
         if now - sharer.connected_at > AWAY_FOR_S or session.address != sharer.address:
-            self._part_from_all(sharer, now)
-            sharer.address, sharer.realm = session.address, realm_of(session.address)
+            self._close_all_pairs(sharer, now)
+            sharer.address, sharer.realm = session.address, _realm_of(session.address)
         for other, pair in list(sharer.pairs.items()):
             in_sight = sharer.sees(other) and other.sees(sharer)
             if in_sight != pair.in_sight:
@@ -103,10 +182,10 @@ class PeerBroker:
             if in_sight:
                 pair.seen_at = now
             elif now - pair.seen_at > HIDDEN_FOR_S:
-                self._part(sharer, other, CloseCause.HIDDEN, now)
+                self._close_pair(sharer, other, CloseCause.HIDDEN, now)
 
-    def _relay(self, sharer: Sharer, tick: int) -> None:
-        inputs = sharer.settle(tick)
+    def _send_inputs(self, sharer: Sharer, tick: int) -> None:
+        inputs = sharer.take_settled(tick)
         remotes = [other.remote for other, pair in sharer.pairs.items() if pair.in_sight]
         if inputs and remotes:
             self._out.clear()
@@ -114,29 +193,29 @@ class PeerBroker:
             data = messages.encode(messages.PeerInputs(sharer.id, self._out.finish()))
             for remote in remotes:
                 remote.session.send_reliable(data)
-                remote.sender.congestion.allowance -= len(data)
+                remote.sender.congestion.charge(len(data))
 
     def _find_peers(self, sharer: Sharer, now: float) -> None:
         viewpoint = self._authority.game.viewpoint(self._authority.world, sharer.remote.player)
         if viewpoint is not None:
-            sharer.place = coordinates(viewpoint)
+            sharer.position = coordinates(viewpoint)
         seen = [
             self.sharers[id] for id in map(row_id, sharer.inputs_in_sight) if id in self.sharers
         ]
-        strangers = [other for other in seen if other is not sharer and other not in sharer.pairs]
-        for other in sorted(strangers, key=sharer.distance):
+        unpaired = [other for other in seen if other is not sharer and other not in sharer.pairs]
+        for other in sorted(unpaired, key=sharer.distance):
             if not self._has_room(sharer, other, now):
                 break
-            if self._has_room(other, sharer, now) and self._may_meet(sharer, other, now):
+            if self._has_room(other, sharer, now) and self._may_pair(sharer, other, now):
                 self._introduce(sharer, other, now)
 
-    def _may_meet(self, one: Sharer, other: Sharer, now: float) -> bool:
+    def _may_pair(self, one: Sharer, other: Sharer, now: float) -> bool:
         sessions = one.remote.session, other.remote.session
         return (
             one.realm == other.realm
             and all(session.connected for session in sessions)
             and (sessions[0].address, sessions[1].address) == (one.address, other.address)
-            and now >= self._rest_of(one, other).until
+            and now >= self._backoff_of(one, other).until
             and other.sees(one)
         )
 
@@ -152,32 +231,32 @@ class PeerBroker:
     def _introduce(self, one: Sharer, other: Sharer, now: float) -> None:
         for sharer in (one, other):
             if len(sharer.pairs) >= MAX_PEERS:
-                self._part(sharer, _least_needed(sharer), CloseCause.CROWDED, now)
+                self._close_pair(sharer, _least_needed(sharer), CloseCause.CROWDED, now)
         one.pairs[other] = other.pairs[one] = Pair(now)
         for_one, for_other = self._listener.introduce(one.remote.session, other.remote.session, now)
         one.remote.send_reliable(messages.Introduction(other.id, for_one))
         other.remote.send_reliable(messages.Introduction(one.id, for_other))
 
-    def _rest_of(self, one: Sharer, other: Sharer) -> Backoff:
-        return self._rests.get(_ids(one, other), Backoff(-math.inf, FIRST_WAIT_S))
+    def _backoff_of(self, one: Sharer, other: Sharer) -> Backoff:
+        return self._backoffs.get(_ids(one, other), Backoff(-math.inf, FIRST_WAIT_S))
 
-    def _part_from_all(self, sharer: Sharer, now: float) -> None:
+    def _close_all_pairs(self, sharer: Sharer, now: float) -> None:
         for other in list(sharer.pairs):
-            self._part(sharer, other, CloseCause.AWAY, now)
+            self._close_pair(sharer, other, CloseCause.AWAY, now)
 
-    def _part(self, one: Sharer, other: Sharer, cause: CloseCause, now: float) -> None:
+    def _close_pair(self, one: Sharer, other: Sharer, cause: CloseCause, now: float) -> None:
         pair = one.pairs.pop(other)
         del other.pairs[one]
         one.remote.send_reliable(messages.PeerClosed(other.id, cause))
         other.remote.send_reliable(messages.PeerClosed(one.id, cause))
-        wait_s = self._rest_of(one, other).next_wait_s
+        wait_s = self._backoff_of(one, other).next_wait_s
         if now - pair.since > FORGIVEN_AFTER_S:
             wait_s = FIRST_WAIT_S
         if cause > CloseCause.BROKEN:
-            rest = Backoff(now + BLAMELESS_WAIT_S, wait_s)
+            backoff = Backoff(now + BLAMELESS_WAIT_S, wait_s)
         else:
-            rest = Backoff(now + wait_s, min(2 * wait_s, LONGEST_WAIT_S))
-        self._rests[_ids(one, other)] = rest
+            backoff = Backoff(now + wait_s, min(2 * wait_s, LONGEST_WAIT_S))
+        self._backoffs[_ids(one, other)] = backoff
 
 
 def _ids(one: Sharer, other: Sharer) -> frozenset[int]:
@@ -186,3 +265,11 @@ def _ids(one: Sharer, other: Sharer) -> frozenset[int]:
 
 def _least_needed(sharer: Sharer) -> Sharer:
     return max(sharer.pairs, key=lambda o: (not sharer.pairs[o].in_sight, sharer.distance(o)))
+
+
+def _realm_of(address: Address) -> tuple[int, bool, bool]:
+    """A loopback or private address means something else, or nothing, outside its own realm."""
+    host = ipaddress.ip_address(address[0])
+    if isinstance(host, ipaddress.IPv6Address):
+        host = host.ipv4_mapped or host
+    return host.version, host.is_loopback, host.is_global

@@ -5,6 +5,7 @@ from foretick.server.input_timing cimport InputTiming
 from foretick.server.replication.sender cimport SnapshotSender
 from foretick.server.replication.index cimport LocatedEvent, WorldIndex
 from foretick.server.replication.interest cimport Interest
+from foretick.transport.rate_limit cimport TokenBucket
 from foretick.transport.session cimport Session
 from foretick.wire.inputs cimport InputPacket
 from foretick.wire.codebook cimport Codebook
@@ -13,7 +14,7 @@ from foretick.world.native cimport word
 from foretick.world.input_queue cimport InputQueue
 
 cdef double _MAX_AHEAD_S, _MAX_LEAD_S, _FIRST_LEAD_S, _LEAD_FADE
-cdef word _BATCHES_PER_TICK, _LEAST_BATCHES_PER_S, _BATCH_BURST
+cdef word _PACKETS_PER_TICK, _LEAST_PACKETS_PER_S, _PACKET_BURST
 
 
 @cython.final
@@ -24,25 +25,29 @@ cdef class RemoteClient:
     cdef readonly InputTiming input_timing
     cdef readonly Interest interest
     cdef readonly SnapshotSender sender
-    cdef public object wishes, future, sharer
+    cdef readonly object options
     cdef readonly double lead_ticks
-    cdef public word late_inputs, dropped
-    cdef word _player_id, _slot, _offered_slot, _batches_left, _batches_per_tick, _first_tick
+    cdef readonly word late_inputs, dropped
+    cdef word _player_id, _slot, _offered_slot, _first_tick
     cdef double _tick_rate
     cdef list _codebooks
+    cdef object _observer
+    cdef bint _wants_future
+    cdef TokenBucket _packet_limit
 
-    @cython.locals(batch=InputPacket, stamp=word, place=Py_ssize_t, early_s=double, lead=double)
+    @cython.locals(packet=InputPacket, stamp=word, place=Py_ssize_t, early_s=double, lead=double)
     cpdef receive(self, bytes payload, word tick, double next_tick_at, double now)
+    @cython.locals(known_stamp=word)
     cdef InputPacket _read(self, bytes payload, word tick)
     cpdef bytes take_input(self, word tick)
     @cython.locals(sender=SnapshotSender, ready=bint, snapshot=Snapshot)
-    cpdef send_snapshot(self, WorldIndex index, double tick_at, double now)
-    @cython.locals(news=LocatedEvent)
-    cdef _pass_on_events(self, tick)
+    cpdef send_snapshot(self, WorldIndex index, prediction, double tick_at, double now)
+    @cython.locals(located=LocatedEvent)
+    cdef _send_events(self, tick)
 
 
 @cython.locals(remote=RemoteClient)
 cpdef list take_inputs(list remotes, word tick)
 
 @cython.locals(remote=RemoteClient)
-cpdef send_snapshots(list remotes, WorldIndex index, double tick_at, double now)
+cpdef send_snapshots(list remotes, WorldIndex index, prediction, double tick_at, double now)

@@ -1,12 +1,13 @@
-"""One client, as the server sees it: batches in, snapshots out.
+"""One client, as the server sees it: input packets in, snapshots out.
 
-Nothing in a batch is trusted. Its values are within their fields' ranges or it does not decode, one
-input applies per tick however many come, and a stamp too far ahead is dropped.
+Nothing in a packet is trusted. Its values are within their fields' ranges or it does not decode,
+one input applies in a tick however many come, and a stamp too far ahead is dropped. Inputs go to
+an `InputQueue` (`world/input_queue.py`), which handles those that are late or missing.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Protocol
 
 from foretick.model.game import Game
 from foretick.model.player import Player
@@ -15,10 +16,11 @@ from foretick.server.replication.index import WorldIndex
 from foretick.server.replication.interest import Interest
 from foretick.server.replication.sender import SnapshotSender
 from foretick.server.shared_prediction import SharedPrediction
-from foretick.server.sharer import Sharer
+from foretick.transport.rate_limit import TokenBucket
 from foretick.transport.session import Session
 from foretick.wire import inputs as input_packets
 from foretick.wire import messages
+from foretick.wire.baseline import EntryPool
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import SLOTS, Codebook
 from foretick.wire.inputs import InputPacket
@@ -27,21 +29,32 @@ from foretick.world.input_queue import InputQueue
 from foretick.world.layout import words_of
 
 _MAX_AHEAD_S = 3.0
-_MAX_LEAD_S = 1.0  # a longer one earns no wider sight
+_MAX_LEAD_S = 1.0  # interest widens with the lead, so a client may claim no more than this
 _FIRST_LEAD_S = 0.25
-_LEAD_FADE = 0.02  # of the gap to the latest figure, each batch
-_BATCHES_PER_TICK = 4
-_LEAST_BATCHES_PER_S = 60  # a client speaks twenty times a second, however slow the ticks
-_BATCH_BURST = 256
+_LEAD_FADE = 0.02  # each packet closes this share of the gap down to a shorter lead
+_PACKETS_PER_TICK = 4
+_LEAST_PACKETS_PER_S = 60  # a client sends twenty times a second, however slow the ticks
+_PACKET_BURST = 256
+
+
+class InputObserver(Protocol):
+    """The peer broker's part in the packets of a client that shares its inputs."""
+
+    def record(self, stamp: int, row: bytes, tick: int) -> None: ...
+
+    def notes(self, tick: int) -> list[bytes]: ...
 
 
 class RemoteClient:
+    """All that the server keeps for one client, and the work that it does for it each tick."""
+
     def __init__(
         self,
         session: Session,
         player: Player,
         game: Game[Any],
         untrained: Codebook,
+        pool: EntryPool,
         max_byte_rate: float,
         now: float,
     ) -> None:
@@ -51,58 +64,71 @@ class RemoteClient:
         self.input_timing = InputTiming()
         self.interest = Interest(player)
         self.sender = SnapshotSender(
-            session, self.interest, game.tick_rate, game.snapshot_rate, max_byte_rate, now
+            session, self.interest, pool, game.tick_rate, game.snapshot_rate, max_byte_rate, now
         )
-        self.wishes = messages.ClientOptions(future=False, fair=False)
-        self.future: SharedPrediction | None = (
-            None  # set while the client asks for it, and may have it
-        )
-        self.sharer: Sharer | None = None  # set if it shares its inputs with peers
+        self.options = messages.ClientOptions(future=False, fair=False)
         self.lead_ticks = _FIRST_LEAD_S * game.tick_rate  # from its newest snapshot to its inputs
         self.late_inputs = 0
-        self.dropped = 0  # batches and messages that were corrupt, too many, or too far ahead
+        self.dropped = 0  # packets and messages that were corrupt, too many, or too far ahead
         self._player_id = player.id
         self._tick_rate = game.tick_rate
         self._codebooks: list[Codebook | None] = [untrained, *[None] * (SLOTS - 1)]
         self._slot = self._offered_slot = 0
-        self._batches_left = _BATCH_BURST
-        self._batches_per_tick = max(_BATCHES_PER_TICK, int(_LEAST_BATCHES_PER_S / game.tick_rate))
+        self._observer: InputObserver | None = None
+        self._wants_future = False
+        per_tick = max(_PACKETS_PER_TICK, int(_LEAST_PACKETS_PER_S / game.tick_rate))
+        self._packet_limit = TokenBucket(_PACKET_BURST, per_tick)  # it keeps time in ticks
         self._first_tick = 0
 
+    def set_options(self, options: messages.ClientOptions) -> None:
+        self.options, self._wants_future = options, options.future
+
+    def set_observer(self, observer: InputObserver) -> None:
+        self._observer = observer
+
+    def count_dropped(self) -> None:
+        self.dropped += 1
+
+    def restart(self, game: Game[Any]) -> None:
+        self.interest.forget_viewpoint()
+        self.sender.restart(game.tick_rate, game.snapshot_rate)
+
     def receive(self, payload: bytes, tick: int, next_tick_at: float, now: float) -> None:
-        batch = self._read(payload, tick)
-        if batch is None:
+        packet = self._read(payload, tick)
+        if packet is None:
             self.dropped += 1
             return
-        if batch.slot == self._offered_slot:
-            self._slot = batch.slot
+        if packet.slot == self._offered_slot:
+            self._slot = packet.slot
         if not self.sender.is_open:
             self.sender.open(now)
-        self.input_timing.add_batch(batch.serial, now)
-        self.sender.acked.acknowledge(batch, now)
+        self.input_timing.add_packet(packet.serial, now)
+        self.sender.acked.acknowledge(packet, now)
         self.session.rtt = self.sender.congestion.rtt or self.session.rtt
         stamp = 0
-        for place in range(len(batch.stamps)):
-            stamp = batch.stamps[place]
+        for place in range(len(packet.stamps)):
+            stamp = packet.stamps[place]
             if stamp - tick > _MAX_AHEAD_S * self._tick_rate:
                 self.dropped += 1
                 return
             early_s = next_tick_at + (stamp - tick - 1) / self._tick_rate - now
             self.input_timing.add_input(stamp, early_s, stamp > tick)
             self.late_inputs += stamp <= tick
-            self.input_queue.add(stamp, batch.rows[place])
-            if self.sharer is not None:
-                self.sharer.record(stamp, batch.rows[place], tick)
+            self.input_queue.add(stamp, packet.rows[place])
+            if self._observer is not None:
+                self._observer.record(stamp, packet.rows[place], tick)
         if stamp:
-            lead = min(stamp - batch.newest, _MAX_LEAD_S * self._tick_rate)
+            lead = min(stamp - packet.newest, _MAX_LEAD_S * self._tick_rate)
             self.lead_ticks = max(
                 lead, self.lead_ticks + _LEAD_FADE * (lead - self.lead_ticks), 0.0
             )
 
     def _read(self, payload: bytes, tick: int) -> InputPacket | None:
-        if self._batches_left <= 0:
+        if not self._packet_limit.allows(tick):
             return None
-        self._batches_left -= 1
+        self._packet_limit.take(1)
+        # Inputs that were stamped before the client joined are skipped, like those already read.
+        known_stamp = max(self.input_queue.received, self._first_tick - 1)
         try:
             return input_packets.read_input_packet(
                 payload,
@@ -110,20 +136,17 @@ class RemoteClient:
                 tick,
                 self._player_id,
                 self.sender.acked.base_tick,
-                max(
-                    self.input_queue.received, self._first_tick - 1
-                ),  # no backlog from before it came
+                known_stamp,
             )
         except Corrupt:
             return None
 
     def take_input(self, tick: int) -> bytes:
-        self._batches_left = min(_BATCH_BURST, self._batches_left + self._batches_per_tick)
         self._first_tick = self._first_tick or tick
         return self.input_queue.take(tick)
 
-    def offer(self, codebook: Codebook, data: bytes) -> None:
-        """Hands out a codebook. Snapshots use it once a batch shows that the client has it."""
+    def offer_codebook(self, codebook: Codebook, data: bytes) -> None:
+        """Hands out a codebook. Snapshots use it once a packet shows that the client has it."""
         if self._slot == self._offered_slot and self._codebooks[self._slot] is not codebook:
             self._offered_slot = (self._slot + 1) % SLOTS
             self._codebooks[self._offered_slot] = codebook
@@ -132,41 +155,43 @@ class RemoteClient:
     def send_reliable(self, message: object) -> None:
         self.session.send_reliable(messages.encode(message))
 
-    def send_snapshot(self, index: WorldIndex, tick_at: float, now: float) -> None:
+    def send_snapshot(
+        self, index: WorldIndex, prediction: SharedPrediction, tick_at: float, now: float
+    ) -> None:
         """Sends this tick's snapshot, if one is due."""
         sender = self.sender
         ready = sender.ready(index.tick, now) and self.session.connected
-        if ready or index.news:
-            self.interest.look(index, self.lead_ticks + sender.interval)
-        if index.news:
-            self._pass_on_events(index.tick)
+        if ready or index.events:
+            self.interest.update(index, self.lead_ticks + sender.interval)
+        if index.events:
+            self._send_events(index.tick)
         if not ready:
             return
         snapshot = Snapshot(index.tick, self.interest.tables)
         snapshot.slot = self._slot
         snapshot.received, snapshot.consumed = self.input_queue.received, self.input_queue.consumed
-        if self.input_queue._pending_once:
+        if self.input_queue.has_pending_once():
             snapshot.pending_once = self.input_queue.pending_once()[:MAX_PENDING_ONCE]
         if self.input_timing.due(now):
             snapshot.notes = [
                 self.input_timing.report(index.tick, tick_at, self.input_queue.expired, now)
             ]
-        if self.sharer is not None:
-            snapshot.notes = [*snapshot.notes, *self.sharer.notes(index.tick)]
-        if self.future is not None:
-            self.future.add_to(snapshot, self.lead_ticks + sender.interval)
+        if self._observer is not None:
+            snapshot.notes = [*snapshot.notes, *self._observer.notes(index.tick)]
+        if self._wants_future:
+            prediction.add_to(snapshot, self.lead_ticks + sender.interval)
         codebook = self._codebooks[self._slot]
         assert codebook is not None
         sender.send(snapshot, codebook, index, now)
 
-    def _pass_on_events(self, tick: int) -> None:
-        for news in self.interest.news:
-            if news.confirmed:
+    def _send_events(self, tick: int) -> None:
+        for located in self.interest.events:
+            if located.confirmed:
                 self.send_reliable(
-                    messages.ConfirmedEvent(tick, news.event.number, words_of(news.event.row))
+                    messages.ConfirmedEvent(tick, located.event.number, words_of(located.event.row))
                 )
             else:
-                self.sender.events.append(news.dated)
+                self.sender.add_event(located.dated)
 
 
 def take_inputs(remotes: list[RemoteClient], tick: int) -> list[bytes]:
@@ -174,7 +199,11 @@ def take_inputs(remotes: list[RemoteClient], tick: int) -> list[bytes]:
 
 
 def send_snapshots(
-    remotes: list[RemoteClient], index: WorldIndex, tick_at: float, now: float
+    remotes: list[RemoteClient],
+    index: WorldIndex,
+    prediction: SharedPrediction,
+    tick_at: float,
+    now: float,
 ) -> None:
     for remote in remotes:
-        remote.send_snapshot(index, tick_at, now)
+        remote.send_snapshot(index, prediction, tick_at, now)

@@ -1,7 +1,8 @@
-"""The server: datagrams and the time in, datagrams out.
+"""The server: datagrams and the time in, datagrams out. `Server._tick` is the whole of a tick.
 
-Each tick it takes one input per player, steps the present, and sends each client a snapshot. It
-never waits for anyone.
+Each tick it takes one input for each player, steps the world, and sends each client a snapshot. It
+never waits for anyone. `world/input_queue.py` decides what becomes of a late or missing input, and
+`replication/interest.py` what each client may see.
 """
 
 from __future__ import annotations
@@ -14,11 +15,14 @@ from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.clients import Clients
+from foretick.server.fair_delay import send_fair_delay
 from foretick.server.options import ServerOptions
 from foretick.server.remote_client import send_snapshots, take_inputs
 from foretick.server.replication.index import WorldIndex
 from foretick.server.replication.training import CodebookTrainer
+from foretick.server.shared_prediction import SharedPrediction
 from foretick.transport import Address, Entropy, Listener, Outbox
+from foretick.wire import messages
 from foretick.world.packing.packer import FieldError
 from foretick.world.world import Emitted
 
@@ -28,6 +32,8 @@ MAX_CATCH_UP_S = 0.25  # after a longer stall the lost time is let go, not repla
 
 
 class Server:
+    """Runs one match. It does no I/O: call `receive` and `advance`, and send its `outbox`."""
+
     def __init__(
         self, game: Game[Any], options: ServerOptions, now: float, *, epoch: float, entropy: Entropy
     ) -> None:
@@ -52,7 +58,8 @@ class Server:
         self.world = self.authority.world
         self._trainer = CodebookTrainer(self.authority.schema, game.tick_rate)
         self.clients = Clients(self.listener, self.authority, self._trainer.untrained, options)
-        self._index = WorldIndex(game, self.authority.schema, self.world)
+        self._max_future_ms = options.max_future_ms
+        self._begin_world()
         self._tick_s = 1 / game.tick_rate
         self._now = self._next_second_at = now
         self._late_ticks = 0  # in this second
@@ -65,7 +72,7 @@ class Server:
             if payload and remote is not None:
                 remote.receive(payload, self.world.tick, self.next_tick_at, now)
             if session.inbox:
-                self.clients.unread[session] = None
+                self.clients.mark_unread(session)
 
     def advance(self, now: float) -> None:
         """Makes a tick if one is due. If the game raises, the clients and the caller are told."""
@@ -94,23 +101,34 @@ class Server:
     def _tick(self, tick_at: float, now: float) -> None:
         self.clients.update(now)
         if now >= self._next_second_at:
-            self._next_second_at = now + 1
-            self.clients.every_second(self._late_ticks, now)
-            self._late_ticks = 0
+            self._every_second(now)
         self._late_ticks += now - tick_at > self._tick_s
         if self.authority.start_over():
-            self._index = WorldIndex(self.authority.game, self.authority.schema, self.world)
             self.clients.restart()
+            self._begin_world()
         self.authority.run_hooks()
         remotes = self.clients.remotes
         events = self.authority.step(take_inputs(remotes, self.world.tick + 1))
         for watcher in self.after_step:
             watcher(events)
         self._index.update(self.authority.state, events)
-        send_snapshots(remotes, self._index, tick_at, now)
+        send_snapshots(remotes, self._index, self._prediction, tick_at, now)
         if self.clients.peer_broker.sharers:
             self.clients.peer_broker.update(now)
         self._trainer.update(self.authority.state, remotes)
+
+    def _every_second(self, now: float) -> None:
+        if self._prediction.review_offer(self._late_ticks, now):
+            self.clients.announce(messages.ServerLimits(self._prediction.max_ticks))
+        self.clients.expel_laggards(now)
+        send_fair_delay(self.clients.remotes)
+        self._next_second_at, self._late_ticks = now + 1, 0
+
+    def _begin_world(self) -> None:
+        """Makes the parts that depend on the game's settings, which a restart may change."""
+        self._index = WorldIndex(self.authority.game, self.world, self.authority.store)
+        self._prediction = SharedPrediction(self.authority, self._max_future_ms)
+        self.clients.announce(messages.ServerLimits(self._prediction.max_ticks))
 
     def _kick(self, player: Player, reason: str) -> None:
         self.clients.kick(player, reason, self._now)

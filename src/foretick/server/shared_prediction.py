@@ -1,11 +1,12 @@
-"""The server's guess at the future, for clients in `"server"` mode.
+"""Shared prediction: the server predicts the world once, for all the clients in `"server"` mode.
 
-It is computed at most once a tick, as far as the longest lead needs, and each client gets it at its
-own. It is speculation: it runs in a world of its own with `is_server` false, on the held inputs of
-the present, and a client gets only the entities and fields that it may see now.
+A predicted state is called a *future*. They are stepped at most once a tick, as far ahead as the
+longest lead needs, and each client gets the one at its own lead. They run in a separate world with
+`is_server` false, in which every player holds their current input. A client gets only the entities
+and fields that it may see now.
 
-No client can harm the present with it: the offer is withdrawn for a while if the server falls
-behind its ticks, or if the game's step fails in speculation.
+No client can harm the true world by asking: the offer is withdrawn for a while if the server falls
+behind its ticks, or if the game's step fails in a prediction.
 """
 
 from __future__ import annotations
@@ -26,11 +27,11 @@ from foretick.world.state import ENTITIES, INPUTS, Rows, State
 log = logging.getLogger("foretick.server")
 
 USUAL_CAP_MS = 600.0
-LATE_SHARE = 0.5  # of the ticks that carried a future
+LATE_SHARE = 0.5  # it is overloaded if late ticks exceed this share of those with a future
 WITHDRAWN_S = 60.0
 
 
-def cap_ticks(game: Game[Any], schema: Schema, max_future_ms: float | None) -> int:
+def _cap_ticks(game: Game[Any], schema: Schema, max_future_ms: float | None) -> int:
     """A future can betray what a hidden thing does, so a game that hides any must ask for it."""
     if max_future_ms is None:
         hides = hides_entities(game) or any(layout.private for layout in schema.tables)
@@ -38,28 +39,30 @@ def cap_ticks(game: Game[Any], schema: Schema, max_future_ms: float | None) -> i
     return math.floor(min(max_future_ms, 60_000) / 1000 * game.tick_rate)
 
 
-def _speculation(authority: AuthoritativeWorld) -> Simulation:
-    simulation = Simulation(authority.game, authority.schema, authority.roster, authority.seed)
+def _new_simulation(authority: AuthoritativeWorld) -> Simulation:
     # A client blends from the present to the future, so it could not place what is spawned between.
-    simulation.world._may_predict = lambda origin: False
-    return simulation
+    return Simulation(
+        authority.game, authority.schema, authority.roster, authority.seed, predicts_spawns=False
+    )
 
 
 class SharedPrediction:
-    def __init__(self, authority: AuthoritativeWorld, max_ticks: int) -> None:
-        self.max_ticks = max_ticks
+    """Adds a future to snapshots. `max_ticks` is how far ahead it offers one: 0 if not at all."""
+
+    def __init__(self, authority: AuthoritativeWorld, max_future_ms: float | None) -> None:
+        self.max_ticks = _cap_ticks(authority.game, authority.schema, max_future_ms)
         self._authority = authority
         self._schema = authority.schema
-        self._simulation = _speculation(authority)
+        self._simulation = _new_simulation(authority)
         self._hides = hides_entities(authority.game)
         self._states: list[State] = []
         self._inputs: Rows = []
-        self._cap_ticks = max_ticks
+        self._cap_ticks = self.max_ticks
         self._ticks_served = 0
         self._has_failed = False
         self._offered_from = -math.inf
 
-    def review(self, late_ticks: int, now: float) -> bool:
+    def review_offer(self, late_ticks: int, now: float) -> bool:
         """Takes how many ticks were late since the last call. Returns whether the offer changed."""
         is_overloaded = late_ticks > LATE_SHARE * self._ticks_served > 0
         if is_overloaded:
@@ -71,17 +74,16 @@ class SharedPrediction:
         return self.max_ticks != before
 
     def add_to(self, snapshot: Snapshot, lead_ticks: float) -> None:
-        if self._has_failed:
+        if self._has_failed or not self.max_ticks:
             return
         ticks = max(1, min(math.ceil(lead_ticks), self.max_ticks))
         try:
-            future = self._state(ticks)
+            future = self._predict(ticks)
         except Exception:
             log.exception("The game failed in the server's future, with is_server false.")
             self._has_failed = True
-            self._simulation = _speculation(
-                self._authority
-            )  # the failed step left the old one torn
+            # The failed step left its world half changed.
+            self._simulation = _new_simulation(self._authority)
             return
         snapshot.future_ticks = ticks
         snapshot.tables = snapshot.tables + [
@@ -89,7 +91,7 @@ class SharedPrediction:
             for table in range(ENTITIES, len(future.tables))
         ]
 
-    def _state(self, ticks_ahead: int) -> State:
+    def _predict(self, ticks_ahead: int) -> State:
         present = self._authority.state
         if not self._states or self._states[0] is not present:
             layout = self._schema.input
@@ -105,7 +107,7 @@ class SharedPrediction:
     def _visible(self, table: int, future: Rows, in_sight: Rows) -> Rows:
         layout = self._schema.tables[table]
         if not layout.position or layout.predict != "auto":
-            return []  # the client simulates these itself, or never does
+            return []  # The client either simulates these itself or does not predict them.
         if self._hides:
             seen = set(map(row_id, in_sight))
             future = [row for row in future if row_id(row) in seen]

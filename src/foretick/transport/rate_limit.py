@@ -1,4 +1,4 @@
-"""Rate limits whose memory does not grow with the number of senders."""
+"""The token bucket behind every rate limit, and limits by address that take bounded memory."""
 
 import hashlib
 import ipaddress
@@ -9,20 +9,35 @@ _IPV6_NETWORK_BYTES = 8  # one subscriber has a whole /64
 
 
 class TokenBucket:
-    """Allows `burst` at once, and `per_s` a second after that."""
+    """Allows `burst` at once, and `per_s` a second after that. It starts full.
 
-    __slots__ = ("_clear_at", "_interval_s", "_slack_s")
+    To limit how often something happens, ask `allows` and then `spend`. To limit bytes, `refill`,
+    look at `tokens` and `take` what was sent: a debt is paid off before the bucket fills again.
+    """
 
-    def __init__(self, burst: int, per_s: float) -> None:
-        self._interval_s = 1 / per_s
-        self._slack_s = (burst - 1) / per_s
-        self._clear_at = -math.inf
+    def __init__(self, burst: float, per_s: float, now: float = -math.inf) -> None:
+        self.tokens = self._burst = burst
+        self.filled_at = now
+        self._per_s = per_s
+
+    def resize(self, burst: float, per_s: float) -> None:
+        """Changes the limits, which count for all the time since the last refill."""
+        self._burst, self._per_s = burst, per_s
+
+    def refill(self, now: float) -> None:
+        earned = max(0.0, now - self.filled_at) * self._per_s
+        self.tokens, self.filled_at = min(self._burst, self.tokens + earned), now
+
+    def take(self, tokens: float) -> None:
+        self.tokens -= tokens
 
     def allows(self, now: float) -> bool:
-        return self._clear_at <= now + self._slack_s
+        self.refill(now)
+        return self.tokens >= 1
 
     def spend(self, now: float) -> None:
-        self._clear_at = max(self._clear_at, now) + self._interval_s
+        self.refill(now)
+        self.take(1)
 
 
 class RateLimit:

@@ -1,1 +1,1 @@
-"""Bits, the codebook, snapshots and input batches. `docs/protocol.md` describes the bytes."""
+"""The bytes of snapshots, input packets and messages. `docs/protocol.md` describes them."""

@@ -33,8 +33,6 @@ cdef class BaselineTable:
 
     @cython.locals(bucket=list, row=bytes)
     cpdef bytes last_seen(self, word id)
-    @cython.locals(entry=Entry)
-    cpdef set stale_ids(self)
 
 
 @cython.final
@@ -44,25 +42,25 @@ cdef class Baseline:
     cdef readonly list tables
 
     cpdef BaselineTable table(self, Py_ssize_t index)
-    @cython.locals(index=Py_ssize_t, folded=list)
+    @cython.locals(index=Py_ssize_t, applied=list)
     cpdef Baseline apply(self, word tick, list tables, list gone, EntryPool pool=*)
 
 
 cdef BaselineTable _NOTHING
 
 @cython.locals(place=Py_ssize_t)
-cpdef bint unchanged(BaselineTable known, list rows) except -1
+cpdef bint unchanged(BaselineTable table, list rows) except -1
 
 @cython.locals(
     before=list, entries=list, at_rest=bint, place=Py_ssize_t, row=bytes, id=word,
     old=Entry, candidate=Entry, entry=Entry, removed=list, rest=Py_ssize_t,
 )
-cdef BaselineTable _apply(BaselineTable known, word since, word tick, list rows, set gone, EntryPool pool)
+cdef BaselineTable _apply(BaselineTable table, word base_tick, word tick, list rows, set gone, EntryPool pool)
 
-cdef _leave_out(Entry old, word since, set gone, list entries, list removed)
+cdef _leave_out(Entry old, word base_tick, set gone, list entries, list removed)
 
 @cython.locals(row=bytes, id=word, bucket=list, older=list, other=bytes)
-cdef list _remember(list departed, list removed)
+cdef list _add_departed(list departed, list removed)
 
 cdef Entry _pooled(EntryPool pool, word id, bytes row, bytes earlier, word span)
 

@@ -1,8 +1,16 @@
-"""What both ends know that the client holds: the baseline that snapshots are coded against.
+"""The baseline: the acknowledged rows, which a client's snapshots are delta-compressed against.
 
-Each end folds the same accepted snapshots, in the same order, into its own copy. A row that a
-snapshot deferred stays as it was, and is marked stale. So a world many packets large adds up over
-many snapshots, and every row is coded against the last that the client really got.
+Both ends apply the same accepted snapshots, in the same order, each to its own copy. Here is one
+ball's entry, in a game that sends x as a whole number:
+
+    snapshot                  row    earlier   span   stale
+    tick 10: x = 100, new     100    none      0      0        it is resting
+    tick 12: x = 106          106    100       2      0        it is moving, at 3 a tick
+    tick 13: deferred         106    100       2      12       the row is still that of tick 12
+
+Against this, a snapshot of tick 16 expects 106 + 3 * (16 - 12) = 118. If the ball is at 119, only
+the 1 is sent. So a world many packets large adds up over many snapshots, and every row is coded
+against the last that the client really got.
 
 A table also remembers some of the rows that left it, so one that comes back into view is cheap.
 """
@@ -12,7 +20,7 @@ from __future__ import annotations
 from foretick.world import native
 from foretick.world.state import Rows
 
-# Departed rows are kept in small buckets by id, so that a fold copies little.
+# Departed rows are kept in small buckets by id, so that applying a snapshot copies little.
 _BUCKETS = 31
 _BUCKET_ROWS = 8
 _POOLED = 4096
@@ -27,10 +35,10 @@ class Entry:
     span: int  # ticks from `earlier` to `row`
     stale: int  # the tick that the row is from if it was deferred since, else 0
 
-    # The last row that was coded against this entry, and its bits: the next client may need them.
+    # A cache of the last row that was coded against this entry: the next client may need the same.
     coded_row: bytes | None
-    coded_by: object
-    coded_after: int  # ticks
+    coded_by: object  # the codec
+    coded_after: int  # the ticks that had passed base_tick `row`
     coded_bits: int
     coded_length: int
 
@@ -69,11 +77,10 @@ class BaselineTable:
                 return row
         return None
 
-    def stale_ids(self) -> set[int]:
-        return {entry.id for entry in self.entries if entry.stale}
-
 
 class Baseline:
+    """All of a client's tables as of one snapshot. `apply` makes the next, and changes nothing."""
+
     def __init__(self, tick: int, tables: list[BaselineTable]) -> None:
         self.tick = tick  # 0 before any snapshot
         self.tables = tables
@@ -95,44 +102,44 @@ class Baseline:
         """
         native.prefetch(self.tables)
         native.prefetch(tables)
-        folded = []
+        applied = []
         for index in range(len(tables)):
             removed = None if gone is None else gone[index]
-            folded.append(_apply(self.table(index), self.tick, tick, tables[index], removed, pool))
-        native.untrack(folded)
-        return Baseline(tick, folded)
+            applied.append(_apply(self.table(index), self.tick, tick, tables[index], removed, pool))
+        native.untrack(applied)
+        return Baseline(tick, applied)
 
 
 _NOTHING = BaselineTable([], [], True, [[]] * _BUCKETS)
 
 
-def unchanged(known: BaselineTable, rows: Rows) -> bool:
-    if rows is known.rows:
-        return known.at_rest
-    if not known.at_rest or len(rows) != len(known.rows):
+def unchanged(table: BaselineTable, rows: Rows) -> bool:
+    if rows is table.rows:
+        return table.at_rest
+    if not table.at_rest or len(rows) != len(table.rows):
         return False
     for place in range(len(rows)):  # noqa: SIM110 (a generator cannot be compiled here)
-        if not native.same(rows[place], known.rows[place]):
+        if not native.same(rows[place], table.rows[place]):
             return False
     return True
 
 
 def _apply(
-    known: BaselineTable,
-    since: int,
+    table: BaselineTable,
+    base_tick: int,
     tick: int,
     rows: Rows,
     gone: set[int] | None,
     pool: EntryPool | None,
 ) -> BaselineTable:
-    if rows is known.rows and known.at_rest:
-        return known
-    native.prefetch(known.entries)
-    native.prefetch(known.rows)
+    if rows is table.rows and table.at_rest:
+        return table
+    native.prefetch(table.entries)
+    native.prefetch(table.rows)
     native.prefetch(rows)
-    if unchanged(known, rows):
-        return BaselineTable(rows, known.entries, True, known.departed)
-    before = known.entries
+    if unchanged(table, rows):
+        return BaselineTable(rows, table.entries, True, table.departed)
+    before = table.entries
     entries: list[Entry] = []
     removed: Rows = []
     at_rest = True
@@ -148,32 +155,34 @@ def _apply(
             if candidate.id == id:
                 old = candidate
             else:
-                _leave_out(candidate, since, gone, entries, removed)
+                _leave_out(candidate, base_tick, gone, entries, removed)
         if old is not None and not native.same(old.row, row):
-            entries.append(_pooled(pool, id, row, old.row, tick - (old.stale or since)))
+            entries.append(_pooled(pool, id, row, old.row, tick - (old.stale or base_tick)))
             at_rest = False
         elif old is not None and old.earlier is None and not old.stale:
             entries.append(old)
         else:
             entries.append(_pooled(pool, id, row, None, 0))
     for rest in range(place, len(before)):
-        _leave_out(before[rest], since, gone, entries, removed)
+        _leave_out(before[rest], base_tick, gone, entries, removed)
     native.untrack(entries)
     if len(entries) > len(rows):
         rows, at_rest = [entry.row for entry in entries], False
-    return BaselineTable(rows, entries, at_rest, _remember(known.departed, removed))
+    return BaselineTable(rows, entries, at_rest, _add_departed(table.departed, removed))
 
 
 def _leave_out(
-    old: Entry, since: int, gone: set[int] | None, entries: list[Entry], removed: Rows
+    old: Entry, base_tick: int, gone: set[int] | None, entries: list[Entry], removed: Rows
 ) -> None:
     if gone is None or old.id in gone:
         removed.append(old.row)
     else:
-        entries.append(old if old.stale else _entry(old.id, old.row, old.earlier, old.span, since))
+        entries.append(
+            old if old.stale else _entry(old.id, old.row, old.earlier, old.span, base_tick)
+        )
 
 
-def _remember(departed: list[Rows], removed: Rows) -> list[Rows]:
+def _add_departed(departed: list[Rows], removed: Rows) -> list[Rows]:
     if removed:
         departed = departed[:]
         native.untrack(departed)

@@ -14,6 +14,8 @@ class Corrupt(ValueError):
 
 
 class Writer:
+    """Packs numbers into bits. Its buffer grows as needed, and `clear` keeps it for reuse."""
+
     def __init__(self) -> None:
         self.position = 0  # in bits
         self._buffer = bytearray(2048)
@@ -82,6 +84,8 @@ class Writer:
 
 
 class Reader:
+    """Unpacks what a `Writer` wrote. Any read may raise `Corrupt`."""
+
     def __init__(self, data: bytes) -> None:
         self.position = 0
         self._data = data

@@ -20,15 +20,17 @@ from foretick.world.schema import Schema
 from foretick.world.state import ENTITIES
 
 SLOT_BITS = 2
-SLOTS = 2**SLOT_BITS  # a packet names its codebook by one of these, which a client's take in turn
+SLOTS = 2**SLOT_BITS  # a packet names its codebook by slot, and new codebooks take them in turn
 
 
 def snapshot_layouts(schema: Schema) -> list[Layout]:
-    """A state's tables, then the entity tables again, for the server's future."""
+    """A state's tables, then the entity tables again, for the shared prediction."""
     return schema.tables + schema.tables[ENTITIES:]
 
 
 class Codebook:
+    """A `RowCodec` for each way in which a game's rows are sent. Its codes never change."""
+
     def __init__(self, schema: Schema, codecs: Sequence[RowCodec] = ()) -> None:
         self.schema = schema
         self.codecs = list(codecs or _untrained(schema))

@@ -26,22 +26,26 @@ PRIVATE_ONE_IN = 8  # a mask that names a private column is spelled out, so its 
 
 
 class CodebookLearner:
+    """Counts the keys of the traffic that it is shown, and makes Huffman tables from the counts."""
+
     def __init__(self, schema: Schema) -> None:
         self.codebook = Codebook(schema)
-        self._counting = Codebook(schema, [_counting(c, c.linear) for c in self.codebook.codecs])
+        untrained = self.codebook.codecs
+        counting = [RowCodec(c.layout, (), c.linear, defaultdict(Counter)) for c in untrained]
+        self._counting = Codebook(schema, counting)
         self.observed_bits = 0  # since the last `learn`, as an untrained codebook would code them
-        self._scrap = Writer()
+        self._scratch = Writer()
 
     def observe_snapshot(self, snapshot: Snapshot, base: Baseline) -> None:
-        self._scrap.clear()
-        write_snapshot(self._scrap, snapshot, base, self._counting)
-        self.observed_bits += self._scrap.position
+        self._scratch.clear()
+        write_snapshot(self._scratch, snapshot, base, self._counting)
+        self.observed_bits += self._scratch.position
 
     def observe_inputs(self, rows: Rows) -> None:
         """One player's inputs, in order."""
-        self._scrap.clear()
-        write_inputs(self._scrap, range(len(rows)), rows, 0, self._counting)
-        self.observed_bits += self._scrap.position
+        self._scratch.clear()
+        write_inputs(self._scratch, range(len(rows)), rows, 0, self._counting)
+        self.observed_bits += self._scratch.position
 
     def learn(self) -> bool:
         """Replaces `codebook` if a new one would be clearly better, and says whether it did."""
@@ -63,12 +67,6 @@ class CodebookLearner:
             return False
         self.codebook = Codebook(schema, trained)
         return True
-
-
-def _counting(codec: RowCodec, linear: list[int]) -> RowCodec:
-    counting = RowCodec(codec.layout, (), linear)
-    counting.counts = defaultdict(Counter)
-    return counting
 
 
 def _counts(codec: RowCodec) -> defaultdict[int, Counter[int]]:
@@ -104,15 +102,13 @@ def _faded(codec: RowCodec) -> RowCodec:
         if gain > (-MIN_GAIN_BITS if column in codec.linear else MIN_GAIN_BITS)
         and column not in codec.layout.private
     ]
-    faded = _counting(codec, linear)
+    faded: defaultdict[int, Counter[int]] = defaultdict(Counter)
     # Counts made under another choice say little about this one, but they beat having none.
     keep = 2 if linear == codec.linear else 16
     for index, counts in _counts(codec).items():
         if left := {key: count // keep for key, count in counts.items() if count >= keep}:
-            _counts(faded)[index] = Counter(left)
-    for column, gain in enumerate(codec.gains):
-        faded.gains[column] = gain // 2
-    return faded
+            faded[index] = Counter(left)
+    return RowCodec(codec.layout, (), linear, faded, [gain // 2 for gain in codec.gains])
 
 
 def _bits(code: Code, counts: Counter[int]) -> int:

@@ -28,6 +28,8 @@ def split(data: bytes, serial: int, max_payload: int) -> list[bytes]:
 
 
 class Assembler:
+    """Puts fragments together again, and keeps only a few snapshots that are unfinished."""
+
     def __init__(self) -> None:
         self._unfinished: dict[tuple[int, int], dict[int, bytes]] = {}
 

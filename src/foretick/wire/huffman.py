@@ -20,6 +20,8 @@ ESCAPE: Final = -1000  # below every real key
 
 
 class Code:
+    """One Huffman table, which both writes and reads."""
+
     def __init__(self, lengths: Mapping[int, int]) -> None:
         """`lengths` gives the bits for each key, `ESCAPE` among them."""
         if sum([2 ** (MAX_LENGTH - length) for length in lengths.values()]) != 2**MAX_LENGTH:

@@ -20,17 +20,17 @@ cdef class InputPacket:
 
 
 @cython.locals(later=word, tick=word)
-cpdef write_input_packet(Writer out, InputPacket batch, Codebook codebook)
+cpdef write_input_packet(Writer out, InputPacket packet, Codebook codebook)
 
 @cython.locals(place=Py_ssize_t, gapped=bint, codec=RowCodec, changed=bint)
 cpdef write_inputs(Writer out, stamps, list rows, word near, Codebook codebook)
 
-@cython.locals(source=Reader, batch=InputPacket, codebook=Codebook, earlier=word, _=word)
+@cython.locals(source=Reader, packet=InputPacket, codebook=Codebook, earlier=word, _=word)
 cpdef InputPacket read_input_packet(
     bytes data, list codebooks, word tick, word player_id, word known_tick, word known_stamp
 )
 
 @cython.locals(count=word, stamp=word, gapped=bint, codec=RowCodec, changed=bint, place=word)
 cpdef read_inputs(
-    Reader source, InputPacket batch, Codebook codebook, word player_id, word known_stamp
+    Reader source, InputPacket packet, Codebook codebook, word player_id, word known_stamp
 )

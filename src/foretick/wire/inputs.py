@@ -1,4 +1,4 @@
-"""An input batch: all that a client sends, once a tick.
+"""An input packet: all that a client sends, once a tick.
 
     codebook slot: 2 | serial: 8 | any snapshot accepted: 1, and if so:
         generation: 3 | newest accepted tick: 16 | how long ago it came: 6
@@ -36,32 +36,34 @@ _MAX_ACCEPTED = MAX_ACCEPTED
 
 
 class InputPacket:
+    """A client's recent inputs, each with its stamp, and the snapshots that it has accepted."""
+
     def __init__(self) -> None:
-        self.slot = 0
+        self.slot = 0  # the codebook's
         self.serial = 0
         self.generation = 0
         self.newest = 0  # the newest snapshot that the client accepted, or 0
-        self.held_s = 0.0  # from its arrival to this batch
+        self.held_s = 0.0  # from that snapshot's arrival until this packet left
         self.earlier: list[int] = []  # other accepted ticks, going back
         self.stamps: list[int] = []
         self.rows: Rows = []
 
 
-def write_input_packet(out: Writer, batch: InputPacket, codebook: Codebook) -> None:
-    out.write(batch.slot, _SLOT_BITS)
-    out.write(batch.serial, _SERIAL_BITS)
-    out.write(batch.newest != 0, 1)
-    if not batch.newest:
+def write_input_packet(out: Writer, packet: InputPacket, codebook: Codebook) -> None:
+    out.write(packet.slot, _SLOT_BITS)
+    out.write(packet.serial, _SERIAL_BITS)
+    out.write(packet.newest != 0, 1)
+    if not packet.newest:
         return
-    out.write(batch.generation, _GENERATION_BITS)
-    out.write(batch.newest, _TICK_BITS)
-    out.write(min(round(max(0.0, batch.held_s) / _HELD_UNIT_S), 2**_HELD_BITS - 1), _HELD_BITS)
-    out.write_count(len(batch.earlier), 3)
-    later = batch.newest
-    for tick in batch.earlier:
+    out.write(packet.generation, _GENERATION_BITS)
+    out.write(packet.newest, _TICK_BITS)
+    out.write(min(round(max(0.0, packet.held_s) / _HELD_UNIT_S), 2**_HELD_BITS - 1), _HELD_BITS)
+    out.write_count(len(packet.earlier), 3)
+    later = packet.newest
+    for tick in packet.earlier:
         out.write_count(later - tick - 1, 0)
         later = tick
-    write_inputs(out, batch.stamps, batch.rows, batch.newest, codebook)
+    write_inputs(out, packet.stamps, packet.rows, packet.newest, codebook)
 
 
 def write_inputs(
@@ -90,37 +92,37 @@ def read_input_packet(
     known_tick: int,
     known_stamp: int,
 ) -> InputPacket:
-    """The batch, less the ticks and stamps up to those that are known. Raises `Corrupt`."""
+    """The packet, less the ticks and stamps up to those that are known. Raises `Corrupt`."""
     source = Reader(data)
-    batch = InputPacket()
-    batch.slot = source.read(_SLOT_BITS)
-    batch.serial = source.read(_SERIAL_BITS)
-    codebook = codebooks[batch.slot]
+    packet = InputPacket()
+    packet.slot = source.read(_SLOT_BITS)
+    packet.serial = source.read(_SERIAL_BITS)
+    codebook = codebooks[packet.slot]
     if codebook is None:
         raise Corrupt("it needs a codebook that was never sent")
     if source.flag():
-        batch.generation = source.read(_GENERATION_BITS)
-        batch.newest = earlier = bits.unwrap(source.read(_TICK_BITS), _TICK_BITS, tick)
-        if not 0 < batch.newest <= tick:
+        packet.generation = source.read(_GENERATION_BITS)
+        packet.newest = earlier = bits.unwrap(source.read(_TICK_BITS), _TICK_BITS, tick)
+        if not 0 < packet.newest <= tick:
             raise Corrupt("it acknowledges a tick that has not happened")
-        batch.held_s = source.read(_HELD_BITS) * _HELD_UNIT_S
+        packet.held_s = source.read(_HELD_BITS) * _HELD_UNIT_S
         for _ in range(source.read_small(3, _MAX_ACCEPTED)):
             earlier -= source.read_small(0, earlier - 2) + 1
             if earlier > known_tick:
-                batch.earlier.append(earlier)
-        read_inputs(source, batch, codebook, player_id, known_stamp)
+                packet.earlier.append(earlier)
+        read_inputs(source, packet, codebook, player_id, known_stamp)
     source.finish()
-    return batch
+    return packet
 
 
 def read_inputs(
-    source: Reader, batch: InputPacket, codebook: Codebook, player_id: int, known_stamp: int
+    source: Reader, packet: InputPacket, codebook: Codebook, player_id: int, known_stamp: int
 ) -> None:
-    """Adds to the batch those that are newer than `known_stamp`."""
+    """Adds to the packet those that are newer than `known_stamp`."""
     count = source.read_small(3, _MAX_INPUTS)
     if not count:
         return
-    stamp = batch.newest + source.read_signed(2)
+    stamp = packet.newest + source.read_signed(2)
     gapped = source.flag()
     row = codebook.first_input.read_against(source, codebook.input_default, player_id)
     codec, changed = codebook.next_input, False
@@ -131,5 +133,5 @@ def read_inputs(
             codec.enter(changed)
             changed = codec.read(source, codec.read_key(source, 0))
         if stamp > known_stamp:
-            batch.stamps.append(stamp)
-            batch.rows.append(codec.expected())
+            packet.stamps.append(stamp)
+            packet.rows.append(codec.expected())

@@ -47,6 +47,8 @@ class Names:
 
 @dataclass(frozen=True)
 class Welcome:
+    """The client has joined. Its first snapshot is after this tick."""
+
     player_id: int
     tick: int
     seed: int
@@ -55,6 +57,8 @@ class Welcome:
 
 @dataclass(frozen=True)
 class NewCodebook:
+    """A newly trained codebook, and the slot by which packets will name it."""
+
     slot: int
     data: bytes
 
@@ -69,7 +73,7 @@ class Command:
 
 @dataclass(frozen=True)
 class ConfirmedEvent:
-    """A confirmed event."""
+    """An event that is never predicted, and so is sent reliably."""
 
     tick: int
     number: int
@@ -80,15 +84,15 @@ class ConfirmedEvent:
 class ClientOptions:
     """What a client asks of the server. Each replaces the last."""
 
-    future: bool
-    fair: bool
+    future: bool  # shared prediction
+    fair: bool  # `FairDelay` messages
 
 
 @dataclass(frozen=True)
 class ServerLimits:
     """What the server offers a client."""
 
-    max_future_ticks: int
+    max_future_ticks: int  # how far ahead shared prediction goes, or 0 if it is not offered
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ class FairDelay:
 class TimingReport:
     """How early a client's inputs arrived since the last report. Late is negative."""
 
-    serial: int  # of the newest batch, which came `waited_us` before this snapshot left
+    serial: int  # of the newest packet, which came `waited_us` before this snapshot left
     waited_us: int
     behind_us: int  # how long after its tick was due this snapshot left
     on_time: int  # inputs, since the start
@@ -129,13 +133,15 @@ class ShareInputs:
 
 @dataclass(frozen=True)
 class Introduction:
+    """Tells a client how to open a direct link to a peer."""
+
     player_id: int
     data: bytes  # for a `PeerLink`
 
 
 @dataclass(frozen=True)
 class PeerInputs:
-    """What the server got from a peer; see `relay`."""
+    """The inputs that the server got from a peer, as `peers.write_received_inputs` codes them."""
 
     player_id: int
     data: bytes

@@ -1,20 +1,18 @@
-"""A hint packet: one client's latest inputs, sent straight to another.
+"""The formats of shared inputs: hint packets, and the server's copy by which they are checked.
+
+A hint packet has one client's latest inputs, and goes straight to another:
 
     the sender's player id | its clock, in sixteenths of a tick: 20
     any transit: 1, and if so the transit, in sixteenths of a tick
-    the inputs as in a batch, the first stamp from the clock's whole tick
+    the inputs as in an input packet, the first stamp from the clock's whole tick
 
-The transit is how far the sender's clock has been past the recipient's, as written in the
-recipient's packets, when those came. Rows use the untrained codebook, which every client has.
-
-Why two clients stopped sharing their inputs.
-
-The relay: what the server got from one sharer, for a run of ticks that it has passed.
+The *transit* is how long the recipient's own packets take to reach the sender, by their two clocks.
+The server's copy has what it received from one client, for a run of ticks that have passed:
 
     the first stamp | the count of stamps
     for each: its mark: 2 | unless it is missing, its row, against the row before
 
-Rows use the untrained codebook, so one encoding serves all of the sharer's peers.
+Both use the untrained codebook, which every client has. So one encoding serves all the peers.
 """
 
 from __future__ import annotations
@@ -36,12 +34,14 @@ MAX_HINTS = 32  # in one packet
 _PARTS = 16  # of a tick
 _CLOCK_BITS = 20
 
-MAX_STAMPS = 4096
+MAX_STAMPS = 4096  # in one message of the server's copy
 
 _MARK_BITS = 2
 
 
 class CloseCause(IntEnum):
+    """Why two clients stopped sharing their inputs."""
+
     # What one client finds of the other.
     LIED = 0
     SILENT = 1
@@ -59,11 +59,13 @@ class CloseCause(IntEnum):
 
 def cause_of(number: int, last: CloseCause = CloseCause.AWAY) -> CloseCause:
     if not 0 <= number <= last:
-        raise Corrupt("a parting has an impossible cause")
+        raise Corrupt("a closed pair has an impossible cause")
     return CloseCause(number)
 
 
 class HintPacket(NamedTuple):
+    """One client's latest inputs, and its clock in ticks when it sent them."""
+
     player_id: int
     clock: float
     transit_ticks: float | None
@@ -86,22 +88,26 @@ def read_hints(data: bytes, clock: float, codebook: Codebook) -> HintPacket:
     player_id = source.read_small(4, MAX_WORD)
     parts = bits.unwrap(source.read(_CLOCK_BITS), _CLOCK_BITS, math.floor(clock * _PARTS))
     transit_ticks = source.read_signed(6) / _PARTS if source.flag() else None
-    batch = InputPacket()
-    batch.newest = parts // _PARTS
-    read_inputs(source, batch, codebook, player_id, 0)
+    inputs = InputPacket()
+    inputs.newest = parts // _PARTS
+    read_inputs(source, inputs, codebook, player_id, 0)
     source.finish()
-    if not 1 <= len(batch.rows) <= MAX_HINTS:
+    if not 1 <= len(inputs.rows) <= MAX_HINTS:
         raise Corrupt("it has no hints, or too many")
-    return HintPacket(player_id, parts / _PARTS, transit_ticks, batch.stamps, batch.rows)
+    return HintPacket(player_id, parts / _PARTS, transit_ticks, inputs.stamps, inputs.rows)
 
 
 class Mark(IntEnum):
+    """Whether an input reached the server in time for its tick."""
+
     APPLIED = 0
     LATE = 1
     MISSING = 2
 
 
 class ReceivedInput(NamedTuple):
+    """The server's copy of one input. A missing one has no row."""
+
     stamp: int
     mark: Mark
     row: bytes = b""
@@ -128,7 +134,7 @@ def read_received_inputs(data: bytes, player_id: int, codebook: Codebook) -> lis
     for stamp in range(first, first + source.read_small(2, MAX_STAMPS)):
         mark = source.read(_MARK_BITS)
         if mark > Mark.MISSING:
-            raise Corrupt("a relayed input has an unknown mark")
+            raise Corrupt("a peer's input has an unknown mark")
         if mark == Mark.MISSING:
             inputs.append(ReceivedInput(stamp, Mark.MISSING))
         else:

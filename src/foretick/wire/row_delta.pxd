@@ -15,8 +15,8 @@ cdef double _WHOLE, _FAR
 cdef class RowCodec:
     cdef readonly object layout
     cdef readonly list codes, linear
-    cdef public object counts
-    cdef public word[::1] gains, spent
+    cdef readonly object counts
+    cdef readonly word[::1] gains, spent
     cdef Py_ssize_t _width, _groups, _first_code
     cdef word[::1] _low, _high, _floats, _linear, _expected, _masks
     cdef bint _whole

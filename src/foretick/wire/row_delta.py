@@ -28,7 +28,7 @@ GROUP = 62
 _GROUP = GROUP  # these are C variables once compiled
 _ZERO = 0  # the symbol for "the value is now 0"
 _EXACT = 8  # a residual under this has a symbol to itself
-_SIZES = 128
+_SIZES = 128  # the ranks that a residual's size may have
 _WHOLE = 2.0**24  # up to here a float32 holds every integer
 _FAR = 2.0**48  # extrapolation stays well within a double's integers
 
@@ -43,18 +43,26 @@ def _group_count(layout: Layout) -> int:
 
 
 class RowCodec:
+    """Codes rows of one layout: set what is expected, and then `write` or `read` the difference."""
+
     def __init__(
-        self, layout: Layout, codes: Sequence[Code] = (), linear: Sequence[int] = ()
+        self,
+        layout: Layout,
+        codes: Sequence[Code] = (),
+        linear: Sequence[int] = (),
+        counts: defaultdict[int, Counter[int]] | None = None,
+        gains: Sequence[int] = (),
     ) -> None:
+        """A codec that is given `counts` is in training: it adds to those, and to the `gains`."""
         self.layout = layout
         self.codes = list(codes) or [UNTRAINED] * code_count(layout)
         self.linear = list(linear)  # the columns that are extrapolated
-        self.counts: defaultdict[int, Counter[int]] | None = None  # when set: keys, by code
-        self.gains = array("q", [0] * layout.width)  # bits that extrapolation would have saved
+        self.counts = counts  # for each code, how often each key was written
+        self.gains = array("q", gains or [0] * layout.width)  # bits that extrapolating would save
         self.spent = array("q", [0] * layout.width)  # bits read, by column
         self._width = layout.width
         self._groups = _group_count(layout)
-        self._first_code = 0  # of the context
+        self._first_code = 0  # where the current context's codes begin
         self._low = array("q", [column.low for column in layout.columns])
         self._high = array("q", [column.high for column in layout.columns])
         self._floats = array("q", [column.is_float32 for column in layout.columns])
@@ -64,6 +72,7 @@ class RowCodec:
         self._whole = False
 
     def enter(self, context: int) -> None:
+        """Switches to a context's codes."""
         self._first_code = context * (2 * self._width + self._groups)
 
     def _mask_code(self, group: int) -> int:
@@ -136,7 +145,7 @@ class RowCodec:
                 self.write_value(out, column, words[column], self._expected[column])
 
     def write_against(self, out: Writer, row: bytes, base: bytes) -> bool:
-        """Says whether they differ."""
+        """Writes the row, and returns whether it differs from the base."""
         self.expect(base)
         differs = self.differs(row)
         self.write(out, row)

@@ -22,7 +22,7 @@ cdef class Snapshot:
 
 @cython.locals(tick=word, index=Py_ssize_t, table=TableCodec)
 cpdef write_snapshot(
-    Writer out, Snapshot snapshot, Baseline base, Codebook codebook
+    Writer out, Snapshot snapshot, Baseline base, Codebook codebook, list costs=*
 )
 
 @cython.locals(tick=word, number=Py_ssize_t, codec=RowCodec)

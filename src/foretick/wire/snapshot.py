@@ -3,7 +3,7 @@
     0 | tick: 16 | generation: 3 | codebook slot: 2 | ticks back to the baseline, or 0 for none
     any input received: 1, and if so its newest stamp, from the tick
     1 + ticks since the newest stamp consumed, or 0 for none
-    the count of owed inputs, and each | ticks ahead of the future, or 0 for none
+    the count of pending inputs, and each | how far ahead the shared prediction is, or 0 for none
     any table partial: 1 | for each table: [partial: 1] and the table
     the count of events, and each: ticks ago, type, id, row
     the count of notes, and each
@@ -34,24 +34,31 @@ _SLOT_BITS = SLOT_BITS
 
 
 class Snapshot:
+    """One tick's rows for one client, with its events and the state of its input queue."""
+
     def __init__(self, tick: int, tables: list[Rows]) -> None:
         self.tick = tick
         self.tables = tables
         self.gone: list[set[int] | None] | None = None  # see `Baseline.apply`
-        self.generation = (
-            0  # goes up when the server gives up on the baseline and starts from nothing
-        )
-        self.slot = 0
+        self.generation = 0  # goes up whenever the server throws the baseline away
+        self.slot = 0  # the codebook's
         self.since = 0  # the baseline's tick
-        self.received = 0  # these three are the state of the recipient's `InputSchedule`
+        self.received = 0  # these three are the state of the recipient's `InputQueue`
         self.consumed = 0
         self.pending_once: Sequence[bytes] = ()
-        self.future_ticks = 0
+        self.future_ticks = 0  # if not 0, the tables of a shared prediction follow the others
         self.events: Sequence[tuple[int, int, bytes]] = ()  # tick, type, row
         self.notes: Sequence[bytes] = ()  # unreliable control messages
 
 
-def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> None:
+def write_snapshot(
+    out: Writer,
+    snapshot: Snapshot,
+    base: Baseline,
+    codebook: Codebook,
+    costs: list[dict[int, int]] | None = None,
+) -> None:
+    """If `costs` is given, each table's dict takes the bits of its changed and new rows, by id."""
     tick = snapshot.tick
     out.write(0, 1)
     out.write(tick, _TICK_BITS)
@@ -72,8 +79,9 @@ def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Co
         if snapshot.gone is not None:
             gone = snapshot.gone[index]
             out.write(gone is not None, 1)
-        table = codebook.tables[index]
-        table.write(out, base.table(index), base.tick, tick, snapshot.tables[index], gone)
+        table, rows = codebook.tables[index], snapshot.tables[index]
+        row_costs = None if costs is None else costs[index]
+        table.write(out, base.table(index), base.tick, tick, rows, gone, row_costs)
     _write_events(out, snapshot, codebook)
     out.write_count(len(snapshot.notes), 0)
     for note in snapshot.notes:

@@ -1,4 +1,4 @@
-"""Codes one table of a snapshot against the same table of the baseline.
+"""Delta-compresses one table of a snapshot against the same table of the baseline.
 
     for the baseline's rows that were moving, then for those that were not, one key after another:
         a mask       this row changed: its residuals follow
@@ -28,17 +28,19 @@ _FIRST_RUN = 3  # the key of a run is -(3 + 2 * extra bits + kind)
 _EXPECTED = 0
 _DEFERRED = 1
 _MAX_RUN_BITS = 24
-_MOST_CODED_BITS = 55  # that an entry remembers
+_MOST_CODED_BITS = 55  # the longest coded row that an entry caches
 _RESTING, _MOVING = 0, 1  # the contexts of a kept row
-_NEW, _RETURNING = 0, 1  # and of a fresh one
-_MAX_ROWS = 2 * MAX_ENTITIES  # all of a baseline's may give way to as many new ones
+_NEW, _RETURNING = 0, 1  # the contexts of a new row
+_MAX_ROWS = 2 * MAX_ENTITIES  # all of a baseline's rows may give way to as many new ones
 
 
 class TableCodec:
+    """Codes one table: with `changes` the rows that the baseline has, and with `fresh` the new."""
+
     def __init__(self, changes: RowCodec, fresh: RowCodec) -> None:
         self.changes = changes
         self.fresh = fresh
-        self.costs: dict[int, int] | None = None  # when set, takes the bits of each row, by id
+        self._costs: dict[int, int] | None = None  # those of the `write` in progress
         self._default = fresh.layout.default
         self._run = 0
         self._run_kind = _EXPECTED
@@ -46,23 +48,25 @@ class TableCodec:
     def write(
         self,
         out: Writer,
-        known: BaselineTable,
-        since: int,
+        base_table: BaselineTable,
+        base_tick: int,
         tick: int,
         rows: Rows,
         gone: set[int] | None,
+        costs: dict[int, int] | None,
     ) -> None:
-        """`since` is the baseline's tick. `gone` is as in `Baseline.apply`."""
-        if baseline.unchanged(known, rows):
+        """`gone` is as in `Baseline.apply`. `costs` takes the bits of each row that has any."""
+        self._costs = costs
+        if baseline.unchanged(base_table, rows):
             if rows:
                 self.changes.enter(_RESTING)
                 self.changes.write_key(out, 0, _END)
             out.write_count(0, 0)
             return
         fresh: Rows = []
-        kept: list[bytes | None] = []  # for each of the baseline's
+        kept: list[bytes | None] = []  # for each of the baseline's rows, what it is now
         place = 0
-        for entry in known.entries:
+        for entry in base_table.entries:
             while place < len(rows) and native.row_id(rows[place]) < entry.id:
                 fresh.append(rows[place])
                 place += 1
@@ -71,9 +75,9 @@ class TableCodec:
                 place += 1
             else:
                 kept.append(None)
-        self._write_pass(out, _MOVING, known.entries, kept, since, tick, gone)
-        self._write_pass(out, _RESTING, known.entries, kept, since, tick, gone)
-        self._write_fresh(out, known, fresh + rows[place:] if place < len(rows) else fresh)
+        self._write_pass(out, _MOVING, base_table.entries, kept, base_tick, tick, gone)
+        self._write_pass(out, _RESTING, base_table.entries, kept, base_tick, tick, gone)
+        self._write_new(out, base_table, fresh + rows[place:] if place < len(rows) else fresh)
 
     def _write_pass(
         self,
@@ -81,7 +85,7 @@ class TableCodec:
         context: int,
         entries: list[Entry],
         kept: list[bytes | None],
-        since: int,
+        base_tick: int,
         tick: int,
         gone: set[int] | None,
     ) -> None:
@@ -92,7 +96,7 @@ class TableCodec:
             if _context(entry) != context:
                 continue
             if row is not None:
-                self._write_kept(out, entry, tick - (entry.stale or since), row)
+                self._write_kept(out, entry, tick - (entry.stale or base_tick), row)
             elif gone is None or entry.id in gone:
                 self._end_run(out)
                 self.changes.write_key(out, 0, _REMOVED)
@@ -116,8 +120,8 @@ class TableCodec:
             length = self._write_change(out, entry, elapsed, row)
         if not length:
             self._extend_run(out, _EXPECTED)
-        elif self.costs is not None:
-            self.costs[entry.id] = length
+        elif self._costs is not None:
+            self._costs[entry.id] = length
 
     def _write_change(self, out: Writer, entry: Entry, elapsed: int, row: bytes) -> int:
         """Returns the bits written: none if the row is as expected."""
@@ -136,14 +140,14 @@ class TableCodec:
             entry.coded_bits, entry.coded_length = out.last(length), length
         return length
 
-    def _write_fresh(self, out: Writer, known: BaselineTable, rows: Rows) -> None:
+    def _write_new(self, out: Writer, base_table: BaselineTable, rows: Rows) -> None:
         out.write_count(len(rows), 0)
         previous = -1
         for row in rows:
             start, id = out.position, native.row_id(row)
             self.fresh.enter(_NEW)
             self.fresh.write_value(out, 0, id - previous - 1, 0)
-            base, last = self._default, known.last_seen(id)
+            base, last = self._default, base_table.last_seen(id)
             if last is not None:
                 returning = self.fresh.distance(row, last) < self.fresh.distance(row, base)
                 out.write(returning, 1)
@@ -152,8 +156,8 @@ class TableCodec:
                     base = last
             self.fresh.write_against(out, row, base)
             previous = id
-            if self.costs is not None:
-                self.costs[id] = out.position - start
+            if self._costs is not None:
+                self._costs[id] = out.position - start
 
     def _extend_run(self, out: Writer, kind: int) -> None:
         if kind != self._run_kind:
@@ -169,14 +173,19 @@ class TableCodec:
             self._run = 0
 
     def read(
-        self, source: Reader, known: BaselineTable, since: int, tick: int, gone: set[int] | None
+        self,
+        source: Reader,
+        base_table: BaselineTable,
+        base_tick: int,
+        tick: int,
+        gone: set[int] | None,
     ) -> Rows:
         """The rows that were sent. If the table is partial, `gone` takes the removed ids."""
-        kept: list[bytes | None] = [None] * len(known.entries)
-        self._read_pass(source, _MOVING, known.entries, kept, since, tick, gone)
-        self._read_pass(source, _RESTING, known.entries, kept, since, tick, gone)
-        rows = self._read_fresh(source, known, [row for row in kept if row is not None])
-        return known.rows if baseline.unchanged(known, rows) else rows
+        kept: list[bytes | None] = [None] * len(base_table.entries)
+        self._read_pass(source, _MOVING, base_table.entries, kept, base_tick, tick, gone)
+        self._read_pass(source, _RESTING, base_table.entries, kept, base_tick, tick, gone)
+        rows = self._read_new(source, base_table, [row for row in kept if row is not None])
+        return base_table.rows if baseline.unchanged(base_table, rows) else rows
 
     def _read_pass(
         self,
@@ -184,7 +193,7 @@ class TableCodec:
         context: int,
         entries: list[Entry],
         kept: list[bytes | None],
-        since: int,
+        base_tick: int,
         tick: int,
         gone: set[int] | None,
     ) -> None:
@@ -199,14 +208,14 @@ class TableCodec:
                 run = 1 if key >= _REMOVED else self._read_run(source, key, len(entries))
             run -= 1
             if key >= 0:
-                self.changes.expect_after(entry, tick - (entry.stale or since))
+                self.changes.expect_after(entry, tick - (entry.stale or base_tick))
                 self.changes.read(source, key)
                 kept[place] = self.changes.expected()
             elif key == _REMOVED:
                 if gone is not None:
                     gone.add(entry.id)
             elif self._run_kind == _EXPECTED:
-                kept[place] = self._as_expected(entry, tick - (entry.stale or since))
+                kept[place] = self._as_expected(entry, tick - (entry.stale or base_tick))
             elif gone is None:
                 raise Corrupt("a whole table defers a row")
         if run and key != _END:
@@ -227,11 +236,11 @@ class TableCodec:
         self.changes.expect_after(entry, elapsed)
         return self.changes.expected() if self.changes.differs(entry.row) else entry.row
 
-    def _read_fresh(self, source: Reader, known: BaselineTable, kept: Rows) -> Rows:
+    def _read_new(self, source: Reader, base_table: BaselineTable, kept: Rows) -> Rows:
         count = source.read_length(0)
         if not count:
             return kept
-        if len(known.entries) + count > _MAX_ROWS:
+        if len(base_table.entries) + count > _MAX_ROWS:
             raise Corrupt("a table has more rows than a world may")
         rows = []
         place, id = 0, -1
@@ -243,7 +252,7 @@ class TableCodec:
                 place += 1
             if id >= native.bit(62) or (place < len(kept) and native.row_id(kept[place]) == id):
                 raise Corrupt("a new row has an impossible id")
-            base, last = self._default, known.last_seen(id)
+            base, last = self._default, base_table.last_seen(id)
             if last is not None and source.flag():
                 self.fresh.enter(_RETURNING)
                 base = last

@@ -1,7 +1,8 @@
-"""Checks one peer's hints against what the server says that the peer sent it.
+"""Checks one peer's hints against the server's copy of that peer's inputs.
 
 Only a hint that differs from the server's copy of the same stamp is a lie. No network can make an
-honest peer do that, so one is enough. All else is a matter of rates, over the last few seconds.
+honest peer do that, so one is enough. Everything else that can make hints useless, such as loss or
+lateness, may be innocent, and is judged by how often it happened in the last few seconds.
 """
 
 from __future__ import annotations
@@ -15,18 +16,19 @@ from foretick.wire.peers import CloseCause, Mark, ReceivedInput
 from foretick.world.layout import Layout, words_of
 
 WINDOW_S = 3.0
-MIN_GAIN_S = 0.01
-MOST_USELESS = 0.5  # of the window
-MOST_UNCHECKED = 0.25
+MIN_GAIN_S = 0.01  # a hint that beats the server's snapshot by less is useless
+MOST_USELESS = 0.5  # the share of the window's hints that may be useless
+MOST_UNCHECKED = 0.25  # the share whose input may never reach the server
 SILENCE_S = 1.0
-FEINTS, FEINTS_WITHIN_S = 3, 10.0  # separate runs of hints that the server never got
-CHANGES, MOST_MISSED = 6, 4  # of a field's last so many changes, so many may go unheard
-CHANCE_MISSES = 0.25  # when more of the other hints are useless too, it may be chance
+FEINTS, FEINTS_WITHIN_S = 3, 10.0  # a feint is a run of hints that the server never got
+# A peer withholds a field if over 4 of its last 6 changes had no useful hint. But if a quarter of
+# its other hints are useless too, that may be chance.
+CHANGES, MOST_MISSED, CHANCE_MISSES = 6, 4, 0.25
 
 
 @dataclass(slots=True)
 class HintResult:
-    """What came of one stamp."""
+    """What use the hint for one stamp turned out to be."""
 
     fault: CloseCause | None  # why its hint was of no use
     gain_s: float
@@ -35,15 +37,17 @@ class HintResult:
 
 
 class Audit:
+    """Keeps the evidence on one peer, and says when its hints are no longer worth having."""
+
     def __init__(self, layout: Layout, tick_rate: float) -> None:
-        self.judged_from: float = math.inf  # before this stamp, only lies count
+        self._judged_from: float = math.inf  # before this stamp, only lies count
         self.lied = False
         self._layout = layout
         self._tick_rate = tick_rate
         self._size = max(4, round(WINDOW_S * tick_rate))
-        self._heard: dict[int, tuple[bytes, float]] = {}  # by stamp: the row, and when
-        self._told: dict[int, bytes] = {}  # the server's rows
-        self._findings: dict[int, HintResult] = {}
+        self._hints: dict[int, tuple[bytes, float]] = {}  # by stamp: the row, and when it came
+        self._server_rows: dict[int, bytes] = {}  # the server's rows, by stamp
+        self._results: dict[int, HintResult] = {}
         self._guess = layout.default
         self._misses: list[deque[bool]] = [deque(maxlen=CHANGES) for _ in layout.fields]
         self._missed_in_this_run: set[int] = set()
@@ -52,75 +56,78 @@ class Audit:
 
     @property
     def gain_s(self) -> float:
-        return sum(each.gain_s for each in self._findings.values()) / (len(self._findings) or 1)
+        return sum(each.gain_s for each in self._results.values()) / (len(self._results) or 1)
 
-    def hear(self, stamp: int, row: bytes, arrival: float) -> bool:
+    def excuse_until(self, stamp: float) -> None:
+        self._judged_from = stamp
+
+    def add_hint(self, stamp: int, row: bytes, arrival: float) -> bool:
         """Takes a hint, and returns whether it is new."""
-        if stamp in self._heard:
-            self.lied |= row != self._heard[stamp][0]
+        if stamp in self._hints:
+            self.lied |= row != self._hints[stamp][0]
             return False
-        self._heard[stamp] = row, arrival
-        self.lied |= row != self._told.get(stamp, row)
-        finding = self._findings.get(stamp)
-        if finding is not None and finding.fault is CloseCause.LOSSY:
-            finding.fault = CloseCause.SLOW
+        self._hints[stamp] = row, arrival
+        self.lied |= row != self._server_rows.get(stamp, row)
+        result = self._results.get(stamp)
+        if result is not None and result.fault is CloseCause.LOSSY:
+            result.fault = CloseCause.SLOW
         return True
 
-    def check(self, relayed: ReceivedInput, echoed_at: float) -> None:
-        """Takes the server's word on a stamp, whose tick's snapshot came at `echoed_at`."""
-        stamp, mark, row = relayed
-        hint, arrival = self._heard.get(stamp, (None, math.inf))
+    def add_server_copy(self, received: ReceivedInput, echoed_at: float) -> None:
+        """`echoed_at` is when the snapshot of the input's tick came, which a hint has to beat."""
+        stamp, mark, row = received
+        hint, arrival = self._hints.get(stamp, (None, math.inf))
         if mark is Mark.MISSING:
-            if hint is not None and stamp >= self.judged_from:
+            if hint is not None and stamp >= self._judged_from:
                 self._add(
                     stamp, HintResult(CloseCause.UNRELIABLE, 0.0, frozenset(), unchecked=True)
                 )
             return
-        self._told[stamp] = row
+        self._server_rows[stamp] = row
         self.lied |= hint is not None and hint != row
-        if stamp >= self.judged_from:
+        if stamp >= self._judged_from:
             gain_s = max(0.0, echoed_at - arrival)
             fault = _fault(hint is not None, mark, gain_s)
             self._add(stamp, HintResult(fault, 0.0 if fault else gain_s, self._changes_in(row)))
         self._guess = self._layout.reset(row, self._layout.once)
 
     def forget_before(self, stamp: float) -> None:
-        self._heard = {each: hint for each, hint in self._heard.items() if each >= stamp}
-        self._told = {each: row for each, row in self._told.items() if each >= stamp}
+        self._hints = {each: hint for each, hint in self._hints.items() if each >= stamp}
+        self._server_rows = {each: row for each, row in self._server_rows.items() if each >= stamp}
 
     def verdict(self) -> CloseCause | None:
         """Why to stop sharing for a while, if there is a reason."""
-        findings = list(self._findings.values())
-        faults = [each.fault for each in findings if each.fault is not None]
+        results = list(self._results.values())
+        faults = [each.fault for each in results if each.fault is not None]
         if not faults:
             return None
-        if self._withholds(findings):
+        if self._withholds(results):
             return CloseCause.WITHHELD
-        if self._goes_unchecked(findings):
+        if self._goes_unchecked(results):
             return CloseCause.UNRELIABLE
         if len(faults) <= MOST_USELESS * self._size:
             return None
         fault = statistics.mode(faults)
-        latest = findings[-math.ceil(SILENCE_S * self._tick_rate) :]
+        latest = results[-math.ceil(SILENCE_S * self._tick_rate) :]
         return (
             CloseCause.SILENT if all(each.fault is CloseCause.LOSSY for each in latest) else fault
         )
 
-    def _add(self, stamp: int, finding: HintResult) -> None:
-        self._findings[stamp] = finding
-        if len(self._findings) > self._size:
-            del self._findings[next(iter(self._findings))]
-        if finding.unchecked and not self._was_unchecked:
+    def _add(self, stamp: int, result: HintResult) -> None:
+        self._results[stamp] = result
+        if len(self._results) > self._size:
+            del self._results[next(iter(self._results))]
+        if result.unchecked and not self._was_unchecked:
             self._feints.append(stamp)
-        self._was_unchecked = finding.unchecked
-        # An outage takes many changes at one blow, and so counts as one miss.
-        missed = finding.fault is not None
+        self._was_unchecked = result.unchecked
+        # An outage loses many changes at once, and so counts as one miss.
+        missed = result.fault is not None
         if not missed:
             self._missed_in_this_run.clear()
-        for field in finding.changed - self._missed_in_this_run:
+        for field in result.changed - self._missed_in_this_run:
             self._misses[field].append(missed)
         if missed:
-            self._missed_in_this_run |= finding.changed
+            self._missed_in_this_run |= result.changed
 
     def _changes_in(self, row: bytes) -> frozenset[int]:
         if row == self._guess:
@@ -132,23 +139,23 @@ class Audit:
             if words[span.start : span.stop] != guessed[span.start : span.stop]
         )
 
-    def _withholds(self, findings: list[HintResult]) -> bool:
+    def _withholds(self, results: list[HintResult]) -> bool:
         for field, misses in enumerate(self._misses):
             if sum(misses) > MOST_MISSED:
-                others = [each.fault is not None for each in findings if field not in each.changed]
+                others = [each.fault is not None for each in results if field not in each.changed]
                 if sum(others) < CHANCE_MISSES * len(others):
                     return True
         return False
 
-    def _goes_unchecked(self, findings: list[HintResult]) -> bool:
+    def _goes_unchecked(self, results: list[HintResult]) -> bool:
         feints = self._feints
         if len(feints) == FEINTS and feints[-1] - feints[0] < FEINTS_WITHIN_S * self._tick_rate:
             return True
-        return sum(each.unchecked for each in findings) > MOST_UNCHECKED * self._size
+        return sum(each.unchecked for each in results) > MOST_UNCHECKED * self._size
 
 
-def _fault(heard: bool, mark: Mark, gain_s: float) -> CloseCause | None:
-    if not heard:
+def _fault(was_hinted: bool, mark: Mark, gain_s: float) -> CloseCause | None:
+    if not was_hinted:
         return CloseCause.LOSSY
     if mark is Mark.LATE:
         return CloseCause.UNRELIABLE

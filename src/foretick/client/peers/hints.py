@@ -51,7 +51,7 @@ class Hints:
 
 
 class HintedInputs:
-    """One peer's inputs, for the ticks after a snapshot."""
+    """One peer's predicted inputs, for the ticks after a snapshot."""
 
     def __init__(self, layout: Layout, player_id: int, tick_rate: float) -> None:
         self.place = 0  # of its row among the inputs

@@ -24,7 +24,7 @@ class Peer:
     """How much sooner than from the server its inputs have been heard of late."""
 
 
-# As the client that found it says it, and as the other does.
+# For each cause: the words of the client that found it, and those of the other client.
 _REASONS = {
     CloseCause.LIED: ("it lied about an input", "it no longer trusts you"),
     CloseCause.SILENT: ("it does not share back", "it hears nothing from you"),

@@ -1,13 +1,12 @@
 import cython
 
 cimport foretick.world.native as native
+cimport foretick.world.spatial.positions as positions
 from foretick.world.spatial.spatial_hash cimport SpatialHash
-from foretick.world.spatial.positions cimport Locator
+from foretick.world.spatial.positions cimport Locator, Speeds
 from foretick.world.native cimport word, words_t
-from foretick.world.spatial.positions cimport Speeds
 
 cdef Py_ssize_t _ENTITIES, _INPUTS, _PLAYER_COUNTERS
-cdef word _BY_ENTITY
 
 
 @cython.final
@@ -43,14 +42,14 @@ cdef class LocatedEvent:
 
 @cython.final
 cdef class WorldIndex:
-    cdef readonly object game, world
+    cdef readonly object game, world, store
     cdef readonly list layouts, shared, masks, speeds
-    cdef readonly list tables, news, rows, unranged
+    cdef readonly list tables, events, rows, unranged
     cdef readonly double radius, top_speed
-    cdef readonly bint ranged, tests, own_viewpoint, hides, all_shared
+    cdef readonly bint ranged, has_can_see, has_viewpoint, hides, all_shared
     cdef readonly word tick
     cdef SpatialHash grid
-    cdef dict holdings, _tables_by_type
+    cdef dict owned, _tables_by_type
     cdef word[::1] starts, table_of, companions
     cdef bint _indexed
     cdef list _public
@@ -65,13 +64,13 @@ cdef class WorldIndex:
         owner=word,
     )
     cdef _index_entities(self, Py_ssize_t table)
-    @cython.locals(holdings=OwnedRows, rank=int)
-    cdef _hold(self, word owner, Py_ssize_t number, bint positioned)
-    @cython.locals(number=Py_ssize_t, holdings=OwnedRows, avatar=Py_ssize_t)
+    @cython.locals(owned=OwnedRows, rank=int)
+    cdef _add_owned(self, word owner, Py_ssize_t number, bint positioned)
+    @cython.locals(number=Py_ssize_t, owned=OwnedRows, avatar=Py_ssize_t)
     cdef _index_players(self, Py_ssize_t table, Py_ssize_t which)
-    @cython.locals(holdings=OwnedRows)
-    cdef OwnedRows holdings_of(self, player_id)
-    @cython.locals(news=LocatedEvent, table=Py_ssize_t, place=Py_ssize_t)
-    cdef LocatedEvent _news_of(self, event)
+    @cython.locals(owned=OwnedRows)
+    cdef OwnedRows owned_by(self, player_id)
+    @cython.locals(located=LocatedEvent, table=Py_ssize_t, place=Py_ssize_t)
+    cdef LocatedEvent _locate_event(self, event)
     @cython.locals(row=bytes, mask=PrivateMask)
     cdef bytes public_row(self, Py_ssize_t number)

@@ -1,6 +1,6 @@
-"""One tick's world, indexed once so that each client's share of it is cheap to find.
+"""One tick's world, indexed once so that `interest` can find each client's part of it cheaply.
 
-The rows of all tables are numbered in one run. A table that everyone gets as it is stays `shared`.
+The rows of all tables are numbered in one run. A table is `shared` if every client gets all of it.
 """
 
 from __future__ import annotations
@@ -10,18 +10,18 @@ from array import array
 from typing import Any
 
 from foretick.model.game import Game, overrides
-from foretick.world import ids, native
+from foretick.world import native
 from foretick.world.layout import Layout
-from foretick.world.schema import Schema
-from foretick.world.spatial.positions import Speeds, coordinates
+from foretick.world.spatial import positions
+from foretick.world.spatial.positions import Speeds, coordinates, position_of
 from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, Rows, State
+from foretick.world.store import Store
 from foretick.world.world import Emitted, World
 
 _ENTITIES = ENTITIES
 _INPUTS = INPUTS
 _PLAYER_COUNTERS = PLAYER_COUNTERS
-_BY_ENTITY = ids.BY_ENTITY
 
 
 def hides_entities(game: Game[Any]) -> bool:
@@ -29,12 +29,12 @@ def hides_entities(game: Game[Any]) -> bool:
 
 
 class OwnedRows:
-    """One player's rows, by number."""
+    """The numbers of one player's rows, and of the entity that stands for them: their avatar."""
 
     def __init__(self) -> None:
         self.rows: list[int] = []
-        self.avatar = -1  # their first entity with a position, or else their first
-        self.rank = 0
+        self.avatar = -1
+        self.rank = 0  # the avatar's `avatar_rank`
 
 
 class PrivateMask:
@@ -57,29 +57,34 @@ class PrivateMask:
 
 
 class LocatedEvent:
-    """An event, and where it came from."""
+    """An event and its source, by which `Interest` decides who gets it."""
 
     def __init__(self, event: Emitted, tick: int) -> None:
         self.event = event
         self.to = event.to
         self.confirmed = event.confirmed
         self.dated = tick, event.number, event.row  # as a snapshot carries it
-        self.table = -1  # of the source, or -1 if nothing hides it
-        self.number = -1  # of the source, or -1 if it has left the world; then the rest are set
+        self.table = -1  # the source's, or -1 if nothing can hide the source
+        self.number = -1  # the source's row, or -1 if it was removed in this tick
+        # A source that was removed has no row, so these describe it.
         self.id = self.owner = 0
         self.ranged = False
         self.x = self.y = self.z = 0.0
 
 
 class WorldIndex:
-    def __init__(self, game: Game[Any], schema: Schema, world: World[Any]) -> None:
+    """Where each row is, who owns it, and which of the game's rules could hide it."""
+
+    def __init__(self, game: Game[Any], world: World[Any], store: Store) -> None:
+        schema = store.schema
         self.game = game
         self.world = world
+        self.store = store
         self.layouts = schema.tables
         self.radius = game.view_distance
         self.ranged = game.view_distance < math.inf
-        self.tests = overrides(game, "can_see")
-        self.own_viewpoint = overrides(game, "viewpoint")
+        self.has_can_see = overrides(game, "can_see")
+        self.has_viewpoint = overrides(game, "viewpoint")
         self.hides = hides_entities(game)
         self.shared = [self._is_shared(table) for table in range(len(self.layouts))]
         self.masks = [PrivateMask(layout) for layout in self.layouts]
@@ -89,13 +94,14 @@ class WorldIndex:
         self.top_speed = 0.0
         self.tick = 0
         self.tables: list[Rows] = []
-        self.news: list[LocatedEvent] = []
+        self.events: list[LocatedEvent] = []
         self.rows: Rows = []
-        self.unranged: list[int] = []  # entities that skip the radius, and that something hides
-        self.holdings: dict[int, OwnedRows] = {}
+        self.unranged: list[int] = []  # rows that may be hidden, but not by distance
+        self.owned: dict[int, OwnedRows] = {}
         self.starts = array("q", [0]) * (len(self.layouts) + 1)
         self.table_of = array("q", [0])
-        self.companions = array("q", [0, 0])  # for an avatar, its player's input and tally; else -1
+        # Two for each row: for an avatar, the numbers of its player's input and counters, else -1.
+        self.companions = array("q", [0, 0])
         self._indexed = False
         self._public: list[bytes | None] = []
         self._tables_by_type = {schema.tables[table].cls: table for table in schema.entity_tables}
@@ -104,14 +110,14 @@ class WorldIndex:
         layout = self.layouts[table]
         if table < _ENTITIES:
             return not layout.private and not (self.hides and table in (_INPUTS, _PLAYER_COUNTERS))
-        return not (layout.private or self.tests or (self.ranged and layout.position))
+        return not (layout.private or self.has_can_see or (self.ranged and layout.position))
 
     def update(self, state: State, events: list[Emitted]) -> None:
         self.tick, self.tables = state.tick, state.tables
         self._indexed = False
         if not self.all_shared:
             self.build()
-        self.news = [self._news_of(event) for event in events]
+        self.events = [self._locate_event(event) for event in events]
 
     def build(self) -> None:
         """A world that hides nothing needs this only when it does not fit someone's budget."""
@@ -119,7 +125,7 @@ class WorldIndex:
             return
         self._indexed = True
         self._number_rows()
-        self.holdings, self.unranged = {}, []
+        self.owned, self.unranged = {}, []
         self.top_speed = 0.0
         self.grid.clear(len(self.rows), self.radius if self.ranged else 1.0)
         for table in range(_ENTITIES, len(self.tables)):
@@ -158,47 +164,47 @@ class WorldIndex:
                 self.unranged.append(number)
             owner = locator.owner(row)
             if owner:
-                self._hold(owner, number, locator.axes > 0)
+                self._add_owned(owner, number, locator.axes > 0)
 
-    def _hold(self, owner: int, number: int, positioned: bool) -> None:
-        holdings = self.holdings_of(owner)
-        holdings.rows.append(number)
-        rank = 1 + 2 * positioned + (native.row_id(self.rows[number]) & _BY_ENTITY == 0)
-        if rank > holdings.rank:
-            holdings.avatar, holdings.rank = number, rank
+    def _add_owned(self, owner: int, number: int, positioned: bool) -> None:
+        owned = self.owned_by(owner)
+        owned.rows.append(number)
+        rank = positions.avatar_rank(native.row_id(self.rows[number]), positioned)
+        if rank > owned.rank:
+            owned.avatar, owned.rank = number, rank
 
     def _index_players(self, table: int, which: int) -> None:
-        """A player's input and tally go to those who can see their avatar."""
+        """A player's input and counters go to those who can see their avatar."""
         for number in range(self.starts[table], self.starts[table + 1]):
-            holdings = self.holdings_of(native.row_id(self.rows[number]))
-            holdings.rows.append(number)
-            avatar = holdings.avatar
+            owned = self.owned_by(native.row_id(self.rows[number]))
+            owned.rows.append(number)
+            avatar = owned.avatar
             if not self.hides or (avatar >= 0 and self.shared[self.table_of[avatar]]):
                 self.unranged.append(number)
             elif avatar >= 0:
                 self.companions[2 * avatar + which] = number
 
-    def holdings_of(self, player_id: int) -> OwnedRows:
-        holdings = self.holdings.get(player_id)
-        if holdings is None:
-            holdings = self.holdings[player_id] = OwnedRows()
-        return holdings
+    def owned_by(self, player_id: int) -> OwnedRows:
+        owned = self.owned.get(player_id)
+        if owned is None:
+            owned = self.owned[player_id] = OwnedRows()
+        return owned
 
-    def _news_of(self, event: Emitted) -> LocatedEvent:
-        news, source = LocatedEvent(event, self.tick), event.source
+    def _locate_event(self, event: Emitted) -> LocatedEvent:
+        located, source = LocatedEvent(event, self.tick), event.source
         table = -1 if source is None else self._tables_by_type.get(type(source), -1)
         if source is None or table < 0 or self.shared[table] or not self.hides:
-            return news
-        news.table, news.id = table, source.id
+            return located
+        located.table, located.id = table, source.id
         place = native.place_of(self.tables[table], source.id)
         if place >= 0:
-            news.number = self.starts[table] + place
-            return news
-        news.owner = 0 if source.owner is None else source.owner.id
+            located.number = self.starts[table] + place
+            return located
+        located.owner = 0 if source.owner is None else source.owner.id
         if self.ranged and self.layouts[table].position:
-            news.ranged = True
-            news.x, news.y, news.z = coordinates(self.world._position(source))
-        return news
+            located.ranged = True
+            located.x, located.y, located.z = coordinates(position_of(source))
+        return located
 
     def public_row(self, number: int) -> bytes:
         """The row as those who do not own it get it."""

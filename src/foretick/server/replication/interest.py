@@ -1,8 +1,10 @@
-"""What one client is told about.
+"""Interest management: decides what one client may see (visibility), and so what it is sent.
 
-An entity comes into sight when it, or the viewer, could cover the gap to `view_distance` within
-the client's lead. It stays in sight somewhat further out, so it does not flicker at the edge. What
-is out of sight never reaches the encoder: not the entity, its owner's input, or its events.
+A client sees what it owns, and of the rest what is within `view_distance` and passes the game's
+`can_see`. An entity comes into sight early, when it or the viewer could cover the gap to
+`view_distance` within the client's lead. It stays in sight somewhat further out, so it does not
+flicker at the edge. What is out of sight never reaches the encoder: not the entity, its owner's
+input, or its events. Nor do the private fields of other players.
 """
 
 from __future__ import annotations
@@ -15,59 +17,61 @@ from foretick.world import native
 from foretick.world.spatial.positions import coordinates
 from foretick.world.state import ENTITIES, Rows
 
-_ENTER = 1.02  # times `view_distance`
-_STAY = 1.12
-_MAX_REACH = 4.0
-_SPEED_FADE = 0.9995
+_ENTER = 1.02  # an entity comes into sight at this many times the range
+_STAY = 1.12  # and leaves it at this many
+_MAX_REACH = 4.0  # no speed or lead widens sight beyond this many times `view_distance`
+_SPEED_FADE = 0.9995  # the viewer's top speed is forgotten slowly
 _ENTITIES = ENTITIES
 
 
 class Interest:
+    """The rows and events of this tick that one client may see."""
+
     def __init__(self, player: Player) -> None:
         self.player = player
         self.x = self.y = self.z = 0.0
         self.placed = False  # whether there has been a viewpoint
         self.tables: list[Rows] = []
-        self.news: list[LocatedEvent] = []
+        self.events: list[LocatedEvent] = []
         self._speed = self._last_speed = 0.0
         self._placed_at = 0
         self._reach = 0.0  # how far the viewer may go within the lead
         self._player_id = player.id
-        self._before: list[Rows] = []
+        self._seen_before: list[Rows] = []
         self._marks = array("q", [0])  # a bit for each row in sight, 32 to a word
 
-    def look(self, index: WorldIndex, lead_ticks: float) -> None:
-        """Sets `tables` and `news` for this tick."""
+    def update(self, index: WorldIndex, lead_ticks: float) -> None:
+        """Sets `tables` and `events` for this tick."""
         if index.all_shared:
             self.tables = index.tables
         else:
             self._clear_marks(len(index.rows))
-            holdings = index.holdings_of(self._player_id)
-            for number in holdings.rows:
+            owned = index.owned_by(self._player_id)
+            for number in owned.rows:
                 self._mark(number)
             for number in index.unranged:
-                self._consider(index, number)
+                self._mark_if_visible(index, number)
             if index.ranged:
-                self._follow_viewpoint(index, holdings.avatar)
+                self._follow_viewpoint(index, owned.avatar)
                 if self.placed:
-                    self._look_around(index, lead_ticks)
+                    self._mark_in_range(index, lead_ticks)
             self.tables = [self._collect(index, table) for table in range(len(index.tables))]
             native.untrack(self.tables)
-            self._reveal_own(index, holdings.rows)
-        if index.news or self.news:
-            self.news = [news for news in index.news if self._hears(index, news)]
+            self._reveal_own(index, owned.rows)
+        if index.events or self.events:
+            self.events = [located for located in index.events if self._gets_event(index, located)]
 
-    def forget(self) -> None:
+    def forget_viewpoint(self) -> None:
         """A viewpoint in one world means nothing in the next."""
         self.placed, self._speed, self._reach = False, 0.0, 0.0
 
     def locate(self, index: WorldIndex) -> None:
-        """Finds the viewpoint in a game that has no `view_distance`."""
+        """Finds the viewpoint for `priority`, in a game that has no `view_distance`."""
         index.build()
-        holdings = index.holdings_of(self._player_id)
-        self._follow_viewpoint(index, holdings.avatar)
+        owned = index.owned_by(self._player_id)
+        self._follow_viewpoint(index, owned.avatar)
 
-    def _ask_the_game(self, index: WorldIndex) -> None:
+    def _ask_for_viewpoint(self, index: WorldIndex) -> None:
         viewpoint = index.game.viewpoint(index.world, self.player)
         if viewpoint is not None:
             x, y, z = coordinates(viewpoint)
@@ -75,27 +79,27 @@ class Interest:
 
     def _follow_viewpoint(self, index: WorldIndex, avatar: int) -> None:
         self._speed *= _SPEED_FADE
-        if index.own_viewpoint:
-            self._ask_the_game(index)
+        if index.has_viewpoint:
+            self._ask_for_viewpoint(index)
         if avatar >= 0:
             speeds = index.speeds[index.table_of[avatar]]
             self._speed = max(self._speed, speeds.peak)
             locator = speeds.locator
-            if locator.axes and not index.own_viewpoint:
+            if locator.axes and not index.has_viewpoint:
                 locator.read(index.rows[avatar])
                 self._move_to(index, locator.x, locator.y, locator.z)
 
     def _move_to(self, index: WorldIndex, x: float, y: float, z: float) -> None:
-        if self.placed and index.own_viewpoint and index.tick > self._placed_at:
-            speed = native.length(x - self.x, y - self.y, z - self.z) / (
-                index.tick - self._placed_at
-            )
-            self._speed = max(self._speed, min(speed, self._last_speed))  # one leap is no speed
+        if self.placed and index.has_viewpoint and index.tick > self._placed_at:
+            ticks = index.tick - self._placed_at
+            speed = native.length(x - self.x, y - self.y, z - self.z) / ticks
+            # A speed counts only if it was kept twice running, so a teleport is not taken for one.
+            self._speed = max(self._speed, min(speed, self._last_speed))
             self._last_speed = speed
         self.x, self.y, self.z = x, y, z
         self.placed, self._placed_at = True, index.tick
 
-    def _look_around(self, index: WorldIndex, lead_ticks: float) -> None:
+    def _mark_in_range(self, index: WorldIndex, lead_ticks: float) -> None:
         self._reach = min(self._speed * lead_ticks, index.radius * _MAX_REACH / 2)
         furthest = _STAY * (index.radius + self._reach + index.top_speed * lead_ticks)
         furthest = min(furthest, _MAX_REACH * index.radius)
@@ -109,13 +113,18 @@ class Interest:
             enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
             if distance <= min(enter, furthest_entry) or (
                 distance <= _STAY * (within + speeds.peak * lead_ticks)
-                and _holds(self._before, table, native.row_id(index.rows[number]))
+                and _contains(self._seen_before, table, native.row_id(index.rows[number]))
             ):
-                self._consider(index, number)
+                self._mark_if_visible(index, number)
 
-    def _consider(self, index: WorldIndex, number: int) -> None:
-        if index.tests and index.table_of[number] >= _ENTITIES and not self._is_marked(number):
-            entity = index.world._store.by_id[native.row_id(index.rows[number])]
+    def _mark_if_visible(self, index: WorldIndex, number: int) -> None:
+        """Marks a row that is in range, unless `can_see` hides it. An avatar brings its input."""
+        if (
+            index.has_can_see
+            and index.table_of[number] >= _ENTITIES
+            and not self._is_marked(number)
+        ):
+            entity = index.store.by_id[native.row_id(index.rows[number])]
             if not index.game.can_see(index.world, self.player, entity):
                 return
         self._mark(number)
@@ -149,27 +158,27 @@ class Interest:
         mask = index.masks[table]
         return mask.count > 0
 
-    def _hears(self, index: WorldIndex, news: LocatedEvent) -> bool:
-        if news.to is not None:
-            return self.player in news.to
-        if news.table < 0:
+    def _gets_event(self, index: WorldIndex, located: LocatedEvent) -> bool:
+        if located.to is not None:
+            return self.player in located.to
+        if located.table < 0:
             return True
-        if news.number >= 0:
-            return self._is_marked(news.number)
-        return news.owner == self._player_id or self._would_see(index, news)
+        if located.number >= 0:
+            return self._is_marked(located.number)
+        return located.owner == self._player_id or self._sees_removed_source(index, located)
 
-    def _would_see(self, index: WorldIndex, news: LocatedEvent) -> bool:
+    def _sees_removed_source(self, index: WorldIndex, located: LocatedEvent) -> bool:
         """Judges a source that left the world in this tick, such as a rocket that burst."""
-        if news.ranged:
-            distance = native.length(news.x - self.x, news.y - self.y, news.z - self.z)
+        if located.ranged:
+            distance = native.length(located.x - self.x, located.y - self.y, located.z - self.z)
             in_range = self.placed and distance <= _ENTER * (index.radius + self._reach)
-            if not (in_range or _holds(self._before, news.table, news.id)):
+            if not (in_range or _contains(self._seen_before, located.table, located.id)):
                 return False
-        source = news.event.source if index.tests else None
+        source = located.event.source if index.has_can_see else None
         return source is None or bool(index.game.can_see(index.world, self.player, source))
 
     def _clear_marks(self, count: int) -> None:
-        self._before = self.tables
+        self._seen_before = self.tables
         if len(self._marks) <= count >> 5:
             self._marks = array("q", [0]) * ((count >> 4) + 1)
         for place in range((count >> 5) + 1):
@@ -182,5 +191,5 @@ class Interest:
         return self._marks[number >> 5] & native.bit(number & 31) != 0
 
 
-def _holds(tables: list[Rows], table: int, id: int) -> bool:
+def _contains(tables: list[Rows], table: int, id: int) -> bool:
     return table < len(tables) and native.place_of(tables[table], id) >= 0

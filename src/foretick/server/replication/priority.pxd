@@ -3,8 +3,7 @@ import cython
 cimport foretick.wire.snapshot as snapshots
 cimport foretick.world.native as native
 from foretick.server.replication.interest cimport Interest
-from foretick.wire.baseline cimport Baseline
-from foretick.wire.baseline cimport Entry, BaselineTable
+from foretick.wire.baseline cimport Baseline, BaselineTable, Entry
 from foretick.wire.bits cimport Writer
 from foretick.wire.codebook cimport Codebook
 from foretick.wire.snapshot cimport Snapshot
@@ -12,7 +11,7 @@ from foretick.world.native cimport word
 from foretick.world.spatial.positions cimport Locator
 
 cdef double _KEY_BITS
-cdef word _NEWCOMER_HASTE
+cdef word _NEW_ROW_HASTE
 
 
 @cython.final
@@ -20,7 +19,7 @@ cdef word _NEWCOMER_HASTE
 cdef class Candidate:
     cdef double bits, distance
     cdef word waited
-    cdef bint own, free, granted
+    cdef bint own, cheap, chosen
 
 
 @cython.final
@@ -31,28 +30,28 @@ cdef class TableCandidates:
     cdef word _player_id, _head_start, _in_flight_ticks
     cdef object _tick
     cdef dict _sent_at, _nearest
-    cdef list _ids, _rows, _candidates, _since, _found, _runs
+    cdef list _ids, _rows, _candidates, _last_sent, _found, _runs
 
-    @cython.locals(place=Py_ssize_t, entry=Entry, context=bint, row=bytes)
+    @cython.locals(place=Py_ssize_t, entry=Entry, moving=bint, row=bytes)
     cdef list gather(
-        self, BaselineTable known, list rows, dict costs, since, tick, Interest interest, dict nearest
+        self, BaselineTable base_table, list rows, dict costs, base_tick, tick, Interest interest, dict nearest
     )
     @cython.locals(rows=list, sent_at=dict, partial=bint, place=Py_ssize_t, candidate=Candidate)
-    cdef list settle(self, set gone)
+    cdef list take_chosen(self, set gone)
     @cython.locals(candidate=Candidate)
-    cdef _add_fresh(self, bytes row, dict costs)
+    cdef _add_new(self, bytes row, dict costs)
     @cython.locals(candidate=Candidate)
-    cdef _add_known(self, bytes row, bytes sent, double bits, bint context)
+    cdef _add_kept(self, bytes row, bytes sent, double bits, bint moving)
     @cython.locals(candidate=Candidate)
     cdef Candidate _new_candidate(self, bytes row, double bits)
     @cython.locals(id=object, distance=double)
-    cdef _join(self, Candidate candidate, bytes row, bytes sent, unless_known)
+    cdef _attach(self, Candidate candidate, bytes row, bytes sent, default_sent_at)
     cdef word _owner(self, bytes row) except? -1
     @cython.locals(interest=Interest, owner=word, distance=double)
     cdef double _distance(self, bytes row) except -1
 
 
-cdef double _NEAREST, _LEAST_SHARE, _FREE_SHARE
+cdef double _NEAREST, _LEAST_SHARE, _CHEAP_SHARE
 
 
 @cython.final
@@ -66,16 +65,16 @@ cdef class PriorityAccumulator:
     )
     @cython.locals(candidates=list, each=TableCandidates)
     cdef list _gather(
-        self, Writer out, Snapshot snapshot, Baseline base, Codebook codebook, Interest interest
+        self, Snapshot snapshot, Baseline base, Codebook codebook, Interest interest
     )
     @cython.locals(each=TableCandidates)
-    cdef _leave_out(self, Snapshot snapshot, list tables)
+    cdef _defer_unchosen(self, Snapshot snapshot, list tables)
 
 
 cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
 
-@cython.locals(free=list, candidate=Candidate, bits=double)
-cdef double _grant_the_free(list candidates, double room) except -1
+@cython.locals(cheap=list, candidate=Candidate, bits=double)
+cdef double _choose_cheap(list candidates, double room) except -1
 
-@cython.locals(total=double, candidate=Candidate, mean=double, weakness=list, spent=double)
-cdef double _grant(list candidates, double room) except -1
+@cython.locals(total=double, candidate=Candidate, mean=double, inverse_priority=list, spent=double)
+cdef double _choose_by_priority(list candidates, double room) except -1

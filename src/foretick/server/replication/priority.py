@@ -1,12 +1,22 @@
-"""Chooses what goes into a snapshot when the world does not fit.
+"""The byte budget: chooses which rows go into a snapshot when not all fit. The rest are deferred.
 
-Near and long-unsent rows go first, and the strongest claim always goes, so nothing starves. A
-player's own rows come before all others and may overdraw the byte rate, up to `MAX_OWN_BYTES`.
+Each row that has changed, is new or was removed is a *candidate*. Its priority grows for as long as
+it waits, and the faster the nearer it is to the viewer:
 
-What each row would take of a snapshot, and how strong its claim to go is.
+    priority = ticks waited / (0.1 + distance / the candidates' mean distance)
 
-A claim grows for as long as it waits, and the faster the nearer the row is. A removal is a claim
-too. Rows that are as the client expects cost only their run, so a whole run makes one claim.
+Say that there is room for 100 bits, and that three rows take 40 bits each:
+
+    row   distance   waited   priority
+    A     10         1        1 / (0.1 + 10 / 100)  = 5.0
+    B     100        2        2 / (0.1 + 100 / 100) = 1.8
+    C     190        6        6 / (0.1 + 190 / 100) = 3.0
+
+A and C go. B is deferred, and a tick later it has 3 / 1.1 = 2.7 against C's 1 / 2.0 = 0.5, so it
+goes in C's place. The first in line always goes, even if it does not fit, so nothing starves.
+
+A player's own rows come before all others and may overdraw the byte rate, up to `MAX_OWN_BYTES`.
+Rows that are as the client expects cost only their run, so a whole run is one candidate.
 """
 
 from __future__ import annotations
@@ -23,127 +33,131 @@ from foretick.world.spatial.positions import Locator
 from foretick.world.state import ENTITIES, INPUTS, ROOT, Rows
 
 _KEY_BITS = 8.0  # about what it takes to remove a row, or to start a run
-# The client cannot predict what it has never had, so that has a head start, and gains faster.
-_NEWCOMER_S = 0.5
-_NEWCOMER_HASTE = 4
+# A client cannot predict a row that it has never had. So a new row starts as if it had waited
+# this long, and its waiting counts this many times over.
+_NEW_ROW_WAITED_S = 0.5
+_NEW_ROW_HASTE = 4
 
 MAX_OWN_BYTES = 36_000  # thirty packets, which all have to arrive
 
-_NEAREST = 0.1  # the nearest row's claim grows 11 times as fast as one at the mean distance
-_LEAST_SHARE = 0.3  # of a snapshot is kept for others' rows, whatever else is in it
-_FREE_SHARE = 0.25  # removals and expected rows go without waiting while they take no more
+_NEAREST = 0.1  # the nearest row's priority grows 11 times as fast as one at the mean distance
+_LEAST_SHARE = 0.3  # this share of a snapshot is kept for others' rows, whatever else is in it
+_CHEAP_SHARE = 0.25  # cheap candidates skip the line if they all fit in this share of the room
 
 
 class Candidate:
+    """A row, a removal or a run of unchanged rows, which is sent or deferred as one."""
+
     bits: float
     distance: float
     waited: int  # in ticks
     own: bool
-    free: bool  # nearly: a removal, or a run of rows that are as expected
-    granted: bool
+    cheap: bool  # a removal, or a run of rows that are as expected
+    chosen: bool
 
 
 class TableCandidates:
-    """One client's claims on one table."""
+    """Finds one table's candidates for one client, and remembers when each row last went."""
 
     def __init__(self, table: int, layout: Layout, player_id: int, tick_rate: float) -> None:
         self._locator = Locator(layout)
         self._is_entities, self._is_inputs = table >= ENTITIES, table == INPUTS
         self._player_id = player_id
-        self._head_start = round(_NEWCOMER_S * tick_rate)
-        self._sent_at: dict[int, int] = {}  # the tick, by id
+        self._head_start = round(_NEW_ROW_WAITED_S * tick_rate)
+        self._sent_at: dict[int, int] = {}  # the tick at which each row last went, by id
         self._ids: list[int] = []  # of the rows and the removals, in order
         self._rows: list[bytes | None] = []
         self._candidates: list[Candidate] = []
-        self._since: list[int] = []
+        self._last_sent: list[int] = []
 
     def gather(
         self,
-        known: BaselineTable,
+        base_table: BaselineTable,
         rows: Rows,
         costs: dict[int, int],
-        since: int,
+        base_tick: int,
         tick: int,
         interest: Interest,
         nearest: dict[int, float],
     ) -> list[Candidate]:
-        """`since` is the baseline's tick. Entities put in `nearest` each owner's least distance."""
+        """`costs` has the bits of each row that changed, by id.
+
+        Entities put in `nearest` the distance of each owner's nearest, which their input then uses.
+        """
         self._tick, self._interest, self._nearest = tick, interest, nearest
-        self._in_flight_ticks = min(tick - since, self._head_start - 1)
+        self._in_flight_ticks = min(tick - base_tick, self._head_start - 1)
         self._found: list[Candidate] = []
-        self._runs: list[Candidate | None] = [
-            None,
-            None,
-        ]  # the codec keeps resting and moving apart
+        # The open run of resting rows, and that of moving ones: the codec keeps them apart.
+        self._runs: list[Candidate | None] = [None, None]
         place = 0
-        for entry in known.entries:
+        for entry in base_table.entries:
             while place < len(rows) and native.row_id(rows[place]) < entry.id:
-                self._add_fresh(rows[place], costs)
+                self._add_new(rows[place], costs)
                 place += 1
-            context = entry.earlier is not None
+            moving = entry.earlier is not None
             if place < len(rows) and native.row_id(rows[place]) == entry.id:
-                self._add_known(rows[place], rows[place], costs.get(entry.id, 0), context)
+                self._add_kept(rows[place], rows[place], costs.get(entry.id, 0), moving)
                 place += 1
             else:
-                self._add_known(entry.row, None, _KEY_BITS, context)
+                self._add_kept(entry.row, None, _KEY_BITS, moving)
         for row in rows[place:]:
-            self._add_fresh(row, costs)
+            self._add_new(row, costs)
         return self._found
 
-    def settle(self, gone: set[int]) -> Rows | None:
-        """The rows that were granted, or `None` if all were. `gone` takes the granted removals."""
+    def take_chosen(self, gone: set[int]) -> Rows | None:
+        """The rows that were chosen, or `None` if all were. `gone` takes the chosen removals."""
         rows, sent_at, partial = [], {}, False
         for place in range(len(self._ids)):
             id, row, candidate = self._ids[place], self._rows[place], self._candidates[place]
-            sent_at[id] = self._tick if candidate.granted else self._since[place]
-            if not candidate.granted:
+            sent_at[id] = self._tick if candidate.chosen else self._last_sent[place]
+            if not candidate.chosen:
                 partial = True
             elif row is None:
                 gone.add(id)
             else:
                 rows.append(row)
         self._sent_at = sent_at
-        self._ids, self._rows, self._candidates, self._since = [], [], [], []
+        self._ids, self._rows, self._candidates, self._last_sent = [], [], [], []
         return rows if partial else None
 
-    def _add_fresh(self, row: bytes, costs: dict[int, int]) -> None:
+    def _add_new(self, row: bytes, costs: dict[int, int]) -> None:
         candidate = self._new_candidate(row, costs[native.row_id(row)] + _KEY_BITS)
-        self._join(candidate, row, row, self._tick - self._head_start)
+        self._attach(candidate, row, row, self._tick - self._head_start)
         if candidate.waited > self._in_flight_ticks:
-            candidate.waited *= _NEWCOMER_HASTE
+            candidate.waited *= _NEW_ROW_HASTE
 
-    def _add_known(self, row: bytes, sent: bytes | None, bits: float, context: bool) -> None:
-        candidate = self._runs[context]
+    def _add_kept(self, row: bytes, sent: bytes | None, bits: float, moving: bool) -> None:
+        candidate = self._runs[moving]
         if bits or self._owner(row) == self._player_id:
             candidate = self._new_candidate(row, bits + _KEY_BITS if bits else 0.0)
-            candidate.free = sent is None and not candidate.own
-            self._runs[context] = None
+            candidate.cheap = sent is None and not candidate.own
+            self._runs[moving] = None
         elif candidate is None:
-            candidate = self._runs[context] = self._new_candidate(row, 2 * _KEY_BITS)
-            candidate.free = True
-        self._join(candidate, row, sent, self._tick - 1)
+            candidate = self._runs[moving] = self._new_candidate(row, 2 * _KEY_BITS)
+            candidate.cheap = True
+        self._attach(candidate, row, sent, self._tick - 1)
 
     def _new_candidate(self, row: bytes, bits: float) -> Candidate:
         candidate = Candidate.__new__(Candidate)
         candidate.bits, candidate.distance, candidate.waited = bits, -1.0, 0
         candidate.own = self._owner(row) == self._player_id
-        candidate.free = candidate.granted = False
+        candidate.cheap = candidate.chosen = False
         self._found.append(candidate)
         return candidate
 
-    def _join(
-        self, candidate: Candidate, row: bytes, sent: bytes | None, unless_known: int
+    def _attach(
+        self, candidate: Candidate, row: bytes, sent: bytes | None, default_sent_at: int
     ) -> None:
         id = native.row_id(row)
-        since = self._sent_at.get(id, unless_known)
+        sent_at = self._sent_at.get(id, default_sent_at)
         distance = self._distance(row)
-        candidate.waited = max(candidate.waited, self._tick - since)
+        candidate.waited = max(candidate.waited, self._tick - sent_at)
         if not 0 <= candidate.distance < distance:
             candidate.distance = distance
         self._ids.append(id)
         self._rows.append(sent)
         self._candidates.append(candidate)
-        self._since.append(since)
+        self._last_sent.append(sent_at)
 
     def _owner(self, row: bytes) -> int:
         return self._locator.owner(row) if self._is_entities else native.row_id(row)
@@ -161,12 +175,14 @@ class TableCandidates:
 
 
 class PriorityAccumulator:
+    """Cuts one client's snapshots down to its byte budget, taking the rows in turns."""
+
     def __init__(self, codebook: Codebook, player_id: int, tick_rate: float) -> None:
         self._tables = [
             TableCandidates(table, codec.fresh.layout, player_id, tick_rate)
             for table, codec in enumerate(codebook.tables)
         ]
-        self._markup = 1.0  # rows cost more apart than together: real bits over planned
+        self._markup = 1.0  # real bits over planned ones, as rows cost more apart than together
 
     def fit(
         self,
@@ -178,18 +194,20 @@ class PriorityAccumulator:
     ) -> bytes:
         """Defers rows until the snapshot takes about `size` bytes, and returns those."""
         out = Writer()
-        candidates = self._gather(out, snapshot, base, codebook, interest)
+        candidates = self._gather(snapshot, base, codebook, interest)
         tables, snapshot.tables = snapshot.tables, []
         fixed_bits = 8 * len(encode(out, snapshot, base, codebook))
 
-        own_bits = _grant(
+        own_bits = _choose_by_priority(
             [candidate for candidate in candidates if candidate.own], 8 * MAX_OWN_BYTES
         )
         room = max(8 * size - fixed_bits - own_bits, 8 * size * _LEAST_SHARE) / self._markup
-        planned = _grant_the_free(candidates, _FREE_SHARE * room)
-        planned += _grant([c for c in candidates if not (c.own or c.granted)], room - planned)
+        planned = _choose_cheap(candidates, _CHEAP_SHARE * room)
+        planned += _choose_by_priority(
+            [c for c in candidates if not (c.own or c.chosen)], room - planned
+        )
 
-        self._leave_out(snapshot, tables)
+        self._defer_unchosen(snapshot, tables)
         data = encode(out, snapshot, base, codebook)
         if planned:
             markup = (8 * len(data) - fixed_bits - own_bits) / planned
@@ -197,19 +215,10 @@ class PriorityAccumulator:
         return data
 
     def _gather(
-        self,
-        out: Writer,
-        snapshot: Snapshot,
-        base: Baseline,
-        codebook: Codebook,
-        interest: Interest,
+        self, snapshot: Snapshot, base: Baseline, codebook: Codebook, interest: Interest
     ) -> list[Candidate]:
         costs: list[dict[int, int]] = [{} for _ in codebook.tables]
-        for table, codec in enumerate(codebook.tables):
-            codec.costs = costs[table]
-        encode(out, snapshot, base, codebook)
-        for codec in codebook.tables:
-            codec.costs = None
+        snapshots.write_snapshot(Writer(), snapshot, base, codebook, costs)
         candidates = []
         nearest: dict[int, float] = {}
         for table in range(len(snapshot.tables) - 1, ROOT, -1):  # entities before inputs
@@ -219,13 +228,13 @@ class PriorityAccumulator:
             )
         return candidates
 
-    def _leave_out(self, snapshot: Snapshot, tables: list[list[bytes]]) -> None:
+    def _defer_unchosen(self, snapshot: Snapshot, tables: list[list[bytes]]) -> None:
         snapshot.tables = tables.copy()
         snapshot.gone = [None] * len(tables)
         for table in range(ROOT + 1, len(tables)):
             gone: set[int] = set()
             each = self._tables[table]
-            rows = each.settle(gone)
+            rows = each.take_chosen(gone)
             if rows is not None:
                 snapshot.tables[table], snapshot.gone[table] = rows, gone
 
@@ -236,31 +245,31 @@ def encode(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook) 
     return out.finish()
 
 
-def _grant_the_free(candidates: list[Candidate], room: float) -> float:
-    free = [candidate for candidate in candidates if candidate.free]
+def _choose_cheap(candidates: list[Candidate], room: float) -> float:
+    cheap = [candidate for candidate in candidates if candidate.cheap]
     bits = 0.0
-    for candidate in free:
+    for candidate in cheap:
         bits += candidate.bits
-    for candidate in free:
-        candidate.granted = bits <= room
+    for candidate in cheap:
+        candidate.chosen = bits <= room
     return bits if bits <= room else 0.0
 
 
-def _grant(candidates: list[Candidate], room: float) -> float:
-    """Grants the strongest claims that fit, and returns their bits."""
+def _choose_by_priority(candidates: list[Candidate], room: float) -> float:
+    """Chooses candidates in order of priority until one does not fit, and returns their bits."""
     total = 0.0
     for candidate in candidates:
         total += candidate.distance
     mean = total / len(candidates) if total else 1.0
-    weakness = [
+    inverse_priority = [
         (_NEAREST + candidate.distance / mean) / max(1, candidate.waited)
         for candidate in candidates
     ]
     spent = 0.0
-    for place in sorted(range(len(candidates)), key=weakness.__getitem__):
+    for place in sorted(range(len(candidates)), key=inverse_priority.__getitem__):
         candidate = candidates[place]
         if spent and spent + candidate.bits > room:
             break
-        candidate.granted = True
+        candidate.chosen = True
         spent += candidate.bits
     return spent

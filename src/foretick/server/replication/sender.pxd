@@ -23,14 +23,14 @@ cdef class SentSnapshot:
 cdef class AckedBaseline:
     cdef readonly Baseline base
     cdef readonly word base_tick, generation, acknowledged
-    cdef public EntryPool pool
+    cdef EntryPool _pool
     cdef CongestionControl _congestion
     cdef Py_ssize_t _most_in_flight
     cdef list _in_flight, _accepted
 
     cpdef add(self, Snapshot snapshot, double size, double now)
     @cython.locals(place=Py_ssize_t, sent=SentSnapshot, rtt=double)
-    cpdef acknowledge(self, InputPacket batch, double now)
+    cpdef acknowledge(self, InputPacket packet, double now)
     @cython.locals(snapshot=Snapshot)
     cpdef catch_up(self)
     @cython.locals(sent=SentSnapshot)
@@ -46,7 +46,7 @@ cdef class SnapshotSender:
     cdef readonly CongestionControl congestion
     cdef readonly AckedBaseline acked
     cdef readonly double interval
-    cdef readonly list events
+    cdef list _events
     cdef readonly Snapshot last
     cdef readonly bint is_open
     cdef Session _session
@@ -55,13 +55,14 @@ cdef class SnapshotSender:
     cdef Writer _out
     cdef double _tick_rate, _event_lifetime, _due_tick, _sent_at
     cdef Py_ssize_t _whole_size
-    cdef word _fragmented, _counted
+    cdef word _fragment_serial, _bytes_counted
 
+    cpdef add_event(self, event)
     @cython.locals(allowance=double)
     cpdef bint ready(self, word tick, double now) except -1
     @cython.locals(data=bytes, room=double, size=double, others=double)
     cpdef send(self, Snapshot snapshot, Codebook codebook, WorldIndex index, double now)
-    cdef bytes _squeeze(self, Snapshot snapshot, Codebook codebook, WorldIndex index, double room)
+    cdef bytes _fit_to_budget(self, Snapshot snapshot, Codebook codebook, WorldIndex index, double room)
     cdef _shed_events(self, Codebook codebook, Py_ssize_t most_bytes)
     @cython.locals(before=word)
     cdef double _transmit(self, bytes data, double now) except -1

@@ -1,4 +1,4 @@
-"""The byte rate follows the link."""
+"""In a whole match, the byte rate follows the link."""
 
 import statistics
 from typing import NamedTuple

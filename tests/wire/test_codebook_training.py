@@ -48,8 +48,8 @@ def play(link, seconds, players=4, each_tick=lambda match, clients: None):
 def handed_out(monkeypatch):
     """Makes a new codebook every half second, and lists those that clients take in."""
     taken, learn = [], SnapshotReceiver.learn
-    monkeypatch.setattr(training, "SOONEST_LESSON_S", 0.5)
-    monkeypatch.setattr(training, "LATEST_LESSON_S", 0.5)
+    monkeypatch.setattr(training, "SOONEST_RUN_S", 0.5)
+    monkeypatch.setattr(training, "LATEST_RUN_S", 0.5)
     monkeypatch.setattr(codebook_training, "WORTHWHILE", -1)
     monkeypatch.setattr(
         SnapshotReceiver, "learn", lambda *args: (taken.append(args[1]), learn(*args))

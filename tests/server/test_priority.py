@@ -1,4 +1,4 @@
-"""When the world does not fit."""
+"""What goes first when the world does not fit the byte budget."""
 
 import statistics
 from collections import Counter

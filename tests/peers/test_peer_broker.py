@@ -19,12 +19,12 @@ def play(match, clients, seconds):
         match.advance(1 / 30)
 
 
-@pytest.mark.parametrize("unwilling", ["server", "Ann", "Bob"])
+@pytest.mark.parametrize("unwilling", ["server", "Ann", "Bob", None])
 def test_all_three_must_opt_in(unwilling):
     match = lab.Match(Line(), share_inputs=unwilling != "server")
     clients = [match.join(name, share_inputs=name != unwilling) for name in ("Ann", "Bob")]
     play(match, clients, 1)
-    assert [client.peers for client in clients] == [(), ()]
+    assert [len(client.peers) for client in clients] == [unwilling is None] * 2
 
 
 @pytest.mark.parametrize(
@@ -71,10 +71,11 @@ def test_hidden_player_tells_nothing_and_shares_again_once_seen():
     party, ann, bob = sharing(game=Fog())
     party.scripts[1] = lambda seconds: Keys(hide=True, aim=int(50 * seconds) % 360)
     party.play(0.6)
-    takings, told = Takings(party, bob), len(ann._peer_manager._partners[bob.player.id].audit._told)
+    audit = ann._peer_manager._sessions[bob.player.id].audit
+    takings, newest = Takings(party, bob), max(audit._server_rows)
     party.play(2)
     assert verdict(ann) == verdict(bob) == ("paused", "out of sight") and not takings.times
-    assert len(ann._peer_manager._partners[bob.player.id].audit._told) <= told
+    assert max(audit._server_rows) == newest
     party.scripts[1] = zigzag
     assert party.play(2, until=lambda: takings.times) < 1
     party.play(4)
@@ -84,8 +85,11 @@ def test_hidden_player_tells_nothing_and_shares_again_once_seen():
 def test_link_is_closed_after_long_out_of_sight():
     party, ann, _ = sharing(game=Fog())
     party.scripts[1] = lambda seconds: Keys(hide=True)
-    party.play(11)
+    party.play(7)
     sent = overhear(party, ann)
+    party.play(4)
+    assert sent
+    sent.clear()
     party.play(2)
     assert not sent
 

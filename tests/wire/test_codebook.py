@@ -41,9 +41,9 @@ CARDS = Schema(Cards)
 X, TIMER = 2, 3
 
 
-def learnt(fields_at, lessons=3):
+def learnt(fields_at, runs=3):
     learner, base = CodebookLearner(CARDS), Baseline(0, [])
-    for tick in range(1, 100 * lessons + 1):
+    for tick in range(1, 100 * runs + 1):
         card = row_of([tick // 20, 0, *fields_at(tick), 0, 0, 0])
         snapshot = Snapshot(tick, [[]] * ENTITIES + [[card]])
         learner.observe_snapshot(snapshot, base)
@@ -90,13 +90,13 @@ def test_held_input_comes_down_to_a_bit_a_tick():
 def test_no_new_codebook_is_made_until_the_game_changes():
     chance, learner = random.Random(1), CodebookLearner(CARDS)
 
-    def lesson(moves):
+    def training_run(moves):
         learner.observe_inputs([row_of([1, chance.choice(moves), 0]) for _ in range(2000)])
         return learner.learn()
 
     mostly_still = [0] * 20 + [1]
-    assert [lesson(mostly_still) for _ in range(3)] == [True, False, False]
-    assert lesson([-1, 0, 1])
+    assert [training_run(mostly_still) for _ in range(3)] == [True, False, False]
+    assert training_run([-1, 0, 1])
 
 
 def test_tables_do_not_show_private_values():

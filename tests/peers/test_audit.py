@@ -15,7 +15,7 @@ from tests.peers.rig import linked, lose_uplink, overhear, sharing, verdict, ver
 FIRE = 3  # its column
 
 
-def until_parted(party, seconds):
+def until_closed(party, seconds):
     party.play(seconds, until=lambda: states(party.clients[0]) != ["sharing"])
     return verdict(party.clients[0])
 
@@ -24,7 +24,7 @@ def until_parted(party, seconds):
 def test_liar_is_cut_off(share, seconds, seed):
     party = linked(seed=seed)
     tamper(party.clients[1], liar(share, seed))
-    assert until_parted(party, seconds) == ("cut off", "it lied about an input")
+    assert until_closed(party, seconds) == ("cut off", "it lied about an input")
 
 
 def test_liar_gets_nothing_ever_again_and_the_others_go_on(retry_after_4_s):
@@ -42,7 +42,7 @@ def test_peer_that_changes_its_story_is_cut_off():
     party, _, bob = sharing()
     lie = liar(1)
     tamper(bob, lambda p: p._replace(rows=[lie(p).rows[0], *p.rows[1:]]))
-    assert until_parted(party, 0.3)[0] == "cut off"
+    assert until_closed(party, 0.3)[0] == "cut off"
 
 
 def test_lie_is_found_though_the_input_came_late():
@@ -57,7 +57,7 @@ def test_lie_is_found_though_the_input_came_late():
         return packet._replace(rows=[false if at == stamp else true for at, false, true in rows])
 
     tamper(bob, once)
-    assert until_parted(party, 2)[0] == "cut off"
+    assert until_closed(party, 2)[0] == "cut off"
 
 
 def test_false_accusation_ends_only_the_accusers_own_pair():
@@ -81,7 +81,7 @@ def test_peer_that_stops_giving_gets_nothing_after_3_s_though_it_is_tried_again(
     party, ann, bob = sharing()
     takings, stopped_at = Takings(party, ann), party.seconds
     tamper(bob, taker)
-    assert until_parted(party, 3) == ("paused", "it does not share back")
+    assert until_closed(party, 3) == ("paused", "it does not share back")
     assert ("sharing", "its hints hold so far") in verdicts_during(party, 8)
     assert 0 < takings.times[-1] - stopped_at < 3
 
@@ -91,7 +91,7 @@ def test_peer_that_gives_only_stale_hints_gets_nothing_after_3_s():
     _, bob = party.clients
     held = []
     tamper(bob, lambda packet: held.append(packet) or (held[-6] if len(held) > 5 else None))
-    assert until_parted(party, 3) == ("paused", "no earlier than the server")
+    assert until_closed(party, 3) == ("paused", "no earlier than the server")
 
 
 @pytest.mark.parametrize(
@@ -105,13 +105,13 @@ def test_peer_that_gives_only_stale_hints_gets_nothing_after_3_s():
 def test_withholding_what_matters_is_not_sharing(script, matters):
     party, _, bob = sharing(zigzag, script)
     tamper(bob, withholder(matters))
-    assert until_parted(party, 4) == ("paused", "it withholds the inputs that matter")
+    assert until_closed(party, 4) == ("paused", "it withholds the inputs that matter")
 
 
 def test_falling_silent_around_each_tap_is_withholding_too():
     party, _, bob = sharing(zigzag, shooting(40))
     tamper(bob, lambda p: None if any(words_of(row)[FIRE] for row in p.rows) else p)
-    assert until_parted(party, 5) == ("paused", "it withholds the inputs that matter")
+    assert until_closed(party, 5) == ("paused", "it withholds the inputs that matter")
 
 
 def test_feints_that_the_server_never_gets_are_unreliable():
@@ -125,13 +125,13 @@ def test_feints_that_the_server_never_gets_are_unreliable():
         return row if stamp % 20 else row_of([*words_of(row)[:FIRE], 1, 0, 0])
 
     tamper(bob, lambda packet: packet._replace(rows=list(map(feint, packet.stamps, packet.rows))))
-    assert until_parted(party, 4) == ("paused", "its inputs reach the server late or never")
+    assert until_closed(party, 4) == ("paused", "its inputs reach the server late or never")
 
 
 def test_slow_path_goes_quiet_and_is_tried_again_ever_more_rarely(retry_after_4_s):
     party = linked(direct=Link(rtt_ms=500))
     ann, bob = party.clients
-    assert until_parted(party, 3) == ("paused", "no earlier than the server")
+    assert until_closed(party, 3) == ("paused", "no earlier than the server")
     party.play(0.5)
     sent = overhear(party, ann), overhear(party, bob)
     assert 3 < party.play(9, until=lambda: any(sent)) < 5
@@ -145,7 +145,7 @@ def test_slow_path_goes_quiet_and_is_tried_again_ever_more_rarely(retry_after_4_
 def test_mostly_lost_hints_pause_the_link():
     party, _, bob = sharing()
     tamper(bob, lambda packet: packet if packet.stamps[-1] % 15 == 0 else None)
-    assert until_parted(party, 5) == ("paused", "its hints are mostly lost")
+    assert until_closed(party, 5) == ("paused", "its hints are mostly lost")
     party.play(0.5)
     assert verdict(bob) == ("paused", "your hints are mostly lost")
 

@@ -1,4 +1,4 @@
-"""Input batches."""
+"""Input packets."""
 
 import itertools
 
@@ -21,20 +21,20 @@ either_codebook = pytest.mark.parametrize(
 )
 
 
-def contents(batch):
+def contents(packet):
     names = ["slot", "serial", "generation", "newest", "held_s", "earlier", "stamps", "rows"]
-    return [getattr(batch, name) for name in names]
+    return [getattr(packet, name) for name in names]
 
 
 def idle(count, newest=10):
-    batch = InputPacket()
-    batch.newest, batch.stamps = newest, list(range(newest + 1, newest + 1 + count))
-    batch.rows = [SCHEMA.input.default_with_id(PLAYER)] * count
-    return batch
+    packet = InputPacket()
+    packet.newest, packet.stamps = newest, list(range(newest + 1, newest + 1 + count))
+    packet.rows = [SCHEMA.input.default_with_id(PLAYER)] * count
+    return packet
 
 
-def sent(batch, tick=10, player=PLAYER, known_tick=0, known_stamp=0, codebook=UNTRAINED):
-    data = encoded(write_input_packet, batch, codebook)
+def sent(packet, tick=10, player=PLAYER, known_tick=0, known_stamp=0, codebook=UNTRAINED):
+    data = encoded(write_input_packet, packet, codebook)
     return read_input_packet(
         data, [codebook, None, None, None], tick, player, known_tick, known_stamp
     )
@@ -42,15 +42,15 @@ def sent(batch, tick=10, player=PLAYER, known_tick=0, known_stamp=0, codebook=UN
 
 @either_codebook
 @pytest.mark.parametrize("tick", [1, 2**16 + 2, 2**33])
-def test_extreme_batches_survive(codebook, tick):
-    for batch in itertools.islice(sample.batches(tick, PLAYER, tick), 150):
-        assert contents(sent(batch, tick, codebook=codebook)) == contents(batch)
+def test_extreme_packets_survive(codebook, tick):
+    for packet in itertools.islice(sample.batches(tick, PLAYER, tick), 150):
+        assert contents(sent(packet, tick, codebook=codebook)) == contents(packet)
 
 
 def test_what_the_server_already_has_is_left_out():
-    batch = idle(4)
-    batch.earlier = [9, 7, 6]
-    got = sent(batch, known_tick=7, known_stamp=12)
+    packet = idle(4)
+    packet.earlier = [9, 7, 6]
+    got = sent(packet, known_tick=7, known_stamp=12)
     assert (got.earlier, got.stamps, len(got.rows)) == ([9], [13, 14], 2)
 
 
@@ -60,15 +60,15 @@ def test_client_cannot_send_another_players_input():
 
 @pytest.mark.parametrize(("held_s", "arrives"), [(-0.01, 0), (0.0109, 0.01), (99, 0.126)])
 def test_time_held_is_rounded_and_clamped(held_s, arrives):
-    batch = idle(1)
-    batch.held_s = held_s
-    assert sent(batch).held_s == pytest.approx(arrives)
+    packet = idle(1)
+    packet.held_s = held_s
+    assert sent(packet).held_s == pytest.approx(arrives)
 
 
 @either_codebook
-def test_cut_or_lengthened_batch_is_refused(codebook):
-    for batch in itertools.islice(sample.batches(1, PLAYER, 500), 10):
-        data = encoded(write_input_packet, batch, codebook)
+def test_cut_or_lengthened_packet_is_refused(codebook):
+    for packet in itertools.islice(sample.batches(1, PLAYER, 500), 10):
+        data = encoded(write_input_packet, packet, codebook)
         for damaged in [*(data[:size] for size in range(len(data))), data + b"\0"]:
             with pytest.raises(Corrupt):
                 read_input_packet(damaged, [codebook], 500, PLAYER, 0, 0)
@@ -86,10 +86,10 @@ def test_acknowledging_the_future_is_refused():
 
 
 def test_codebook_that_was_never_sent_is_refused():
-    batch = idle(1)
-    batch.slot = 2
+    packet = idle(1)
+    packet.slot = 2
     with pytest.raises(Corrupt, match="never sent"):
-        sent(batch)
+        sent(packet)
 
 
 def test_hint_from_an_impossible_player_is_refused():
