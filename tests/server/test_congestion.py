@@ -56,6 +56,14 @@ def test_one_slow_period_is_taken_for_a_spike():
     assert [*rates, *stream.periods(1, QUEUED_RTT_S)] == [FIRST_RATE] * 3
 
 
+def test_rise_in_the_rtt_that_is_within_its_jitter_is_no_queue():
+    stream = Stream()
+    for _ in range(16):
+        stream.control.on_rtt(RTT_S + 0.08, stream.now)
+        stream.control.on_rtt(RTT_S, stream.now)
+    assert stream.periods(3, RTT_S + 0.05, limited=False) == [FIRST_RATE] * 3
+
+
 def test_lasting_queue_cuts_the_rate_below_what_was_delivered_and_empties_the_bucket():
     stream = Stream()
     assert stream.control.allowance() > 0

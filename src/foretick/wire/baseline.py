@@ -38,7 +38,7 @@ class Entry:
     # A cache of the last row that was coded against this entry: the next client may need the same.
     coded_row: bytes | None
     coded_by: object  # the codec
-    coded_after: int  # the ticks that had passed base_tick `row`
+    coded_after: int  # the ticks that had passed since `row`
     coded_bits: int
     coded_length: int
 
