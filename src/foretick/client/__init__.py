@@ -1,1 +1,1 @@
-"""The future: the lead, prediction, the view and peers."""
+"""One player's end of a match: time sync, inputs, prediction, the view and peers."""

@@ -1,12 +1,14 @@
-"""`Client`: one player's end of a match.
+"""`Client`, which wires the parts of this package together.
 
-Each `update` hears the server, moves the clock, sends the inputs that are due, predicts up to the
-clock, and makes a view.
+Each `update` receives from the server, advances the clock, sends the inputs that are due, predicts
+up to the clock, and makes a view.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from types import TracebackType
 from typing import Any, Generic, Literal, Self, TypeVar
 
@@ -16,9 +18,8 @@ from foretick.client.peers.manager import PeerManager
 from foretick.client.peers.sender import LocalInputs
 from foretick.client.peers.status import Peer
 from foretick.client.prediction import modes
-from foretick.client.prediction.auto_mode import Depth
+from foretick.client.prediction.auto_mode import ModeChooser
 from foretick.client.prediction.events import PredictedEvents
-from foretick.client.prediction.forecast import Forecast
 from foretick.client.prediction.predictor import Predictor
 from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.client.restarts import Restarts, game_from
@@ -33,6 +34,7 @@ from foretick.model.player import Player
 from foretick.model.records import Message, fields_of
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
+from foretick.wire.codebook import Codebook
 from foretick.wire.snapshot import Snapshot
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
@@ -45,7 +47,7 @@ MAX_FAIR_DELAY_S = 0.5
 
 
 class Client(Generic[G_co]):
-    """Made by `ft.join`, `ft.host` or `lab.Match.join`."""
+    """One player's end of a match. It is made by `ft.join`, `ft.host` or `lab.Match.join`."""
 
     def __init__(
         self,
@@ -73,39 +75,30 @@ class Client(Generic[G_co]):
             connection, self._receiver, self._time_sync, schema.input, me.id, rate
         )
         local = LocalInputs(me.id, self._receiver.codebook, rate, self._time_sync)
+        input_history = self._input_sender.input_history
         self._peer_manager = PeerManager(
-            connection, local, self._input_sender.input_history, self._roster, share_inputs
+            connection, local, input_history, self._roster, share_inputs
         )
         self._events = PredictedEvents(schema, self._roster, me, rate)
         self._restarts = Restarts(self._game, welcome.tick, self._roster, self._events)
-        self._depth = Depth(schema, rate, prediction)
+        self._chooser = ModeChooser(prediction, rate, modes.has_positions(schema))
+        hints = self._peer_manager.hints
         self._predictor = Predictor(
-            lambda: Simulation(self._game, schema, self._roster, welcome.seed),
-            lambda: InputPredictor(
-                schema.input,
-                me.id,
-                rate,
-                self._input_sender.input_history,
-                self._peer_manager.hints,
-            ),
+            partial(Simulation, self._game, schema, self._roster, welcome.seed),
+            partial(InputPredictor, schema.input, me.id, rate, input_history, hints),
             me,
+            self._clock,
+            self._time_sync,
+            self._chooser,
             self._events,
+            hints,
         )
         self._context = ViewContext(schema, self._roster, me)
         self._timeline = Timeline(self._context, rate, self._game.snapshot_rate)
-        self._forecast = Forecast(
-            self._clock,
-            self._time_sync,
-            self._depth,
-            self._predictor,
-            self._timeline,
-            self._events,
-            self._peer_manager.hints,
-        )
-        self._wishes = messages.ClientOptions(future=False, fair=False)
+        self._options = messages.ClientOptions(future=False, fair=False)  # As last sent.
         self._updated_at = self._clock.now()
         self._late_inputs = 0
-        self._own_rtt_s = 0.0  # without a fair host's delay
+        self._own_rtt_s = 0.0  # The RTT without a fair host's added delay.
 
     def update(self: Client[Game[I]], controls: I) -> View:
         """Takes this frame's controls, and returns what to draw. It never blocks.
@@ -114,15 +107,16 @@ class Client(Generic[G_co]):
         """
         self._connection.check()
         now = self._clock.now()
-        self._input_sender.sampler.add(controls, now)
+        self._input_sender.sample(controls, now)
         elapsed_s, self._updated_at = now - self._updated_at, now
-        self._listen(now)
+        self._receive(now)
         self._follow_restart()
         self._time_sync.advance(now, elapsed_s, self._receiver.tick)
-        self._input_sender.stamp(now)
-        self._speak(now)
+        self._input_sender.make_due_inputs(now)
+        self._transmit(now)
         assert self._restarts.snapshot is not None
-        return self._forecast.view(self._restarts.known, self._restarts.snapshot, now, elapsed_s)
+        prediction = self._predictor.update(self._restarts.baseline, self._restarts.snapshot, now)
+        return self._timeline.view(prediction, self._events.take(), now, elapsed_s)
 
     def send(self, message: Message) -> None:
         """Sends a command to the game's `on_message`, reliably and in order."""
@@ -176,13 +170,13 @@ class Client(Generic[G_co]):
             rtt_ms=1000 * self._time_sync.rtt_s,
             lead_ms=1000 * self._time_sync.lead_s,
             late_inputs=self._late_inputs,
-            corrections=self._predictor.corrected,
+            corrections=self._predictor.corrections.snapshots,
             bytes_up=connection.session.bytes_sent + self._peer_manager.bytes_up,
             bytes_down=connection.session.bytes_received + self._peer_manager.bytes_down,
             timing=self._time_sync.timing,
-            prediction=self._forecast.mode,
-            prediction_ms=1000 * self._forecast.cost_s,
-            input_delay_ms=self._depth.delay_ticks * tick_ms,
+            prediction=self._predictor.mode,
+            prediction_ms=1000 * self._predictor.cost_s,
+            input_delay_ms=self._chooser.delay_ticks * tick_ms,
             bad_packets=connection.corrupt + connection.dialer.dropped + self._peer_manager.dropped,
         )
 
@@ -194,17 +188,17 @@ class Client(Generic[G_co]):
     @property
     def confirmed(self) -> View:
         """The last snapshot. An entity that the byte budget deferred is as it last came."""
-        known = self._restarts.known
-        return still(self._context, State(known.tick, [table.rows for table in known.tables]))
+        baseline = self._restarts.baseline
+        return still(self._context, State(baseline.tick, [each.rows for each in baseline.tables]))
 
     @property
     def prediction(self) -> str:
         """The mode that was asked for. `stats.prediction` is the one in use."""
-        return self._depth.wanted
+        return self._chooser.wanted
 
     @prediction.setter
     def prediction(self, mode: str) -> None:
-        self._depth.wanted = modes.checked(mode, self._schema)
+        self._chooser.wanted = modes.checked(mode, self._schema)
 
     @property
     def link(self) -> Link | None:
@@ -216,11 +210,10 @@ class Client(Generic[G_co]):
         self._connection.carrier.link = checked_link(link)
 
     def _idle(self) -> bool:
-        """Keeps the connection up while nobody calls `update`. Returns whether play can begin."""
         now = self._clock.now()
-        self._listen(now)
+        self._receive(now)
         self._input_sender.skip()
-        self._speak(now)
+        self._transmit(now)
         if self._time_sync.knows_the_time:
             self._time_sync.advance(now, 0.0, self._receiver.tick)
         if self._restarts.snapshot is None:
@@ -228,60 +221,80 @@ class Client(Generic[G_co]):
         return self._time_sync.knows_the_time and self._restarts.snapshot is not None
 
     def _follow_restart(self) -> None:
-        if self._restarts.turn():
+        if self._restarts.switch_world():
             self._game = game = self._restarts.game
             self._predictor.restart(game)
             self._timeline.restart(game.snapshot_rate)
-            self._time_sync.expect(game.snapshot_rate)
+            self._time_sync.set_snapshot_rate(game.snapshot_rate)
 
-    def _listen(self, now: float) -> None:
+    def _receive(self, now: float) -> None:
         payloads = self._connection.receive(now)
         for message in self._connection.messages():
             try:
-                self._obey(message, now)
+                self._on_message(message, now)
             except Corrupt:
                 self._connection.corrupt += 1
         for arrival, payload in payloads:
             try:
                 if snapshot := self._receiver.accept(payload, arrival):
-                    self._hear(snapshot, arrival)
+                    self._on_snapshot(snapshot, arrival)
             except Corrupt:
                 self._connection.corrupt += 1
 
-    def _obey(self, message: object, now: float) -> None:
+    def _on_message(self, message: object, now: float) -> None:
         if isinstance(message, messages.ConfirmedEvent):
-            self._events.confirm(message)
+            self._events.on_confirmed(message)
         elif isinstance(message, messages.NewCodebook):
             self._receiver.learn(message)
         elif isinstance(message, messages.Restart):
-            self._restarts.learn(message)
+            self._restarts.on_restart(message)
         elif isinstance(message, messages.ServerLimits):
-            self._depth.max_future_ticks = message.max_future_ticks
+            self._chooser.on_server_limit(message.max_future_ticks)
         elif isinstance(message, messages.FairDelay):
             wanted_s = message.rtt_ms / 1000 - self._own_rtt_s
             self._connection.delay_s = max(0.0, min(wanted_s, MAX_FAIR_DELAY_S))
         else:
             self._peer_manager.obey(message, now)
 
-    def _hear(self, snapshot: Snapshot, arrival: float) -> None:
+    def _on_snapshot(self, snapshot: Snapshot, arrival: float) -> None:
         input_history = self._input_sender.input_history
-        self._restarts.hear(self._receiver.known, snapshot)
-        input_history.confirm(snapshot.received, snapshot.consumed, arrival - self._time_sync.rtt_s)
-        self._timeline.interpolation_clock.add(snapshot.tick, arrival)
+        self._restarts.on_snapshot(self._receiver.known, snapshot)
+        lost_before = arrival - self._time_sync.rtt_s
+        input_history.on_acknowledged(snapshot.received, snapshot.consumed, lost_before)
+        self._timeline.on_snapshot(snapshot.tick, arrival)
         notes = [messages.decode(note) for note in snapshot.notes]
         self._peer_manager.hear(snapshot.tick, notes, arrival)
         for note in notes:
             if isinstance(note, messages.TimingReport):
-                self._time_sync.hear(note, snapshot.tick, arrival, input_history.made_at)
+                self._time_sync.on_report(note, snapshot.tick, arrival, input_history.made_at)
                 self._own_rtt_s = max(0.0, self._time_sync.last_rtt_s - self._connection.delay_s)
                 self._late_inputs = max(self._late_inputs, input_history.settled() - note.on_time)
 
-    def _speak(self, now: float) -> None:
-        wishes = messages.ClientOptions(future=self._depth.mode == "server", fair=self._fair)
-        if wishes != self._wishes:
-            self._wishes = wishes
-            self._connection.send_reliable(wishes)
+    def _transmit(self, now: float) -> None:
+        wants_future = self._chooser.mode is modes.ServerMode
+        options = messages.ClientOptions(future=wants_future, fair=self._fair)
+        if options != self._options:
+            self._options = options
+            self._connection.send_reliable(options)
         self._input_sender.send(now)
         self._peer_manager.update(now)
         self._connection.flush(now)
         self._connection.check()
+
+
+# The rest of Foretick needs the following, but games do not, so they are not methods of `Client`.
+
+
+def keep_alive(client: Client[Any]) -> bool:
+    """Keeps the connection up while nobody calls `update`. Returns whether play can begin."""
+    return client._idle()
+
+
+def mispredicted_fields(client: Client[Any]) -> Counter[tuple[str, str]]:
+    """How often each field has been mispredicted so far, by the names of its type and itself."""
+    return client._predictor.corrections.by_field.copy()
+
+
+def codebooks(client: Client[Any]) -> list[Codebook | None]:
+    """The codebooks that the client's snapshots are decoded with, by slot."""
+    return client._receiver.codebooks

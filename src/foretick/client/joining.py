@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any, Generic, TypeVar
 
-from foretick.client.client import Client
+from foretick.client.client import Client, keep_alive
 from foretick.client.connection import ConditionedCarrier, ServerConnection
 from foretick.client.prediction import modes
 from foretick.model.game import Game
@@ -19,10 +19,12 @@ from foretick.world.schema import Schema
 
 G = TypeVar("G", bound=Game[Any])
 
-PATIENCE_S = 45.0  # the transport gives up sooner on a server that does not answer
+PATIENCE_S = 45.0  # The transport gives up sooner on a server that does not answer at all.
 
 
 class Joining(Generic[G]):
+    """A client that is not yet playing. Call `poll` until it gives the `Client`."""
+
     def __init__(
         self,
         game: type[G],
@@ -64,8 +66,8 @@ class Joining(Generic[G]):
             connection.receive(now)
             self._read_messages()
             connection.flush(now)
-        if self._client is not None and self._client._idle():
-            connection.dialer.dropped = 0  # late copies of the handshake are no sign of trouble
+        if self._client is not None and keep_alive(self._client):
+            connection.dialer.dropped = 0  # Late copies of the handshake are no sign of trouble.
             return self._client
         if now > self._deadline:
             connection.close("The server answered, but never started the match; try again.")

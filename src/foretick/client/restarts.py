@@ -27,19 +27,20 @@ def game_from(cls: type[Game[Any]], settings: list[int]) -> Game[Any]:
 
 
 class Restarts:
-    """`game`, `known` and `snapshot` are always of one world."""
+    """Holds the world in play: `game`, `baseline` and `snapshot` always belong together."""
 
     def __init__(self, game: Game[Any], tick: int, roster: Roster, events: PredictedEvents) -> None:
         self.game = game
-        self.known = Baseline(0, [])
+        self.baseline = Baseline(0, [])
         self.snapshot: Snapshot | None = None
         self._roster, self._events = roster, events
-        self._since = self._heard = tick  # `game` is the one that ran at the first of these ticks
-        self._coming: dict[int, Game[Any]] = {}  # by the tick at which each begins
+        self._since = tick  # `game` is the one that ran at this tick.
+        self._newest_tick = tick
+        self._coming: dict[int, Game[Any]] = {}  # By the tick at which each begins.
         self._held: tuple[Baseline, Snapshot] | None = None
         self._held_events: list[tuple[int, int, bytes]] = []
 
-    def learn(self, message: messages.Restart) -> None:
+    def on_restart(self, message: messages.Restart) -> None:
         try:
             game = game_from(type(self.game), message.settings)
         except ValueError:
@@ -48,49 +49,52 @@ class Restarts:
             raise Corrupt("a restart has an impossible tick or tick rate")
         self._coming[message.tick] = game
 
-    def hear(self, known: Baseline, snapshot: Snapshot) -> None:
-        self._held = known, snapshot
-        self._held_events += [event for event in snapshot.events if event[0] > self._heard]
-        self._heard = snapshot.tick
-        if _began_at(known) <= self._since:
-            self._release(known, snapshot)
+    def on_snapshot(self, baseline: Baseline, snapshot: Snapshot) -> None:
+        self._held = baseline, snapshot
+        self._held_events += [event for event in snapshot.events if event[0] > self._newest_tick]
+        self._newest_tick = snapshot.tick
+        if _began_at(baseline) <= self._since:
+            self._release(baseline, snapshot)
 
-    def turn(self) -> bool:
-        """Moves to the new world if both its halves are here. Returns whether it did."""
+    def switch_world(self) -> bool:
+        """Moves to a new world if its settings and a snapshot are here. Returns whether it did."""
         if self._held is None or (began := _began_at(self._held[0])) not in self._coming:
             return False
         if self.snapshot is not None:
             last = min(self._coming) - 1
-            self._events.hear(last, [event for event in self._held_events if event[0] <= last])
-            if self._events.are_due:
-                return False  # the old world's events get one more view of it
+            self._events.on_snapshot(
+                last, [event for event in self._held_events if event[0] <= last]
+            )
+            if self._events.are_ready:
+                return False  # The old world gets one more view, to deliver its last events in.
         self.game, self._since = self._coming[began], began
         self._coming = {tick: game for tick, game in self._coming.items() if tick > began}
         self._held_events = [event for event in self._held_events if event[0] >= began]
         self._release(*self._held)
         return True
 
-    def _release(self, known: Baseline, snapshot: Snapshot) -> None:
-        self.known = known if snapshot.gone is None else _without_older(known, _began_at(known))
-        self.snapshot = snapshot
-        self._roster.restore(known.table(PLAYERS).rows)
-        self._events.hear(snapshot.tick, self._held_events)
+    def _release(self, baseline: Baseline, snapshot: Snapshot) -> None:
+        if snapshot.gone is not None:
+            baseline = _without_older(baseline, _began_at(baseline))
+        self.baseline, self.snapshot = baseline, snapshot
+        self._roster.restore(baseline.table(PLAYERS).rows)
+        self._events.on_snapshot(snapshot.tick, self._held_events)
         self._held, self._held_events = None, []
 
 
-def _began_at(known: Baseline) -> int:
-    rows = known.table(ROOT).rows
+def _began_at(baseline: Baseline) -> int:
+    rows = baseline.table(ROOT).rows
     return words_of(rows[0])[BEGAN_AT] if rows else 0
 
 
-def _without_older(known: Baseline, tick: int) -> Baseline:
-    """A partial snapshot names as gone only what its baseline had, so old rows can outlive it."""
+def _without_older(baseline: Baseline, tick: int) -> Baseline:
+    """Drops the rows of an earlier world, which a partial snapshot may not have named as gone."""
     if not tick:
-        return known
+        return baseline
     tables = []
-    for table in known.tables:
+    for table in baseline.tables:
         entries = [entry for entry in table.entries if not 0 < entry.stale < tick]
         if len(entries) < len(table.entries):
             table = BaselineTable([entry.row for entry in entries], entries, False, table.departed)
         tables.append(table)
-    return Baseline(known.tick, tables)
+    return Baseline(baseline.tick, tables)

@@ -1,4 +1,4 @@
-"""Decodes snapshots, and folds them into the same baselines that the server keeps.
+"""Decodes snapshots, and applies them to the same baselines that the server keeps.
 
 Only a snapshot newer than the last is accepted, and the server hears of every one that was.
 """
@@ -16,16 +16,18 @@ from foretick.world.schema import Schema
 
 
 class SnapshotReceiver:
+    """Turns the server's payloads into snapshots, and says which to acknowledge."""
+
     def __init__(self, schema: Schema, tick: int) -> None:
-        self.tick = tick  # of the newest snapshot, or before the first, of the welcome
+        self.tick = tick  # The newest snapshot's, or the welcome's until one has come.
         self.snapshot: Snapshot | None = None
-        self.known = Baseline(0, [])  # every accepted snapshot, folded
-        self.codebook = Codebook(schema)  # the newest, which batches use
+        self.known = Baseline(0, [])  # What all the accepted snapshots add up to.
+        self.codebook = Codebook(schema)  # The newest, with which input packets are coded.
         self.codebooks: list[Codebook | None] = [self.codebook, *[None] * (SLOTS - 1)]
         self._schema = schema
         self._slot = 0
         self._assembler = Assembler()
-        self._baselines: dict[int, Baseline] = {}  # from the server's last choice on
+        self._baselines: dict[int, Baseline] = {}  # By tick: those that the server may still use.
         self._arrived_at = 0.0
 
     def learn(self, message: messages.NewCodebook) -> None:
@@ -50,13 +52,15 @@ class SnapshotReceiver:
         self._forget_before(snapshot.since)
         return snapshot
 
-    def acknowledge(self, batch: InputPacket, now: float) -> None:
-        batch.slot = self._slot
+    def acknowledge(self, packet: InputPacket, now: float) -> None:
+        packet.slot = self._slot
         if self.snapshot is not None:
-            batch.generation, batch.newest = self.snapshot.generation, self.tick
-            batch.held_s = max(0.0, now - self._arrived_at)
+            packet.generation, packet.newest = self.snapshot.generation, self.tick
+            packet.held_s = max(0.0, now - self._arrived_at)
             since = self.snapshot.since
-            batch.earlier = [tick for tick in reversed(self._baselines) if since < tick < self.tick]
+            packet.earlier = [
+                tick for tick in reversed(self._baselines) if since < tick < self.tick
+            ]
 
     def _forget_before(self, tick: int) -> None:
         while (oldest := next(iter(self._baselines))) < tick:

@@ -26,7 +26,7 @@ class Stats:
     corrections: int
     """Snapshots that contradicted what was predicted at the full rate."""
     bytes_up: int
-    """UDP payload."""
+    """Bytes of UDP payload, as is `bytes_down`."""
     bytes_down: int
     timing: Timing
     prediction: str

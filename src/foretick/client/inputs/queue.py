@@ -1,8 +1,7 @@
-"""Makes an input for each tick that the clock reaches, and sends them in batches.
+"""Keeps the player's own inputs, and sends them to the server.
 
-The player's own inputs, from when they are made until the server has applied them.
-
-An input is repeated in every batch until the server has it, or it is too old to be of use.
+An input is repeated in every packet until the server has it, or it is too old to be of use. What
+the server does with one that comes late is in world/input_queue.py.
 """
 
 from __future__ import annotations
@@ -22,46 +21,49 @@ from foretick.wire.inputs import MAX_INPUTS, InputPacket, write_input_packet
 from foretick.world.input_queue import ONCE_LIFETIME_S
 from foretick.world.layout import Layout
 
-REMEMBERED_S = 8.0  # a report may name an input this long after it was made
-
-QUIET_S = 0.05  # with no new input for this long, a batch goes anyway
+REMEMBERED_S = 8.0  # A report may name an input this long after it was made.
+QUIET_S = 0.05  # With no new input for this long, a packet goes anyway, to acknowledge snapshots.
 
 
 class StampedInput(NamedTuple):
+    """One of the player's inputs, and the tick that it is for."""
+
     stamp: int
     row: bytes
     made_at: float
 
 
 class InputHistory:
+    """The player's own inputs, from when they are made until the server has applied them."""
+
     def __init__(self) -> None:
-        self.stamp = 0  # the newest
-        self.pending: list[StampedInput] = []  # not yet applied
-        self.received = 0  # the newest stamp that the server has
-        self.made_at: dict[int, float] = {}
+        self.stamp = 0  # The newest that has been made.
+        self._unapplied: list[StampedInput] = []  # The server has yet to apply these.
+        self.received = 0  # The newest stamp that the server has.
+        self.made_at: dict[int, float] = {}  # By stamp, for time sync.
         self._history: deque[StampedInput] = deque()
         self._count = 0
 
     def add(self, stamp: int, row: bytes, now: float) -> None:
         self.stamp = stamp
         self._count += 1
-        self.pending.append(StampedInput(stamp, row, now))
-        self._history.append(self.pending[-1])
+        self._unapplied.append(StampedInput(stamp, row, now))
+        self._history.append(self._unapplied[-1])
         self.made_at[stamp] = now
         while now - self._history[0].made_at > REMEMBERED_S:
             del self.made_at[self._history.popleft().stamp]
 
-    def confirm(self, received: int, consumed: int, lost_before: float) -> None:
+    def on_acknowledged(self, received: int, consumed: int, lost_before: float) -> None:
         """Forgets what the server has applied, and what will now never reach it."""
         self.received = received
-        self.pending = [
+        self._unapplied = [
             each
             for each in self.after(consumed)
             if each.stamp <= received or each.made_at >= lost_before - ONCE_LIFETIME_S
         ]
 
     def after(self, stamp: int) -> list[StampedInput]:
-        return self.pending[bisect_right(self.pending, stamp, key=lambda each: each.stamp) :]
+        return self._unapplied[bisect_right(self._unapplied, stamp, key=lambda each: each.stamp) :]
 
     def unacknowledged(self, now: float) -> list[StampedInput]:
         return [each for each in self.after(self.received) if now - each.made_at < ONCE_LIFETIME_S]
@@ -72,6 +74,8 @@ class InputHistory:
 
 
 class InputSender:
+    """Makes an input for each tick that the clock reaches, and sends the input packets."""
+
     def __init__(
         self,
         connection: ServerConnection,
@@ -81,42 +85,45 @@ class InputSender:
         player_id: int,
         tick_rate: float,
     ) -> None:
-        self.sampler = InputSampler(layout, player_id, 1 / tick_rate)
+        self._sampler = InputSampler(layout, player_id, 1 / tick_rate)
         self.input_history = InputHistory()
         self._connection = connection
         self._receiver = receiver
         self._time_sync = time_sync
         self._most_at_once = max(1.0, STALL_S * tick_rate)
-        self._idle = True
+        self._is_skipping = True
         self._sent_at = -math.inf
         self._sent_stamp = 0
         self._out = Writer()
 
-    def stamp(self, now: float) -> None:
+    def sample(self, controls: object, now: float) -> None:
+        self._sampler.add(controls, now)
+
+    def make_due_inputs(self, now: float) -> None:
         first, last = self.input_history.stamp + 1, math.ceil(self._time_sync.tick)
-        if last >= first and (self._idle or last - first > self._most_at_once):
+        if last >= first and (self._is_skipping or last - first > self._most_at_once):
             # The ticks of a stall or a jump are past saving, and get no inputs.
             first = last = last + 1
         for tick in range(first, last + 1):
-            self.input_history.add(tick, self.sampler.take(now), now)
-        self._idle = False
+            self.input_history.add(tick, self._sampler.take(now), now)
+        self._is_skipping = False
 
     def skip(self) -> None:
-        """Lets the ticks until the next `stamp` go by without inputs."""
-        self._idle = True
+        """Lets the ticks until the next `make_due_inputs` go by without inputs."""
+        self._is_skipping = True
 
     def send(self, now: float) -> None:
         if self.input_history.stamp == self._sent_stamp and now - self._sent_at < QUIET_S:
             return
-        batch = InputPacket()
-        batch.serial = self._time_sync.number_batch(now)
-        self._receiver.acknowledge(batch, now)
+        packet = InputPacket()
+        packet.serial = self._time_sync.next_serial(now)
+        self._receiver.acknowledge(packet, now)
         inputs = self.input_history.unacknowledged(now)[-MAX_INPUTS:]
         while True:
-            batch.stamps = [each.stamp for each in inputs]
-            batch.rows = [each.row for each in inputs]
+            packet.stamps = [each.stamp for each in inputs]
+            packet.rows = [each.row for each in inputs]
             self._out.clear()
-            write_input_packet(self._out, batch, self._receiver.codebook)
+            write_input_packet(self._out, packet, self._receiver.codebook)
             data = self._out.finish()
             if len(data) <= MAX_PAYLOAD or not inputs:
                 break

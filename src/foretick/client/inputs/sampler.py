@@ -21,6 +21,8 @@ from foretick.world.packing.packer import FieldError
 
 
 class HeldField:
+    """An ordinary field: each tick takes its latest value."""
+
     def __init__(self, field: Field) -> None:
         self._kind = field.kind
         self._words = field.kind.words(field.default())
@@ -33,6 +35,8 @@ class HeldField:
 
 
 class SummedField:
+    """A `once` number or vector: frames add to a total, and each tick takes as much as fits."""
+
     def __init__(self, field: Field) -> None:
         self._kind = field.kind
         self._numbers = field.numbers
@@ -40,7 +44,7 @@ class SummedField:
         self._taken_at: float | None = None
 
     def add(self, value: Any, now: float) -> None:
-        self._kind.words(value)  # only to check it
+        self._kind.words(value)  # This raises if the value is not valid.
         if self._taken_at is None or now - self._taken_at > ONCE_LIFETIME_S:
             self._totals, self._taken_at = [0] * len(self._numbers), now
         for axis, number in enumerate(self._numbers):
@@ -63,10 +67,12 @@ class SummedField:
 
 
 class QueuedField:
+    """Any other `once` field: each value but the default waits for a tick of its own."""
+
     def __init__(self, field: Field, tick_s: float) -> None:
         self._kind = field.kind
-        self._rest = field.kind.words(field.default())
-        self._within_s = 0.999 * tick_s if isinstance(field.kind, kinds.Bool) else 0.0
+        self._default = field.kind.words(field.default())
+        self._same_press_s = 0.999 * tick_s if isinstance(field.kind, kinds.Bool) else 0.0
         self._waiting: deque[tuple[float, list[int]]] = deque()
         self._was_set = False
 
@@ -74,22 +80,25 @@ class QueuedField:
         words = self._kind.words(value)
         while self._waiting and now - self._waiting[0][0] > ONCE_LIFETIME_S:
             self._waiting.popleft()
-        if words != self._rest and not self._joins_the_last(now):
+        if words != self._default and not self._joins_the_last(now):
             self._waiting.append((now, words))
-        self._was_set = words != self._rest
+        self._was_set = words != self._default
 
     def _joins_the_last(self, now: float) -> bool:
-        if not (self._within_s and self._waiting):
+        """Whether a bool that is set now is the same press as the last one in the queue."""
+        if not (self._same_press_s and self._waiting):
             return False
         # A button that is held while the clock waits must not go on firing after its release.
         is_held = self._was_set and len(self._waiting) > 1
-        return is_held or now - self._waiting[-1][0] < self._within_s
+        return is_held or now - self._waiting[-1][0] < self._same_press_s
 
     def take(self, now: float) -> list[int]:
-        return self._waiting.popleft()[1] if self._waiting else self._rest
+        return self._waiting.popleft()[1] if self._waiting else self._default
 
 
 class InputSampler:
+    """Takes the controls at the frame rate, and gives input rows at the tick rate."""
+
     def __init__(self, layout: Layout, player_id: int, tick_s: float) -> None:
         self._layout = layout
         self._player_id = player_id

@@ -19,13 +19,16 @@ cdef class Patcher:
     cdef word[::1] _columns, _floats, _wraps, _lows, _highs, _words
 
     @cython.locals(rows=list, entry=Entry, row=bytes, stand_in=bytes)
-    cpdef list patch(self, BaselineTable known, list last, word last_tick, word tick, list courses)
+    cpdef list patch(
+        self, BaselineTable baseline, list last, word last_tick, word tick, list courses
+    )
     @cython.locals(
-        present=list, later=list, row=bytes, id=word, entry=Entry, foreseen=Entry, age=word,
+        present=list, later=list, row=bytes, id=word, entry=Entry, predicted=Entry, age=word,
         place=Py_ssize_t, now=bytes, then=bytes, is_later=bint,
     )
     cpdef tuple extrapolate(
-        self, BaselineTable known, BaselineTable future, list patched, Course near, list last, word tick, word ahead
+        self, BaselineTable baseline, BaselineTable future, list patched, Course near, list last,
+        word tick, word ahead,
     )
     @cython.locals(course=Course, place=Py_ssize_t)
     cdef bytes _stand_in(self, Entry entry, list last, word last_tick, word tick, list courses)

@@ -9,17 +9,77 @@ future, a far row keeps its last velocity. An entity that is not predicted stays
 from __future__ import annotations
 
 from array import array
+from collections.abc import Collection
 
-from foretick.wire.baseline import BaselineTable, Entry
+from foretick.wire.baseline import Baseline, BaselineTable, Entry
+from foretick.wire.snapshot import Snapshot
 from foretick.world import native
 from foretick.world.layout import TELEPORTS, Layout
-from foretick.world.state import Rows, State
+from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES, Rows, State
 
-_FAR = 2.0**52  # a move any longer could overflow a word
+_FAR = 2.0**52  # A move any longer than this could overflow a word.
+
+
+class DeferredRows:
+    """Fills in a snapshot's deferred rows, table by table. `split_tables` can have far rows."""
+
+    def __init__(self, schema: Schema, split_tables: Collection[int]) -> None:
+        self._layouts = schema.tables
+        self._split_tables = split_tables
+        self._patchers = {table: Patcher(schema.tables[table]) for table in schema.entity_tables}
+
+    def fill_in(
+        self,
+        baseline: Baseline,
+        snapshot: Snapshot,
+        last: State,
+        near: list[State],
+        coarse: list[State],
+        future: list[State],
+    ) -> tuple[State, list[Rows]]:
+        """The whole state at the snapshot's tick, and the entity tables of the server's future.
+
+        `last` is the state that this gave before, and the lists are what was predicted from that.
+        """
+        tick = snapshot.tick
+        tables = [baseline.table(table).rows for table in range(len(self._layouts))]
+        futures = baseline.tables[len(tables) :]
+        ahead = [each.rows for each in futures]
+        if snapshot.gone is None:
+            return State(tick, tables), ahead
+        for table, patcher in self._patchers.items():
+            if last.tables and snapshot.gone[table] is not None:
+                courses = self._courses(table, tick, near, coarse)
+                tables[table] = patcher.patch(
+                    baseline.table(table), last.tables[table], last.tick, tick, courses
+                )
+            if snapshot.future_ticks and table in self._split_tables:
+                states = near or [State(0, [[] for _ in tables])]
+                tables[table], ahead[table - ENTITIES] = patcher.extrapolate(
+                    baseline.table(table),
+                    futures[table - ENTITIES],
+                    tables[table],
+                    Course(states[0], states[-1], table),
+                    future[-1].tables[table] if future else [],
+                    tick,
+                    snapshot.future_ticks,
+                )
+        return State(tick, tables), ahead
+
+    def _courses(
+        self, table: int, tick: int, near: list[State], coarse: list[State]
+    ) -> list[Course]:
+        courses = []
+        for states in (near, coarse) if table in self._split_tables else (near,):
+            if states and self._layouts[table].predict != "never":
+                later = [state for state in states if state.tick >= tick]
+                courses.append(Course(states[0], later[0] if later else states[-1], table))
+        return courses
 
 
 class Course:
-    """What the client foresaw for one table, from one state to a later one."""
+    """What the client predicted for one table, from one state to a later one."""
 
     def __init__(self, start: State, end: State, table: int) -> None:
         self.started, self.ended = start.tables[table], end.tables[table]
@@ -28,7 +88,7 @@ class Course:
 
 
 class Patcher:
-    """Of one table."""
+    """Finds stand-ins for the deferred rows of one table."""
 
     def __init__(self, layout: Layout) -> None:
         columns = [layout.columns[column] for column in layout.smooth]
@@ -42,13 +102,13 @@ class Patcher:
         self._words = array("q", layout.default)
 
     def patch(
-        self, known: BaselineTable, last: Rows, last_tick: int, tick: int, courses: list[Course]
+        self, baseline: BaselineTable, last: Rows, last_tick: int, tick: int, courses: list[Course]
     ) -> Rows:
-        """`last` is the table as it was patched for `last_tick`."""
+        """The table's rows at `tick`. `last` is what this gave for `last_tick`."""
         rows = []
-        for entry in known.entries:
+        for entry in baseline.entries:
             row = entry.row
-            if entry.stale > last_tick:  # it came in a snapshot that was never drawn
+            if entry.stale > last_tick:  # It came in a snapshot that was never drawn.
                 row = self._carry_on(row, tick - entry.stale, courses)
             elif entry.stale:
                 stand_in = self._stand_in(entry, last, last_tick, tick, courses)
@@ -60,7 +120,7 @@ class Patcher:
 
     def extrapolate(
         self,
-        known: BaselineTable,
+        baseline: BaselineTable,
         future: BaselineTable,
         patched: Rows,
         near: Course,
@@ -70,36 +130,37 @@ class Patcher:
     ) -> tuple[Rows, Rows]:
         """The patched rows with the far ones brought up to date, and those `ahead` ticks later.
 
-        `last` is the future as it was last reckoned.
+        `last` is the future that this gave for the snapshot before.
         """
         present, later = [], []
         for row in patched:
             id = native.row_id(row)
-            entry = known.entries[native.place_of(known.rows, id)]
+            entry = baseline.entries[native.place_of(baseline.rows, id)]
             age = tick - (entry.stale or tick)
             place = native.place_of(future.rows, id)
-            foreseen = entry if place < 0 else future.entries[place]
+            predicted = entry if place < 0 else future.entries[place]
             if entry.earlier is not None:
                 now = self._shift(entry.row, entry.earlier, entry.row, float(age) / entry.span)
                 then = self._shift(now, entry.earlier, entry.row, float(ahead) / entry.span)
-            elif foreseen.earlier is not None and not foreseen.stale:
-                then = foreseen.row
-                now = self._shift(then, foreseen.earlier, then, -float(ahead) / foreseen.span)
-            elif age and native.place_of(near.started, id) >= 0:  # it may be about to go far
+            elif predicted.earlier is not None and not predicted.stale:
+                then = predicted.row
+                now = self._shift(then, predicted.earlier, then, -float(ahead) / predicted.span)
+            elif age and native.place_of(near.started, id) >= 0:
+                # It is near, but needs a future in case the next division makes it far.
                 now, then = row, self._carry_on(row, ahead, [near])
             elif age and native.place_of(last, id) >= 0:
                 now = then = last[native.place_of(last, id)]
-            else:  # with no velocity to go by, it waits at the latest place that is known
-                is_later = place >= 0 and (foreseen.stale or tick) + ahead > tick - age
-                now = then = foreseen.row if is_later else row
+            else:  # With no velocity to go by, it waits at the latest place that was sent.
+                is_later = place >= 0 and (predicted.stale or tick) + ahead > tick - age
+                now = then = predicted.row if is_later else row
             present.append(now if age and native.place_of(near.started, id) < 0 else row)
-            later.append(foreseen.row if place >= 0 and not foreseen.stale else then)
+            later.append(predicted.row if place >= 0 and not predicted.stale else then)
         return present, later
 
     def _stand_in(
         self, entry: Entry, last: Rows, last_tick: int, tick: int, courses: list[Course]
     ) -> bytes | None:
-        """`None` if the client has predicted that it is gone."""
+        """The row to use for a deferred one, or `None` if the client predicted its removal."""
         for course in courses:
             place = native.place_of(course.ended, entry.id)
             if place >= 0 and course.end_tick == tick:
@@ -110,6 +171,7 @@ class Patcher:
         return None if place < 0 else self._carry_on(last[place], tick - last_tick, courses)
 
     def _carry_on(self, row: bytes, ticks: int, courses: list[Course]) -> bytes:
+        """The row, moved for this many ticks at its predicted velocity."""
         id = native.row_id(row)
         for course in courses:
             start, end = native.place_of(course.started, id), native.place_of(course.ended, id)
@@ -129,7 +191,7 @@ class Patcher:
             self._words[column] = words[column]
         for part in range(self._count):
             column = self._columns[part]
-            if not self._wraps[part]:  # an angle is left as it is
+            if not self._wraps[part]:  # An angle is left as it is.
                 moved = self._moved(part, words[column], first[column], last[column], share)
                 self._words[column] = max(self._lows[part], min(self._highs[part], moved))
         return native.row_from(self._words, width)

@@ -21,12 +21,14 @@ from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.world import Emitted
 
-GRACE_S = 0.1  # the server may have it a little later than was predicted
+GRACE_S = 0.1  # The server may emit an event this much later than was predicted.
 
-Key = tuple[int, int]  # type and id
+Key = tuple[int, int]  # An event's type number and id.
 
 
 class PredictedEvents:
+    """Collects the events for the next view, from prediction and from the server."""
+
     def __init__(self, schema: Schema, roster: Roster, me: Player, tick_rate: float) -> None:
         self._layouts = schema.events
         self._packers = [Packer(layout, roster.player) for layout in schema.events]
@@ -34,25 +36,25 @@ class PredictedEvents:
         self._me = me
         self._grace_ticks = GRACE_S * tick_rate
         self._ready: list[Any] = []
-        self._predicted: dict[Key, int] = {}  # delivered ahead of the server, with its latest tick
-        self._doubted: set[Key] = set()  # those that the present prediction has not repeated
-        self._confirmed: deque[tuple[int, Any]] = deque()
-        self._tick = 0
+        self._predicted: dict[Key, int] = {}  # Delivered ahead of the server, with their ticks.
+        self._unconfirmed: set[Key] = set()  # Those not predicted again since the last rollback.
+        self._confirmed: deque[tuple[int, Any]] = deque()  # Sent reliably, with their ticks.
+        self._tick = 0  # The newest snapshot's.
 
-    def predict(self, tick: int, emitted: Iterable[Emitted]) -> None:
+    def on_predicted(self, tick: int, emitted: Iterable[Emitted]) -> None:
         for event in emitted:
             if event.to is None or self._me in event.to:
                 key = event.number, row_id(event.row)
                 if key not in self._predicted:
                     self._ready.append(self._packers[event.number].make(event.row))
                 self._predicted[key] = tick
-                self._doubted.discard(key)
+                self._unconfirmed.discard(key)
 
     def mark_unconfirmed(self) -> None:
         """The prediction is about to be made again, or given up."""
-        self._doubted = set(self._predicted)
+        self._unconfirmed = set(self._predicted)
 
-    def hear(self, tick: int, events: Iterable[tuple[int, int, bytes]]) -> None:
+    def on_snapshot(self, tick: int, events: Iterable[tuple[int, int, bytes]]) -> None:
         """Takes a snapshot's events, which repeat those of earlier ones."""
         for happened, number, row in events:
             key = number, row_id(row)
@@ -60,7 +62,7 @@ class PredictedEvents:
                 self._ready.append(self._packers[number].make(row))
         self._tick = tick
 
-    def confirm(self, message: messages.ConfirmedEvent) -> None:
+    def on_confirmed(self, message: messages.ConfirmedEvent) -> None:
         if not 0 <= message.number < len(self._layouts):
             raise Corrupt("an event has an unknown type")
         layout = self._layouts[message.number]
@@ -73,16 +75,16 @@ class PredictedEvents:
         self._confirmed.append((message.tick, layout.cls(**values)))
 
     @property
-    def are_due(self) -> bool:
+    def are_ready(self) -> bool:
         return bool(self._ready or (self._confirmed and self._confirmed[0][0] <= self._tick))
 
     def take(self) -> list[Any]:
         # A confirmed event waits for its tick's snapshot, so that the view agrees with it.
         while self._confirmed and self._confirmed[0][0] <= self._tick:
             self._ready.append(self._confirmed.popleft()[1])
-        for key in list(self._doubted):
+        for key in list(self._unconfirmed):
             if self._predicted.get(key, 0) + self._grace_ticks <= self._tick:
                 self._predicted.pop(key, None)
-                self._doubted.remove(key)
+                self._unconfirmed.remove(key)
         ready, self._ready = self._ready, []
         return ready

@@ -1,6 +1,6 @@
 """Finds where a snapshot contradicts the prediction.
 
-What a client could not have known is no correction: an entity that the server alone spawned or
+What a client could not have known is no misprediction: an entity that the server alone spawned or
 removed, or another player's private field.
 """
 
@@ -10,19 +10,33 @@ from collections import Counter
 
 from foretick.world import native
 from foretick.world.layout import OWNER, Layout
-from foretick.world.state import Rows
+from foretick.world.schema import Schema
+from foretick.world.state import Rows, State
 
 SPAWN, REMOVAL = "(spawn)", "(removal)"
-_OWNER = OWNER
+_OWNER = OWNER  # The compiled module holds this copy as a C integer.
 
 
 class Mispredictions:
-    def __init__(self, player_id: int) -> None:
-        self.by_field: Counter[tuple[str, str]] = Counter()  # by the names of the type and field
-        self._player_id = player_id
+    """Counts the snapshots that contradicted the prediction, and the fields that they did it in."""
 
-    def compare(self, layout: Layout, started: Rows, predicted: Rows, actual: Rows) -> bool:
-        """`predicted` is what became of the rows in `started`. Returns whether it was wrong."""
+    def __init__(self, schema: Schema, player_id: int) -> None:
+        self.snapshots = 0
+        self.by_field: Counter[tuple[str, str]] = Counter()  # By the names of the type and field.
+        self._player_id = player_id
+        layouts = {table: schema.tables[table] for table in schema.entity_tables}
+        self._layouts = {t: layout for t, layout in layouts.items() if layout.predict != "never"}
+
+    def count(self, started: State, predicted: State, actual: State) -> None:
+        """`predicted` is what the client made of `started`, and `actual` what the server did."""
+        is_wrong = False
+        for table, layout in self._layouts.items():
+            rows, actual_rows = predicted.tables[table], actual.tables[table]
+            if rows != actual_rows:
+                is_wrong |= self._compare(layout, started.tables[table], rows, actual_rows)
+        self.snapshots += is_wrong
+
+    def _compare(self, layout: Layout, started: Rows, predicted: Rows, actual: Rows) -> bool:
         wrong: list[str] = []
         for row in predicted:
             place = native.place_of(actual, native.row_id(row))

@@ -1,12 +1,159 @@
-"""The ways to predict. docs/prediction.md says how to choose."""
+"""The ways to predict: one class for each mode. docs/prediction.md says how to choose.
+
+Every mode but "off" steps the near set at the full rate. They differ in what becomes of the far
+set, so each mode is a `FarSet`.
+"""
 
 from __future__ import annotations
 
-from foretick.world.schema import Schema
+import math
+from typing import Any
 
-MODES = ("auto", "full", "coarse", "nearby", "server", "off")
-SPLITTING = ("coarse", "nearby", "server")  # these divide the world into a near and a far set
+from foretick.client.prediction.rollback import OnEvents, Rollback
+from foretick.model.game import Game
+from foretick.wire.snapshot import Snapshot
+from foretick.world.schema import Schema
+from foretick.world.state import State
+
+AUTO = "auto"  # This is no mode of its own: `ModeChooser` picks one of the others.
 COARSE_TICKS = 4
+
+
+class FarSet:
+    """What one mode does with the entities that are not stepped at the full rate."""
+
+    name = ""
+    has_near_set = True
+    splits = True  # Whether the world is divided into a near set and a far set.
+    is_interpolated = False  # Whether the far set is drawn between snapshots, in the past.
+    reach = 1.0  # Over 1, the far set is extrapolated when its newest state is too old.
+
+    def __init__(self) -> None:
+        self.future: list[State] = []  # A confirmed state, and the server's prediction from it.
+
+    @staticmethod
+    def cost_s(world_s: float, near_share: float, depth_ticks: float) -> float:
+        """What one rollback would cost, if a step of the whole world takes `world_s`."""
+        return world_s * near_share * depth_ticks
+
+    @property
+    def stepped(self) -> list[State]:
+        """The far states that this client has simulated itself."""
+        return []
+
+    def while_awaiting_future(self) -> Mode:
+        """The mode to use after this one, while "server" is wanted but its future has not come.
+
+        It draws the far set at the same time as this one does, so that nothing jumps twice.
+        """
+        return type(self)
+
+    def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
+        """Starts again from a snapshot. `far` is `None` while the last division stands."""
+
+    def run_to(self, tick: int, on_events: OnEvents) -> int:
+        """Steps to this tick, and returns how many entity steps that took."""
+        return 0
+
+    def states_to_draw(self, history: list[State]) -> list[State]:
+        """The states to blend between, given the recent confirmed ones."""
+        return history
+
+    def stop(self) -> None:
+        self.future = []
+
+    def restart(self, game: Game[Any]) -> None:
+        self.stop()
+
+
+Mode = type[FarSet]
+
+
+class FullMode(FarSet):
+    """There is no far set: the whole world is near."""
+
+    name = "full"
+    splits = False
+
+    @staticmethod
+    def cost_s(world_s: float, near_share: float, depth_ticks: float) -> float:
+        return world_s * depth_ticks
+
+
+class CoarseMode(FarSet):
+    """The far set is stepped in a world of its own, `COARSE_TICKS` ticks at a time."""
+
+    name = "coarse"
+
+    def __init__(self, rollback: Rollback) -> None:
+        super().__init__()
+        self._rollback = rollback
+
+    @staticmethod
+    def cost_s(world_s: float, near_share: float, depth_ticks: float) -> float:
+        far_s = world_s * (1 - near_share) * math.ceil(depth_ticks / COARSE_TICKS)
+        return FarSet.cost_s(world_s, near_share, depth_ticks) + far_s
+
+    @property
+    def stepped(self) -> list[State]:
+        return self._rollback.states
+
+    def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
+        if far is not None:
+            self._rollback.reconcile(far, snapshot)
+
+    def run_to(self, tick: int, on_events: OnEvents) -> int:
+        return self._rollback.run_to(tick, on_events)
+
+    def states_to_draw(self, history: list[State]) -> list[State]:
+        states = self._rollback.states
+        return [state for state in history if state.tick < states[0].tick] + states
+
+    def stop(self) -> None:
+        self._rollback.stop()
+
+    def restart(self, game: Game[Any]) -> None:
+        self._rollback.restart(game)
+
+
+class NearbyMode(FarSet):
+    """The far set is not predicted, but drawn between snapshots."""
+
+    name = "nearby"
+    is_interpolated = True
+
+
+class ServerMode(FarSet):
+    """The far set is blended towards the future that the server predicts for its clients."""
+
+    name = "server"
+    reach = 2.0
+
+    def while_awaiting_future(self) -> Mode:
+        return CoarseMode
+
+    def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
+        self.future = future
+
+    def states_to_draw(self, history: list[State]) -> list[State]:
+        return history[:-1] + self.future
+
+
+class OffMode(FarSet):
+    """Nothing is predicted: the whole world is drawn between snapshots."""
+
+    name = "off"
+    has_near_set = splits = False
+    is_interpolated = True
+
+    def while_awaiting_future(self) -> Mode:
+        return NearbyMode
+
+
+BY_NAME: dict[str, Mode] = {
+    mode.name: mode for mode in (FullMode, CoarseMode, NearbyMode, ServerMode, OffMode)
+}
+MODES = (AUTO, *BY_NAME)
 
 
 def has_positions(schema: Schema) -> bool:
@@ -16,7 +163,7 @@ def has_positions(schema: Schema) -> bool:
 def checked(mode: str, schema: Schema) -> str:
     if mode not in MODES:
         raise ValueError(f"prediction must be one of {', '.join(map(repr, MODES))}, not {mode!r}.")
-    if mode in SPLITTING and not has_positions(schema):
+    if mode != AUTO and BY_NAME[mode].splits and not has_positions(schema):
         raise ValueError(
             f"prediction={mode!r} tells near from far, and no entity of {schema.name} says where"
             " it is; declare a field with ft.field(position=True)."

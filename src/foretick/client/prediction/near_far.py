@@ -1,10 +1,16 @@
-"""Divides a state into the near set and the far set.
+"""Divides a state into the near set, which is predicted at the full rate, and the far set.
 
 Near are the player's own entities, those without a position, types that ask for it, and whatever is
-within `predict_distance` or will come that close during the lead.
+within `predict_distance` or will come that close while the division is in use.
 
-A division stands for a few ticks. So a near set that was foreseen needs no re-simulation, and the
-far set is re-simulated only when it is chosen anew.
+At 60 ticks a second a division stands for 4 to 6 ticks. With a depth of 15 ticks, the fourth
+snapshot that it serves is predicted to 18 ticks from now. Say that `predict_distance` is 100 and
+the player stands still. A rocket 250 away that closes by 10 a tick will then be at 70, so it is
+near already. A drone only 150 away that closes by 2 a tick will be at 114, so it is far. What is
+near stays so until it is beyond 110.
+
+While a division stands, a near set that was predicted rightly needs no rollback, and the far set is
+not re-simulated at all.
 """
 
 from __future__ import annotations
@@ -16,20 +22,25 @@ from foretick.client.prediction.proximity import Avatar, Proximity, ViewerPath
 from foretick.client.prediction.rollback import Rollback
 from foretick.model.game import Game, overrides
 from foretick.model.player import Player
+from foretick.wire.snapshot import Snapshot
 from foretick.world.simulation import Simulation
 from foretick.world.spatial.positions import coordinates
 from foretick.world.state import State
 from foretick.world.world import World
 
 DIVISION_S, LONGEST_DIVISION_S = 1 / 15, 1 / 10
-WARNING = 2.0  # times the lead: a fast entity must finish sliding before it gets to the player
-LINGER = 1.75  # times the depth: one that leaves must be simulated until it has slid back
-NEAREST_FEW = 16  # are near, in a game that sets no `predict_distance`
+# Where the far set is drawn in the past, an entity's drawn time slides as it crosses. One that
+# approaches is looked for this many depths ahead, so that it has finished sliding when it arrives.
+LOOK_AHEAD = 2.0
+LINGER = 1.75  # One that leaves stays near for this many depths, until it has slid back.
+NEAREST_FEW = 16  # This many entities are near in a game that sets no `predict_distance`.
 
 
 class NearFarSplit:
+    """Decides which entities are near, and when to decide that again."""
+
     def __init__(self, scratch_world: Simulation, me: Player) -> None:
-        """`scratch_world` is a spare world, in which the game's `viewpoint` can see a whole state."""
+        """`scratch_world` is only restored, so that the game's `viewpoint` sees a whole state."""
         schema = scratch_world.store.schema
         self.tables = {
             table: Proximity(schema.tables[table], me.id)
@@ -48,31 +59,43 @@ class NearFarSplit:
         self._scratch_world.game, self._viewpoint = game, None
 
     def resume(self, near: State | None) -> None:
-        """Says what was near while no division was being made."""
+        """Starts over after a change of mode, from what was near in the last one."""
         for table, proximity in self.tables.items():
             proximity.start_from([] if near is None else near.tables[table])
         self._split_at = -math.inf
 
-    def still_near(self, state: State, last: Rollback) -> State:
-        """The near set, by the last division. `last` is the last near set."""
+    def leaving(self) -> dict[int, dict[int, int]]:
+        """For each divided table, the ids that are near only until they have slid back."""
+        return {table: proximity.leaving for table, proximity in self.tables.items()}
+
+    def split(
+        self, state: State, snapshot: Snapshot, last: Rollback, depth: int, slides: bool
+    ) -> tuple[State, State | None]:
+        """The near set, and the far set if it was chosen anew. Both hold what is always near.
+
+        `last` is the near set's prediction so far. If drawn times slide as entities cross, they
+        come near sooner and leave later.
+        """
+        near = self._still_near(state, last)
+        # A division costs a rollback, so it waits a little for one that is needed anyway.
+        is_predicted = last.matches(near, snapshot, ignore_inputs=True)
+        if state.tick - self._split_at < (self._most_ticks if is_predicted else self._lasts_ticks):
+            return near, None
+        return self._divide(state, last, depth, slides)
+
+    def _still_near(self, state: State, last: Rollback) -> State:
         predicted = last.state_at(state.tick) or (last.states[-1] if last.states else None)
         tables = state.tables.copy()
         for table, proximity in self.tables.items():
-            foreseen = [] if predicted is None else predicted.tables[table]
-            tables[table] = proximity.still_near(tables[table], foreseen)
+            predicted_rows = [] if predicted is None else predicted.tables[table]
+            tables[table] = proximity.still_near(tables[table], predicted_rows)
         return State(state.tick, tables)
 
-    def is_due(self, tick: int, is_convenient: bool) -> bool:
-        """A division costs a re-simulation, so it waits a little for one that is needed anyway."""
-        return tick - self._split_at >= (self._lasts_ticks if is_convenient else self._most_ticks)
-
-    def divide(self, state: State, last: Rollback, depth: int, slides: bool) -> tuple[State, State]:
-        """The near set and the far. Both hold what is always near. `last` is the last near set.
-
-        If drawn times slide as entities cross, they are near for longer, on both sides.
-        """
-        start, end = self._way(state, last)
-        path = ViewerPath(start, end, depth + self._lasts_ticks - 1, WARNING if slides else 1.0)
+    def _divide(
+        self, state: State, last: Rollback, depth: int, slides: bool
+    ) -> tuple[State, State]:
+        start, end = self._viewpoints(state, last)
+        path = ViewerPath(start, end, depth + self._lasts_ticks - 1, LOOK_AHEAD if slides else 1.0)
         linger_ticks = round(LINGER * depth) if slides and self._split_at > -math.inf else 0
         for table, proximity in self.tables.items():
             proximity.measure(state.tables[table], state.tick, path)
@@ -82,12 +105,12 @@ class NearFarSplit:
         self._split_at = state.tick
         return State(state.tick, nearer), State(state.tick, further)
 
-    def _way(self, state: State, last: Rollback) -> tuple[list[float], list[float]]:
+    def _viewpoints(self, state: State, last: Rollback) -> tuple[list[float], list[float]]:
         """The viewpoint in this state, and as last predicted."""
         if overrides(self._scratch_world.game, "viewpoint"):
             self._scratch_world.restore(state)
-            start = self._look_from(self._scratch_world.world)
-            end = self._look_from(last.simulation.world) if last.states else None
+            start = self._viewpoint_in(self._scratch_world.world)
+            end = self._viewpoint_in(last.simulation.world) if last.states else None
         else:
             start = self._avatar.position(state.tables)
             end = self._avatar.position(last.states[-1].tables) if last.states else None
@@ -95,7 +118,7 @@ class NearFarSplit:
         start = self._viewpoint or [0.0, 0.0, 0.0]
         return start, end or start
 
-    def _look_from(self, world: World[Any]) -> list[float] | None:
+    def _viewpoint_in(self, world: World[Any]) -> list[float] | None:
         viewpoint = self._scratch_world.game.viewpoint(world, self._me)
         return None if viewpoint is None else coordinates(viewpoint)
 

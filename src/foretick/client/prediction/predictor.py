@@ -1,167 +1,183 @@
-"""Restores the newest snapshot and re-simulates to the client's tick.
+"""Client-side prediction, from the newest snapshot to the tick that is drawn.
 
-The near set is stepped at the full rate. In "full" it is the whole world, and in "off" it is empty.
-The far set is stepped coarsely, taken from the server's future, or left to be interpolated.
+`Predictor.update` does this once a frame:
+
+1. Confirm. A new snapshot is made into a whole state, and compared with what was predicted.
+2. Choose the mode, by what the world now costs to predict (auto_mode.py).
+3. Roll back. The state is divided into a near and a far set (near_far.py), and the near set is
+   restored, unless it was predicted exactly (rollback.py). The far set is the mode's (modes.py).
+4. Step forward, with the player's own inputs and a guess at the others' (remote_inputs.py).
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-from foretick.client.prediction.deferred import Course, Patcher
+from foretick.client.peers.hints import Hints
+from foretick.client.prediction import modes
+from foretick.client.prediction.auto_mode import Load, ModeChooser
+from foretick.client.prediction.deferred import DeferredRows
 from foretick.client.prediction.events import PredictedEvents
 from foretick.client.prediction.mispredictions import Mispredictions
-from foretick.client.prediction.modes import COARSE_TICKS, SPLITTING
 from foretick.client.prediction.near_far import NearFarSplit
 from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.client.prediction.rollback import Rollback
+from foretick.client.time_sync import TimeSync
 from foretick.model.game import Game
 from foretick.model.player import Player
+from foretick.transport import Clock
 from foretick.wire.baseline import Baseline
 from foretick.wire.snapshot import Snapshot
 from foretick.world.simulation import Simulation
-from foretick.world.state import ENTITIES, Rows, State
+from foretick.world.state import ENTITIES, State, entity_count
+
+COST_SMOOTHING = 0.05
+
+
+class Prediction(NamedTuple):
+    """All that one frame's view is made from."""
+
+    tick: float  # The tick to draw.
+    confirmed: State
+    before_confirmed: State | None  # What had been predicted for the tick before `confirmed`.
+    near: list[State]  # From the confirmed tick on. It is empty if nothing is predicted.
+    far: modes.FarSet
+    leaving: Mapping[int, dict[int, int]]  # See `NearFarSplit.leaving`.
+    changed: bool  # Whether states that the last view was made from may have been replaced.
 
 
 class Predictor:
+    """Keeps the predicted world up with the client's clock, and true to the newest snapshot."""
+
     def __init__(
         self,
-        simulation: Callable[[], Simulation],
-        input_predictor: Callable[[], InputPredictor],
+        new_simulation: Callable[..., Simulation],
+        new_input_predictor: Callable[[], InputPredictor],
         me: Player,
+        clock: Clock,
+        time_sync: TimeSync,
+        chooser: ModeChooser,
         events: PredictedEvents,
+        hints: Hints,
     ) -> None:
-        self.mode = "off"
-        self.near = Rollback(simulation(), input_predictor())
-        self.coarse = Rollback(simulation(), input_predictor(), COARSE_TICKS)
-        # A far spawn or event is left to the server: long steps would get its count wrong.
-        self.coarse.simulation.world._may_predict = lambda origin: False
-        self.future: list[State] = []
-        self.confirmed = State(0, [])
-        self.near_far = NearFarSplit(simulation(), me)
-        self.corrections = Mispredictions(me.id)
-        self.corrected = 0
-        self._events = events
-        self._schema = self.near.simulation.store.schema
-        self._ahead: list[Rows] = []  # the server's future, if it had to be patched
-        self._patchers = {t: Patcher(self._schema.tables[t]) for t in self._schema.entity_tables}
-        self._simulated = [
-            table
-            for table in self._schema.entity_tables
-            if self._schema.tables[table].predict != "never"
-        ]
+        self.near = Rollback(new_simulation(), new_input_predictor())
+        schema = self.near.simulation.store.schema
+        self.corrections = Mispredictions(schema, me.id)
+        self.cost_s = 0.0  # What prediction has cost a frame, of late.
+        self._clock, self._time_sync, self._chooser = clock, time_sync, chooser
+        self._events, self._hints = events, hints
+        # Far spawns and events are left to the server, as long steps would miscount them.
+        coarse = new_simulation(predicts_spawns=False)
+        self._far: modes.FarSet = modes.OffMode()
+        far_sets: tuple[modes.FarSet, ...] = (
+            modes.FullMode(),
+            modes.CoarseMode(Rollback(coarse, new_input_predictor(), modes.COARSE_TICKS)),
+            modes.NearbyMode(),
+            modes.ServerMode(),
+            self._far,
+        )
+        self._far_sets = {type(far): far for far in far_sets}
+        self._chosen: modes.Mode | None = None  # The chooser's mode at the last rollback.
+        self._split = NearFarSplit(new_simulation(), me)
+        self._deferred = DeferredRows(schema, self._split.tables)
+        self._never = [t for t in schema.entity_tables if schema.tables[t].predict == "never"]
+        self._confirmed = State(0, [])
+        self._before_confirmed: State | None = None
+        self._future: list[State] = []  # The confirmed state and the server's future, if one came.
+        self._entity_steps = 0
 
     @property
-    def entity_steps(self) -> int:
-        return self.near.entity_steps + self.coarse.entity_steps
+    def mode(self) -> str:
+        """The name of the mode in use."""
+        return self._far.name if self._chosen else self._chooser.mode.name
+
+    def update(self, baseline: Baseline, snapshot: Snapshot, now: float) -> Prediction:
+        """Predicts up to the client's clock. It rolls back at most once, whatever has arrived."""
+        tick = self._chooser.tick_to_draw(self._time_sync.tick)
+        began = self._stopwatch()
+        is_new = snapshot.tick > self._confirmed.tick
+        if is_new:
+            self._confirm(baseline, snapshot)
+            self._chooser.choose(self._load(), self._time_sync.frame_s, now)
+        has_new_hints = self._hints.take_changed()
+        changed = is_new or self._chooser.mode is not self._chosen
+        if changed:
+            self._roll_back(snapshot, math.ceil(tick))
+        elif has_new_hints and self.near.reconcile_hints(snapshot):
+            self._events.mark_unconfirmed()
+            changed = True
+        self._step_to(math.ceil(tick))
+        self.cost_s += COST_SMOOTHING * (self._stopwatch() - began - self.cost_s)
+        near, far = self.near.states, self._far
+        leaving = self._split.leaving() if far.splits else {}
+        return Prediction(
+            tick, self._confirmed, self._before_confirmed, near, far, leaving, changed
+        )
 
     def restart(self, game: Game[Any]) -> None:
         """Forgets the old world, and takes the next one's settings."""
-        for rollback in (self.near, self.coarse):
-            rollback.simulation.game = game
-            rollback.stop()
-        self.near_far.restart(game)
-        self.mode, self.future, self.confirmed = "off", [], State(0, [])
+        self.near.restart(game)
+        self._split.restart(game)
+        for far in self._far_sets.values():
+            far.restart(game)
+        self._far, self._confirmed = self._far_sets[modes.OffMode], State(0, [])
 
-    def confirm(self, known: Baseline, snapshot: Snapshot) -> None:
-        """Takes the newest snapshot, and notes where it contradicts the prediction."""
-        tables = [known.table(table).rows for table in range(len(self._schema.tables))]
-        predicted = self.near.state_at(snapshot.tick)
-        if snapshot.gone is not None and self.confirmed.tables:
-            for table in self._schema.entity_tables:
-                if snapshot.gone[table] is not None:
-                    tables[table] = self._patched(known, table, snapshot.tick)
-        is_partial_future = snapshot.gone is not None and snapshot.future_ticks
-        self._ahead = self._extrapolate(known, snapshot, tables) if is_partial_future else []
-        if predicted is not None:
-            self.corrected += self._contradicts(tables, predicted)
-        self.confirmed = State(snapshot.tick, tables)
+    def _confirm(self, baseline: Baseline, snapshot: Snapshot) -> None:
+        near, far = self.near, self._far
+        state, ahead = self._deferred.fill_in(
+            baseline, snapshot, self._confirmed, near.states, far.stepped, far.future
+        )
+        if (predicted := near.state_at(state.tick)) is not None:
+            self.corrections.count(near.states[0], predicted, state)
+        self._confirmed, self._before_confirmed = state, near.state_at(state.tick - 1)
+        self._future = []
+        if snapshot.future_ticks:
+            tables = state.tables[:ENTITIES] + ahead
+            self._future = [state, State(state.tick + snapshot.future_ticks, tables)]
 
-    def rebase(self, mode: str, known: Baseline, snapshot: Snapshot, tick: int) -> None:
-        """Starts the prediction again from the confirmed state, unless it had foreseen that."""
-        if mode == "server" and not snapshot.future_ticks:
-            # Until the server has heard the wish, the far set stays at the time it is drawn at.
-            mode = {"off": "nearby", "server": "coarse"}.get(self.mode, self.mode)
-        near, far = self._without_the_interpolated(self.confirmed), None
-        if mode in SPLITTING:
-            near, far = self._split(mode, near, snapshot, max(1, tick - snapshot.tick))
-        if mode == "off":
-            self.near.stop()
-        # Until the next division, an input that changed nothing near is taken for a far player's.
-        if mode == "off" or self.near.rebase(near, snapshot, mode in SPLITTING and far is None):
-            self._events.mark_unconfirmed()
-        if mode != "coarse":
-            self.coarse.stop()
-        elif far is not None:
-            self.coarse.rebase(far, snapshot)
-        self.future = self._future(known, snapshot) if mode == "server" else []
-        self.mode = mode
+    def _load(self) -> Load:
+        near = 1 + entity_count(self.near.states[0]) if self._far.splits else None
+        depth_ticks = max(1.0, self._time_sync.tick - self._confirmed.tick + 1)
+        return Load(1 + entity_count(self._confirmed), near, depth_ticks)
 
-    def revise(self, snapshot: Snapshot) -> bool:
-        """Starts the prediction again if new hints contradict it, and returns whether they did."""
-        if revised := self.near.revise(snapshot):
-            self._events.mark_unconfirmed()
-        return revised
-
-    def run_to(self, tick: int) -> None:
-        self.near.run_to(tick, self._events.predict)
-        self.coarse.run_to(tick, self._events.predict)
-
-    def _split(
-        self, mode: str, state: State, snapshot: Snapshot, depth: int
-    ) -> tuple[State, State | None]:
-        """The near set, and the far set unless the last division stands."""
-        if mode != self.mode:
-            self.near_far.resume(self.near.states[0] if self.near.states else None)
-        near = self.near_far.still_near(state, self.near)
-        if not self.near_far.is_due(state.tick, not self.near.matches(near, snapshot, True)):
-            return near, None
-        return self.near_far.divide(state, self.near, depth, slides=mode == "nearby")
-
-    def _future(self, known: Baseline, snapshot: Snapshot) -> list[State]:
-        ahead = self._ahead or [each.rows for each in known.tables[len(self._schema.tables) :]]
-        tables = self.confirmed.tables[:ENTITIES] + ahead
-        return [self.confirmed, State(snapshot.tick + snapshot.future_ticks, tables)]
-
-    def _extrapolate(self, known: Baseline, snapshot: Snapshot, tables: list[Rows]) -> list[Rows]:
-        """Brings the far rows of `tables` up to date, and returns the server's future to match."""
-        futures = known.tables[len(tables) :]
-        ahead = [each.rows for each in futures]
-        near = self.near.states or [State(0, [[] for _ in tables])]
-        for table in self.near_far.tables:
-            tables[table], ahead[table - ENTITIES] = self._patchers[table].extrapolate(
-                known.table(table),
-                futures[table - ENTITIES],
-                tables[table],
-                Course(near[0], near[-1], table),
-                self.future[-1].tables[table] if self.future else [],
-                snapshot.tick,
-                snapshot.future_ticks,
+    def _roll_back(self, snapshot: Snapshot, tick: int) -> None:
+        mode = self._chosen = self._chooser.mode
+        if mode is modes.ServerMode and not self._future:
+            mode = self._far.while_awaiting_future()
+        if not isinstance(self._far, mode):
+            self._far.stop()
+            self._far = self._far_sets[mode]
+            if mode.splits:
+                self._split.resume(self.near.states[0] if self.near.states else None)
+        near, far = self._without_the_never_predicted(self._confirmed), None
+        if mode.splits:
+            depth_ticks = max(1, tick - snapshot.tick)
+            near, far = self._split.split(
+                near, snapshot, self.near, depth_ticks, slides=mode.is_interpolated
             )
-        return ahead
+        # While a division stands, a surprising input that changed nothing near is taken to be a
+        # far player's, and is not worth a rollback.
+        ignore_inputs = mode.splits and far is None
+        if not mode.has_near_set:
+            self.near.stop()
+        if not mode.has_near_set or self.near.reconcile(near, snapshot, ignore_inputs):
+            self._events.mark_unconfirmed()
+        self._far.roll_back(far, snapshot, self._future)
 
-    def _without_the_interpolated(self, state: State) -> State:
-        if len(self._simulated) == len(self._schema.entity_tables):
+    def _step_to(self, tick: int) -> None:
+        began = self._stopwatch()
+        steps = self.near.run_to(tick, self._events.on_predicted)
+        steps += self._far.run_to(tick, self._events.on_predicted)
+        self._entity_steps += steps
+        self._chooser.on_steps(steps, self._stopwatch() - began)
+
+    def _without_the_never_predicted(self, state: State) -> State:
+        if not self._never:
             return state
-        kept = [*range(ENTITIES), *self._simulated]
-        return State(state.tick, [rows if t in kept else [] for t, rows in enumerate(state.tables)])
+        tables = [[] if table in self._never else rows for table, rows in enumerate(state.tables)]
+        return State(state.tick, tables)
 
-    def _contradicts(self, tables: Sequence[Rows], predicted: State) -> bool:
-        wrong = False
-        for table in self._simulated:
-            started, rows = self.near.states[0].tables[table], predicted.tables[table]
-            if rows != tables[table]:
-                layout = self._schema.tables[table]
-                wrong |= self.corrections.compare(layout, started, rows, tables[table])
-        return wrong
-
-    def _patched(self, known: Baseline, table: int, tick: int) -> Rows:
-        courses = []
-        for rollback in (self.near, self.coarse) if table in self.near_far.tables else (self.near,):
-            if (states := rollback.states) and table in self._simulated:
-                end = next((state for state in states if state.tick >= tick), states[-1])
-                courses.append(Course(states[0], end, table))
-        last = self.confirmed
-        patcher = self._patchers[table]
-        return patcher.patch(known.table(table), last.tables[table], last.tick, tick, courses)
+    def _stopwatch(self) -> float:
+        return self._clock.stopwatch(self._entity_steps)

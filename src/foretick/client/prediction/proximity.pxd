@@ -1,7 +1,7 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.world.spatial.positions cimport Locator
+from foretick.world.spatial.positions cimport Locator, avatar_rank
 from foretick.world.native cimport word
 
 cdef double _PEAK_FADE, _STAY
@@ -9,7 +9,7 @@ cdef double _PEAK_FADE, _STAY
 
 @cython.final
 cdef class ViewerPath:
-    cdef double x, y, z, dx, dy, dz, ticks, warning
+    cdef double x, y, z, dx, dy, dz, ticks, look_ahead
 
 
 @cython.final
@@ -17,7 +17,7 @@ cdef class Avatar:
     cdef list _locators
     cdef word _player_id
 
-    @cython.locals(table=Py_ssize_t, locator=Locator, row=bytes, found=list)
+    @cython.locals(table=Py_ssize_t, locator=Locator, row=bytes, found=list, best=int, rank=int)
     cpdef list position(self, list tables)
 
 
@@ -31,7 +31,7 @@ cdef class Proximity:
     cdef ViewerPath _path
     cdef list _rows, _before, _near, _far
 
-    @cython.locals(before=list, place=Py_ssize_t, row=bytes, id=word, is_known=bint)
+    @cython.locals(before=list, place=Py_ssize_t, row=bytes, id=word)
     cpdef measure(self, list rows, word tick, ViewerPath path)
     @cython.locals(
         near=list, far=list, leaving=dict, was_near=list, old=Py_ssize_t, place=Py_ssize_t,

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from foretick.world import ids, native
+from foretick.world import native
 from foretick.world.layout import Layout
-from foretick.world.spatial.positions import Locator
+from foretick.world.spatial.positions import Locator, avatar_rank
 from foretick.world.state import Rows
 
-_PEAK_FADE = 0.995  # a division
-_STAY = 1.1  # times the radius, so that the edge does not flicker
+_PEAK_FADE = 0.995  # The peak speed shrinks by this factor at each division.
+_STAY = 1.1  # What is near stays so out to this many radii, so that the edge does not flicker.
 
 
 class ViewerPath:
-    """The viewer's straight way, from the snapshot's tick to the client's."""
+    """The viewpoint's move over the coming `ticks`, taken as a straight line."""
 
-    def __init__(self, start: list[float], end: list[float], ticks: float, warning: float) -> None:
+    def __init__(
+        self, start: list[float], end: list[float], ticks: float, look_ahead: float
+    ) -> None:
         self.x, self.y, self.z = start
         self.dx, self.dy, self.dz = end[0] - self.x, end[1] - self.y, end[2] - self.z
         self.ticks = ticks
-        self.warning = warning  # times as far ahead, what comes within half the radius is near too
+        # An entity is also near if it comes within half the radius in this many times `ticks`.
+        self.look_ahead = look_ahead
 
 
 class Avatar:
@@ -29,23 +32,25 @@ class Avatar:
         self._player_id = player_id
 
     def position(self, tables: list[Rows]) -> list[float] | None:
-        """Of the player's first entity that has one. What another entity made comes last."""
-        found = None
+        """Where the player's avatar is, by the rule of `avatar_rank`."""
+        found, best = None, 0
         for table in range(len(self._locators)):
             locator = self._locators[table]
             for row in tables[table] if locator.axes else ():
                 if locator.owner(row) == self._player_id:
-                    locator.read(row)
-                    if not ids.has_source(native.row_id(row)):
-                        return [locator.x, locator.y, locator.z]
-                    found = found or [locator.x, locator.y, locator.z]
+                    rank = avatar_rank(native.row_id(row), True)
+                    if rank > best:
+                        locator.read(row)
+                        found, best = [locator.x, locator.y, locator.z], rank
         return found
 
 
 class Proximity:
+    """Divides the rows of one table by distance, and remembers the last division."""
+
     def __init__(self, layout: Layout, player_id: int) -> None:
-        self.distances: list[float] = []  # for each row; the player's own are at 0
-        self.leaving: dict[int, int] = {}  # near only until this tick, by id
+        self.distances: list[float] = []  # One for each row. The player's own are at 0.
+        self.leaving: dict[int, int] = {}  # By id, the tick until which each stays near.
         self._locator = Locator(layout)
         self._player_id = player_id
         self._peak_speed = self._radius = 0.0
@@ -57,6 +62,7 @@ class Proximity:
         self._tick = self._tick_before = 0
 
     def measure(self, rows: Rows, tick: int, path: ViewerPath) -> None:
+        """Sets `distances`. Velocities come from the rows that were measured last time."""
         if tick != self._tick:
             self._before, self._tick_before = self._rows, self._tick
         self._rows, self._tick, self._path = rows, tick, path
@@ -65,10 +71,8 @@ class Proximity:
         before, place = self._before, 0
         for row in rows:
             id = native.row_id(row)
-            while place < len(before) and native.row_id(before[place]) < id:
-                place += 1
-            is_known = place < len(before) and native.row_id(before[place]) == id
-            if is_known and self._locator.owner(row) != self._player_id:
+            place = native.advance_to(before, place, id)
+            if native.is_at(before, place, id) and self._locator.owner(row) != self._player_id:
                 self.distances.append(self._closest(row, before[place], path))
             else:
                 self.distances.append(self._newcomers_distance(row, path))
@@ -80,11 +84,10 @@ class Proximity:
         for place in range(len(self._rows)):
             row, distance = self._rows[place], self.distances[place]
             id = native.row_id(row)
-            while old < len(was_near) and native.row_id(was_near[old]) < id:
-                old += 1
+            old = native.advance_to(was_near, old, id)
             if distance <= radius:
                 near.append(row)
-            elif old == len(was_near) or native.row_id(was_near[old]) != id:
+            elif not native.is_at(was_near, old, id):
                 far.append(row)
             elif distance <= _STAY * radius:
                 near.append(row)
@@ -112,9 +115,8 @@ class Proximity:
         near, far = [], []
         for row in rows:
             id = native.row_id(row)
-            while place < len(was_far) and native.row_id(was_far[place]) < id:
-                place += 1
-            if place < len(was_far) and native.row_id(was_far[place]) == id:
+            place = native.advance_to(was_far, place, id)
+            if native.is_at(was_far, place, id):
                 far.append(row)
             elif (
                 native.place_of(self._near, id) >= 0
@@ -128,17 +130,17 @@ class Proximity:
         return near
 
     def _newcomers_distance(self, row: bytes, path: ViewerPath) -> float:
-        """It may go any way, as fast as any of its kind."""
+        """With no velocity known, it may go any way, as fast as the fastest of its type."""
         if self._locator.owner(row) == self._player_id:
             return 0.0
         return max(0.0, self._closest(row, row, path) - self._peak_speed * path.ticks)
 
     def _closest(self, row: bytes, before: bytes, path: ViewerPath) -> float:
-        """If it keeps its velocity."""
+        """How close the entity comes to the viewer, if it keeps the velocity from `before`."""
         locator, ticks = self._locator, self._tick - self._tick_before
         locator.read(before)
         was_x, was_y, was_z = locator.x, locator.y, locator.z
-        speed = locator.moved(row, before) / ticks  # if it moved, this reads the row
+        speed = locator.moved(row, before) / ticks  # If it moved, the locator now holds `row`.
         if not speed:
             locator.read(row)
             was_x, was_y, was_z = locator.x, locator.y, locator.z
@@ -150,7 +152,7 @@ class Proximity:
         self._peak_speed = max(self._peak_speed, min(speed, 2 * self._peak_speed or speed))
         squared = dx * dx + dy * dy + dz * dz
         closest_at = max(0.0, -(x * dx + y * dy + z * dz) / squared) if squared else 0.0
-        soon, later = min(closest_at, 1.0), min(closest_at, path.warning)
+        soon, later = min(closest_at, 1.0), min(closest_at, path.look_ahead)
         return min(
             native.length(x + soon * dx, y + soon * dy, z + soon * dz),
             2 * native.length(x + later * dx, y + later * dy, z + later * dz),

@@ -1,8 +1,8 @@
-"""Everyone's input for a tick that the server has not yet reached.
+"""Predicts everyone's input for the ticks that the server has not yet reached.
 
 Other players are taken to go on holding what they held, and nothing in a `once` field is guessed,
-unless they have sent hints. The player's own inputs go through the schedule that the server runs,
-so a late one is foreseen too.
+unless they have sent hints. The player's own inputs go through the same input queue as on the
+server, so what the server will do with a late one is predicted too.
 """
 
 from __future__ import annotations
@@ -17,10 +17,12 @@ from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.state import INPUTS, Rows, State
 
-OWING = -1
+ONCE_PENDING = -1  # A progress that equals no snapshot's, so that the next one rolls back.
 
 
 class InputPredictor:
+    """Gives one predicted world its table of inputs, tick after tick."""
+
     def __init__(
         self,
         layout: Layout,
@@ -34,31 +36,31 @@ class InputPredictor:
         self._tick_rate = tick_rate
         self._input_history = input_history
         self._hints = hints
-        self._hinted: dict[int, HintedInputs] = {}  # by player id
-        self._schedule = InputQueue(layout, player_id, tick_rate)
-        self._held: Rows = []
+        self._hinted: dict[int, HintedInputs] = {}  # By player id.
+        self._queue = InputQueue(layout, player_id, tick_rate)
+        self._held: Rows = []  # The snapshot's inputs, with their `once` fields reset.
         self._own_place = 0
-        self._blanked: dict[bytes, bytes] = {}  # most inputs are the same as in the last snapshot
+        self._blanked: dict[bytes, bytes] = {}  # A cache of those resets, as most inputs repeat.
 
     @property
     def progress(self) -> int:
-        """Where the player's own schedule stands, to compare with `progress_in`."""
-        return OWING if self._schedule._pending_once else self._schedule.consumed
+        """The last of the player's own stamps to be used up, to compare with `progress_in`."""
+        return ONCE_PENDING if self._queue.has_pending_once() else self._queue.consumed
 
-    def restart(self, inputs: Rows, snapshot: Snapshot) -> None:
+    def restore(self, inputs: Rows, snapshot: Snapshot) -> None:
         """Goes back to a snapshot, and the inputs that were applied at its tick."""
-        self._restart_the_others(inputs, snapshot.tick)
+        self._restore_the_others(inputs, snapshot.tick)
         held = self._held[self._own_place]
-        self._schedule.resume(snapshot.tick, held, snapshot.consumed, [*snapshot.pending_once])
+        self._queue.resume(snapshot.tick, held, snapshot.consumed, [*snapshot.pending_once])
 
-    def still_hold(self, states: list[State]) -> bool:
-        """Whether the hints bear out the inputs that made these states from the first.
+    def hints_agree_with(self, states: list[State]) -> bool:
+        """Whether the peers' hints give the very inputs that these states were stepped with.
 
-        If they do, guessing goes on from the last. If not, call `restart`.
+        If they do, `at` goes on from the last state. If not, call `restore`.
         """
         if not (self._hints.rows or self._hinted):
             return True
-        self._restart_the_others(states[0].tables[INPUTS], states[0].tick)
+        self._restore_the_others(states[0].tables[INPUTS], states[0].tick)
         own = slice(self._own_place, self._own_place + 1)
         for state in states[1:]:
             rows, used = self._others_at(state.tick), state.tables[INPUTS]
@@ -67,16 +69,16 @@ class InputPredictor:
                 return False
         return True
 
-    def _restart_the_others(self, inputs: Rows, tick: int) -> None:
+    def _restore_the_others(self, inputs: Rows, tick: int) -> None:
         layout, before = self._layout, self._blanked
         self._blanked = {row: before.get(row) or layout.reset(row, layout.once) for row in inputs}
         self._held = list(self._blanked.values())
         place = self._own_place = bisect_left(inputs, self._player_id, key=row_id)
         if place == len(inputs) or row_id(inputs[place]) != self._player_id:
             self._held.insert(place, layout.default_with_id(self._player_id))
-        known, self._hinted = self._hinted, {}
+        hinted_before, self._hinted = self._hinted, {}
         for id in self._hints.rows:
-            hinted = known.get(id) or HintedInputs(layout, id, self._tick_rate)
+            hinted = hinted_before.get(id) or HintedInputs(layout, id, self._tick_rate)
             if hinted.restart(self._hints, self._held, tick):
                 self._hinted[id] = hinted
 
@@ -87,13 +89,14 @@ class InputPredictor:
         return rows
 
     def at(self, tick: int) -> Rows:
-        if self._input_history.stamp > self._schedule.received:
-            for each in self._input_history.after(self._schedule.received):
-                self._schedule.add(each.stamp, each.row)
+        if self._input_history.stamp > self._queue.received:
+            for each in self._input_history.after(self._queue.received):
+                self._queue.add(each.stamp, each.row)
         rows = self._others_at(tick)
-        rows[self._own_place] = self._schedule.take(tick)
+        rows[self._own_place] = self._queue.take(tick)
         return rows
 
 
 def progress_in(snapshot: Snapshot) -> int | None:
+    """The last of the player's stamps that the server had used up, unless part is pending."""
     return None if snapshot.pending_once else snapshot.consumed

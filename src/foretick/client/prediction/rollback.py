@@ -1,26 +1,40 @@
-"""One world, restored from a snapshot and stepped into the future."""
+"""Rollback: restores one world from a snapshot, and re-simulates it to the client's tick.
+
+Say that the newest snapshot is of tick 100 and the client is at tick 106, so `states` holds ticks
+100 to 106. Then the snapshot of tick 101 arrives, and the client moves on to tick 107.
+
+- If the snapshot equals the state predicted for 101, the prediction stands. State 100 is dropped,
+  and only 107 is simulated: one step.
+- If it differs in any word, the world is restored to the snapshot, and 102 to 107 are simulated
+  with the inputs as they are now known: six steps.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from foretick.client.prediction.remote_inputs import InputPredictor, progress_in
+from foretick.model.game import Game
 from foretick.wire.snapshot import Snapshot
 from foretick.world.simulation import Simulation
 from foretick.world.state import INPUTS, State, entity_count
 from foretick.world.world import Emitted
 
+OnEvents = Callable[[int, Iterable[Emitted]], None]
+
 
 class Rollback:
+    """One predicted world, and its states since the newest snapshot. A step is `stride` ticks."""
+
     def __init__(
         self, simulation: Simulation, input_predictor: InputPredictor, stride: int = 1
     ) -> None:
         self.simulation = simulation
-        self.states: list[State] = []  # the confirmed one, then one for each step
-        self.entity_steps = 0
+        self.states: list[State] = []  # The confirmed one, then one for each step.
         self._input_predictor = input_predictor
         self._stride = stride
-        self._progress: list[int] = []  # of the player's own inputs, at each state
+        self._progress: list[int] = []  # How far the player's own input queue was, at each state.
 
     def state_at(self, tick: int) -> State | None:
         """The state at this tick, or with long steps, the last one before it."""
@@ -28,6 +42,7 @@ class Rollback:
         return self.states[place] if 0 <= place < len(self.states) else None
 
     def matches(self, state: State, snapshot: Snapshot, ignore_inputs: bool = False) -> bool:
+        """Whether this confirmed state was predicted, with the same own inputs used up."""
         predicted = self.state_at(state.tick)
         if predicted is None or predicted.tick != state.tick:
             return False
@@ -37,39 +52,45 @@ class Rollback:
         progress = self._progress[self.states.index(predicted)]
         return progress == progress_in(snapshot) and tables == state.tables
 
-    def rebase(self, state: State, snapshot: Snapshot, ignore_inputs: bool = False) -> bool:
-        """Takes a confirmed state. Returns false if that leaves the prediction standing."""
+    def reconcile(self, state: State, snapshot: Snapshot, ignore_inputs: bool = False) -> bool:
+        """Rolls back to a confirmed state, unless it was predicted. Returns whether it did."""
         if not self.matches(state, snapshot, ignore_inputs):
-            self._restart(state, snapshot)
+            self._restore(state, snapshot)
             return True
         passed = (state.tick - self.states[0].tick) // self._stride
         del self.states[:passed], self._progress[:passed]
-        return self.revise(snapshot)
+        return self.reconcile_hints(snapshot)
 
-    def revise(self, snapshot: Snapshot) -> bool:
-        """Takes the peers' hints. Returns false if that leaves the prediction standing."""
-        if not self.states or self._input_predictor.still_hold(self.states):
+    def reconcile_hints(self, snapshot: Snapshot) -> bool:
+        """Rolls back if the peers' hints contradict the inputs used. Returns whether it did."""
+        if not self.states or self._input_predictor.hints_agree_with(self.states):
             return False
-        self._restart(self.states[0], snapshot)
+        self._restore(self.states[0], snapshot)
         return True
 
-    def _restart(self, state: State, snapshot: Snapshot) -> None:
-        self.simulation.restore(state)
-        self._input_predictor.restart(state.tables[INPUTS], snapshot)
-        self.states, self._progress = [state], [self._input_predictor.progress]
-
-    def run_to(self, tick: int, on_events: Callable[[int, Iterable[Emitted]], None]) -> None:
+    def run_to(self, tick: int, on_events: OnEvents) -> int:
+        """Steps until it has reached this tick. Returns the work done, in entity steps."""
         simulation, states = self.simulation, self.states
         if not states or states[-1].tick >= tick:
-            return
-        size = 1 + entity_count(states[-1])
+            return 0
+        size, states_before = 1 + entity_count(states[-1]), len(states)
         while states[-1].tick < tick:
             inputs = self._input_predictor.at(states[-1].tick + self._stride)
             states.append(simulation.step(inputs, self._stride))
             self._progress.append(self._input_predictor.progress)
-            self.entity_steps += size
             if events := simulation.take_events():
                 on_events(states[-1].tick, events)
+        return size * (len(states) - states_before)
 
     def stop(self) -> None:
         self.states, self._progress = [], []
+
+    def restart(self, game: Game[Any]) -> None:
+        """Forgets the old world, and takes the next one's settings."""
+        self.simulation.game = game
+        self.stop()
+
+    def _restore(self, state: State, snapshot: Snapshot) -> None:
+        self.simulation.restore(state)
+        self._input_predictor.restore(state.tables[INPUTS], snapshot)
+        self.states, self._progress = [state], [self._input_predictor.progress]

@@ -7,7 +7,7 @@ from foretick.world.native cimport word, words_t
 @cython.final
 cdef class Track:
     cdef readonly list states, ticks
-    cdef public bint is_past, is_predicted
+    cdef readonly bint is_past, is_predicted
     cdef readonly double tick, elapsed, reach
 
 

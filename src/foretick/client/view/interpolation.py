@@ -1,4 +1,4 @@
-"""Finds an entity's smooth fields at any moment between states."""
+"""Interpolation: finds an entity's smooth fields at any moment between states."""
 
 from __future__ import annotations
 
@@ -11,15 +11,23 @@ from foretick.world.state import Rows, State
 
 
 class Track:
-    """Frames in order, the fractional tick to draw, and how far that moved since the last view."""
+    """States in order, the fractional tick to draw, and how far that moved since the last view."""
 
-    def __init__(self, states: list[State], tick: float, elapsed: float, reach: float = 1) -> None:
+    def __init__(
+        self,
+        states: list[State],
+        tick: float,
+        elapsed: float,
+        reach: float = 1,
+        is_past: bool = False,
+        is_predicted: bool = False,
+    ) -> None:
         self.states = states
         self.tick = tick
         self.elapsed = elapsed
-        self.reach = reach  # over 1, the last two states are extrapolated
-        self.is_past = False  # whether it just goes on from the last view's
-        self.is_predicted = False  # if so, the last state says which entities there are
+        self.reach = reach  # Over 1, the last two states are extrapolated.
+        self.is_past = is_past  # Whether it is of snapshots, and goes on from the last view's.
+        self.is_predicted = is_predicted  # If so, its last state says which entities exist.
         self.ticks = [state.tick for state in states]
 
 
@@ -40,7 +48,9 @@ class TrackCursor:
         self._teleports = layout.first_counter + TELEPORTS
         self._columns = array("q", [*layout.smooth, 0])
         units = [layout.columns[column].unit for column in layout.smooth]
-        self._times = array("d", [*units, 0])  # 0 for a float32
+        self._times = array(
+            "d", [*units, 0]
+        )  # A value is its word * times / over. A float32 has 0.
         self._over = array("d", [1.0] * (self.count + 1))
         for place, number in enumerate(numbers):
             if isinstance(number, Stepped):
@@ -48,6 +58,7 @@ class TrackCursor:
         self._place_before = self._place_after = 0
 
     def seek(self, track: Track, tick: float) -> None:
+        """Moves to this tick: between the two states around it, or beyond the last."""
         place = len(track.ticks) - 1
         later = earlier = track.ticks[place]
         while place > 0:
@@ -61,7 +72,10 @@ class TrackCursor:
         self._place_before = self._place_after = 0
 
     def sample(self, id: int, otherwise: bytes) -> None:
-        """An entity that is in only one state, or teleported between them, is not blended."""
+        """Blends one entity, unless it teleported or is in only one state.
+
+        `otherwise` is the row to use if it is in neither.
+        """
         start = end = otherwise
         place = _find(self.after, id, self._place_after)
         has_end = place >= 0
@@ -96,6 +110,4 @@ class TrackCursor:
 
 
 def _find(rows: Rows, id: int, likely: int) -> int:
-    if likely < len(rows) and native.row_id(rows[likely]) == id:
-        return likely
-    return native.place_of(rows, id)
+    return likely if native.is_at(rows, likely, id) else native.place_of(rows, id)

@@ -20,11 +20,11 @@ cdef class Smoother:
     cdef Py_ssize_t _table, _count, _size
     cdef double[::1] _lows, _highs, _values, _poses
     cdef list _drawn
-    cdef dict _gone, _foreseen
+    cdef dict _gone, _removed_ahead
     cdef double _seconds, _elapsed_s, _far_end
 
     @cython.locals(
-        far_lag=double, rows=list, sheet=DrawnTable, near_place=Py_ssize_t, is_past=bint,
+        far_lag=double, rows=list, drawn=DrawnTable, near_place=Py_ssize_t, is_past=bint,
         place=Py_ssize_t, pose=Py_ssize_t, row=bytes, eases=bint, target=double,
     )
     cpdef DrawnTable draw(
@@ -37,7 +37,7 @@ cdef class Smoother:
         before=list, rows=list, old_poses="double[::1]", size=Py_ssize_t, old=Py_ssize_t,
         place=Py_ssize_t, id=word, part=Py_ssize_t,
     )
-    cdef _match_poses(self, DrawnTable sheet)
+    cdef _match_poses(self, DrawnTable drawn)
     @cython.locals(lag=double)
     cdef _slide(self, Py_ssize_t pose, Track near, double target)
     @cython.locals(

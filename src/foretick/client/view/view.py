@@ -1,7 +1,4 @@
-"""`View`: the world as it should be drawn. Its entities are copies, so changing it is harmless.
-
-Makes views from states.
-"""
+"""`View`: the world as it should be drawn. Its entities are copies, so changing it is harmless."""
 
 from __future__ import annotations
 
@@ -51,16 +48,16 @@ class View:
         self,
         context: ViewContext,
         tick: float,
-        sheets: dict[int, DrawnTable],
+        tables: dict[int, DrawnTable],
         before: dict[int, DrawnTable],
         events: Sequence[Any],
     ) -> None:
         self.tick = tick
         self.players = context.roster.players
         self._context = context
-        self._sheets, self._before = sheets, before
+        self._tables, self._before = tables, before
         self._events = events
-        self._entities: dict[int, tuple[Any, ...]] = {}  # made when first asked for
+        self._entities: dict[int, tuple[Any, ...]] = {}  # Each is made when first asked for.
         self._by_id: dict[int, dict[int, Any]] = {}
 
     def all(self, type: type[E], /) -> Sequence[E]:
@@ -90,60 +87,62 @@ class View:
     @cached_property
     def appeared(self) -> Entities:
         """The entities that were not in the last view. `appeared(Type)` gives one type's."""
-        sheets = self._sheets.items()
-        return Entities(self._table(t)[place] for t, sheet in sheets for place in sheet.appeared)
+        tables = self._tables.items()
+        return Entities(self._table(t)[place] for t, drawn in tables for place in drawn.appeared)
 
     @cached_property
     def vanished(self) -> Entities:
         """The entities that were only in the last view, as it had them."""
         vanished = []
-        for table, sheet in self._sheets.items():
-            if sheet.vanished:
+        for table, drawn in self._tables.items():
+            if drawn.vanished:
                 before = self._make(table, self._before[table])
-                vanished += [before[place] for place in sheet.vanished]
+                vanished += [before[place] for place in drawn.vanished]
         return Entities(vanished)
 
     def _table(self, table: int) -> tuple[Any, ...]:
         if table not in self._entities:
-            self._entities[table] = self._make(table, self._sheets[table])
+            self._entities[table] = self._make(table, self._tables[table])
         return self._entities[table]
 
-    def _make(self, table: int, sheet: DrawnTable) -> tuple[Any, ...]:
-        return tuple(self._context.packers[table].draw(sheet.rows, sheet.values))
+    def _make(self, table: int, drawn: DrawnTable) -> tuple[Any, ...]:
+        return tuple(self._context.packers[table].draw(drawn.rows, drawn.values))
 
 
 class Sources(NamedTuple):
     """Where each entity's pose comes from."""
 
-    past: Track  # snapshots, interpolated
+    past: Track  # The recent snapshots.
     near: Track | None = None
-    started: State | None = None  # the near set, as the prediction began
-    far: Track | None = None  # none if the near set is the whole world
-    leaving: Mapping[int, dict[int, int]] = {}  # by table, the near ids that are sliding back
+    started: State | None = None  # The near set at the confirmed tick.
+    far: Track | None = None  # There is none if the near set is the whole world.
+    leaving: Mapping[int, dict[int, int]] = {}  # By table, the near ids that are sliding back.
 
 
 class ViewBuilder:
+    """Makes one view after another, so that each knows what appeared and vanished."""
+
     def __init__(self, context: ViewContext) -> None:
         self._context = context
         self._layouts = {table: context.schema.tables[table] for table in context.packers}
         self._smoothers = {
             table: Smoother(layout, table) for table, layout in self._layouts.items()
         }
-        self._sheets: dict[int, DrawnTable] = {}
+        self._tables: dict[int, DrawnTable] = {}
 
     def paint(
         self, sources: Sources, elapsed_s: float, changed: bool, events: Sequence[Any] = ()
     ) -> View:
-        """`changed` says that the states are not those of the last view, plus more."""
+        """`changed` says that states which the last view was made from may have been replaced."""
         past, near, started, far, leaving = sources
         tick = (near or past).tick
-        sheets = {}
+        tables = {}
         for table, smoother in self._smoothers.items():
             layout = self._layouts[table]
             if near is None or started is None or layout.predict == "never":
-                sheets[table] = smoother.draw(None, [], [], past, {}, tick, elapsed_s, changed)
+                tables[table] = smoother.draw(None, [], [], past, {}, tick, elapsed_s, changed)
             else:
-                sheets[table] = smoother.draw(
+                tables[table] = smoother.draw(
                     near,
                     started.tables[table],
                     near.states[-1].tables[table],
@@ -153,8 +152,8 @@ class ViewBuilder:
                     elapsed_s,
                     changed,
                 )
-        before, self._sheets = self._sheets, sheets
-        return View(self._context, tick, sheets, before, events)
+        before, self._tables = self._tables, tables
+        return View(self._context, tick, tables, before, events)
 
 
 def still(context: ViewContext, state: State) -> View:
