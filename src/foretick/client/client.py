@@ -170,7 +170,7 @@ class Client(Generic[G_co]):
             rtt_ms=1000 * self._time_sync.rtt_s,
             lead_ms=1000 * self._time_sync.lead_s,
             late_inputs=self._late_inputs,
-            corrections=self._predictor.corrections.snapshots,
+            corrections=self._predictor.mispredictions.snapshots,
             bytes_up=connection.session.bytes_sent + self._peer_manager.bytes_up,
             bytes_down=connection.session.bytes_received + self._peer_manager.bytes_down,
             timing=self._time_sync.timing,
@@ -292,7 +292,7 @@ def keep_alive(client: Client[Any]) -> bool:
 
 def mispredicted_fields(client: Client[Any]) -> Counter[tuple[str, str]]:
     """How often each field has been mispredicted so far, by the names of its type and itself."""
-    return client._predictor.corrections.by_field.copy()
+    return client._predictor.mispredictions.by_field.copy()
 
 
 def codebooks(client: Client[Any]) -> list[Codebook | None]:

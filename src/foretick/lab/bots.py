@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
-from foretick.client.client import Client
+from foretick.client.client import Client, codebooks, mispredicted_fields
 from foretick.client.connection import Disconnected
 from foretick.client.stats import Timing
 from foretick.lab.bits_by_field import BitsByField
@@ -86,8 +86,8 @@ class Bot:
         self._first = client.stats
         self._samples = [(0.0, client.stats)]
         self._disconnected: str | None = None
-        self._old_corrections = client._predictor.corrections.by_field.copy()
-        self.bits_by_field = BitsByField(client._receiver.codebooks)
+        self._old_corrections = mispredicted_fields(client)
+        self.bits_by_field = BitsByField(codebooks(client))
 
     def play_frame(self) -> None:
         if self._disconnected is not None:
@@ -98,7 +98,7 @@ class Bot:
         except Disconnected as error:
             self._disconnected = str(error)
         self._played_s = self._match.time - self._began
-        self.bits_by_field.follow(self._client._receiver.codebooks)
+        self.bits_by_field.follow(codebooks(self._client))
 
     def sample(self) -> None:
         if self._played_s > self._samples[-1][0]:
@@ -122,7 +122,7 @@ class Bot:
         return controls
 
     def corrections(self) -> Counter[tuple[str, str]]:
-        return self._client._predictor.corrections.by_field - self._old_corrections
+        return mispredicted_fields(self._client) - self._old_corrections
 
     def bytes_down(self) -> int:
         return self._client.stats.bytes_down - self._first.bytes_down

@@ -150,7 +150,7 @@ class Replay(Generic[G_co]):
         drawn = [before, after] if blends else [after]
         self._states = [made.get(each.tick) or self._adapter.state(each) for each in drawn]
         sources = Sources(Track(self._states, self._tick, 0.0))
-        return self._builder.paint(sources, LONG_FRAME_S, False, events)
+        return self._builder.build(sources, LONG_FRAME_S, False, events)
 
 
 def _checked(number: float, name: str) -> float:

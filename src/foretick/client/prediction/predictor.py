@@ -64,7 +64,7 @@ class Predictor:
     ) -> None:
         self.near = Rollback(new_simulation(), new_input_predictor())
         schema = self.near.simulation.store.schema
-        self.corrections = Mispredictions(schema, me.id)
+        self.mispredictions = Mispredictions(schema, me.id)
         self.cost_s = 0.0  # What prediction has cost a frame, of late.
         self._clock, self._time_sync, self._chooser = clock, time_sync, chooser
         self._events, self._hints = events, hints
@@ -130,7 +130,7 @@ class Predictor:
             baseline, snapshot, self._confirmed, near.states, far.stepped, far.future
         )
         if (predicted := near.state_at(state.tick)) is not None:
-            self.corrections.count(near.states[0], predicted, state)
+            self.mispredictions.count(near.states[0], predicted, state)
         self._confirmed, self._before_confirmed = state, near.state_at(state.tick - 1)
         self._future = []
         if snapshot.future_ticks:

@@ -93,7 +93,7 @@ class Timeline:
             far = self._far_track(prediction, near, past)
             sources = Sources(past, near, prediction.near[0], far, prediction.leaving)
         self._tick = prediction.tick
-        return self._builder.paint(sources, elapsed_s, prediction.changed or has_jumped, events)
+        return self._builder.build(sources, elapsed_s, prediction.changed or has_jumped, events)
 
     def _remember(self, state: State, predicted_before: State | None) -> None:
         history = self._history

@@ -130,7 +130,7 @@ class ViewBuilder:
         }
         self._tables: dict[int, DrawnTable] = {}
 
-    def paint(
+    def build(
         self, sources: Sources, elapsed_s: float, changed: bool, events: Sequence[Any] = ()
     ) -> View:
         """`changed` says that states which the last view was made from may have been replaced."""
@@ -158,4 +158,4 @@ class ViewBuilder:
 
 def still(context: ViewContext, state: State) -> View:
     """A view of one state, as it is."""
-    return ViewBuilder(context).paint(Sources(Track([state], state.tick, 0.0)), 0.0, False)
+    return ViewBuilder(context).build(Sources(Track([state], state.tick, 0.0)), 0.0, False)
