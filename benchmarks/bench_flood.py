@@ -64,7 +64,7 @@ def resident_bytes():
 
 def serve(pipe):
     """Answers each message with its readings, until the pipe closes."""
-    with listening(Walk(), ServerOptions(), "127.0.0.1:0", None, False) as (loop, address, _):
+    with listening(Walk(), ServerOptions(address="127.0.0.1:0")) as (loop, address, _):
 
         def answer():
             with contextlib.suppress(EOFError):

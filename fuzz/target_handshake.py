@@ -6,6 +6,7 @@ from foretick.transport.address import pack_address
 from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.packets import HEADER_BYTES, Decision, ResumeSecret
+from foretick.transport.ciphers import KeyPair
 from foretick.transport.netcode import packets, tokens
 from foretick.transport.netcode.client import ClientHandshake
 from fuzz.ends import EPOCH, KEY, PASSWORD, SERVER, STRANGER, Ends, taken
@@ -15,7 +16,7 @@ RAW, KNOCK, LOGIN, RESPONSE, RESUME, IN_FLIGHT, GRANT, RENEWAL = ACTIONS = range
 
 _ATTEMPT = bytes(admission.ATTEMPT_BYTES)
 _HELLO = fit(admission.header(admission.HELLO, _ATTEMPT), admission.HELLO_BYTES)
-_KEYS = noise.KeyPair(KEY)
+_KEYS = KeyPair(KEY)
 _TOKEN = tokens.mint(KEY, [SERVER], EPOCH, random.Random(1).randbytes)
 
 

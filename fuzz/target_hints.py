@@ -50,7 +50,7 @@ def partner_and_hints() -> tuple[PeerSession, Hints]:
     time_sync.tick = TICK + 3.5
     ours = LocalInputs(1, UNTRAINED, RATE, time_sync)
     ours.echo(TICK, 0.0)
-    hints.overdue[PEER] = 2
+    hints.set_overdue({PEER: 2})
     return PeerSession(PEER, OpenLink(), ours, hints, 0.0), hints
 
 

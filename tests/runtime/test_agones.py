@@ -113,9 +113,9 @@ def test_players_are_counted_and_health_stops_when_the_ticks_do(mock):
         with ft.join(Walk, server.expect("Serving Walk on").split(". ")[0]) as client:
             play(client, until=lambda: any('"count": 1' in body for _, body in mock.requests))
             client.update(Keys(tap=True))
-            play(client, seconds=1.5 * agones.BEAT_S)
+            play(client, seconds=1.5 * agones.REPORT_EVERY_S)
             beats = len(mock.bodies("POST /health"))
-            play(client, seconds=1.5 * agones.BEAT_S)
+            play(client, seconds=1.5 * agones.REPORT_EVERY_S)
         assert len(mock.bodies("POST /health")) == beats > 0
     mock.shutdown()
 

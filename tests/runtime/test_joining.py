@@ -14,7 +14,7 @@ from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.transport import client as dialer
 from tests.runtime.games import Keys, Say, Stand, Walk, Walker
-from tests.runtime.relay import Relay
+from tests.runtime.nat import Nat
 from tests.runtime.rig import (
     bare,
     last_words,
@@ -145,17 +145,27 @@ def test_busy_port_is_one_sentence():
         ft.serve(Walk(), address)
 
 
-def test_link_can_be_laid_changed_and_lifted_while_playing():
+def test_link_can_be_laid_changed_and_lifted_while_playing(monkeypatch):
+    heard, on_message = [], Walk.on_message
+
+    def note_the_time(*arguments):
+        heard.append(time.monotonic())
+        on_message(*arguments)
+
+    monkeypatch.setattr(Walk, "on_message", note_the_time)
     with served() as invite, ft.join(Walk, invite) as client:
-        client.link = lab.Link(rtt_ms=400)
+        client.link = lab.Link(rtt_ms=1200)
         began = time.monotonic()
         client.send(Say(text="slow"))
         play(client, seconds=0.1)
         client.link = lab.Link(loss=1)  # too late for the message, which is in flight
+        play(client, until=lambda: heard)
+        assert heard[0] - began >= 0.6
         play(client, seconds=0.2)
+        assert own(client).said == ""  # no snapshot gets through
         client.link = None
         play(client, until=lambda: own(client).said == "slow")
-        assert time.monotonic() - began >= 0.3 and client.link is None
+        assert client.link is None
 
 
 def test_link_delays_each_way_by_half_without_waiting_for_a_frame():
@@ -180,9 +190,9 @@ def test_link_delays_each_way_by_half_without_waiting_for_a_frame():
 def test_client_whose_port_changes_goes_on_as_the_same_player(with_token, caplog):
     caplog.set_level(logging.DEBUG)
     key = os.urandom(32) if with_token else None
-    with Relay() as relay, served(token_key=key, public_address=relay.address) as invite:
+    with Nat() as nat, served(token_key=key, public_address=nat.address) as invite:
         (record,) = [record for record in caplog.records if "Serving" in record.message]
-        relay.lead_to(record.args[1])
+        nat.lead_to(record.args[1])
         if with_token:
             token = ft.issue_token(key, bare(invite), client_id=7, name="Ann")
             client = ft.join(Walk, token=token, name="Impostor")
@@ -192,7 +202,7 @@ def test_client_whose_port_changes_goes_on_as_the_same_player(with_token, caplog
             client.send(Say(text="a"))
             play(client, until=lambda: own(client).said == "a")
             walker = own(client).id
-            relay.change_port()
+            nat.change_port()
             client.send(Say(text="b"))
             client.send(Say(text="c"))
             play(client, until=lambda: own(client).said == "abc")

@@ -2,13 +2,13 @@ import collections
 import gc
 import sys
 
-from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
-from foretick.transport.admission import server as doorman
+from foretick.transport.admission import server as issuer
+from foretick.transport.ciphers import KeyPair
 from tests.transport.network import SERVER, Link, Network
 
 PER_STEP = 20_000 // 60
-PUBLIC_KEY = noise.KeyPair(bytes(32)).public
+PUBLIC_KEY = KeyPair(bytes(32)).public
 
 
 class Strangers:
@@ -60,7 +60,7 @@ def test_players_play_on_through_a_flood_and_memory_is_flat():
         return sys.getallocatedblocks()
 
     strangers.flood(9)
-    assert doorman.MAX_HANDSHAKES < strangers.answers <= 96 + 9 * 256
+    assert issuer.MAX_HANDSHAKES < strangers.answers <= 96 + 9 * 256
     inputs = collections.Counter(session for session, _ in network.payloads)
     assert list(inputs.values()) == [9 * 30] * 8
     network.payloads.clear()
@@ -91,7 +91,7 @@ def test_cookie_is_good_for_one_address_and_a_short_time():
 
     def answered(address, now):
         network.now = now
-        key = noise.KeyPair(network.random.randbytes(32)).public
+        key = KeyPair(network.random.randbytes(32)).public
         knock = admission.header(admission.KNOCK, attempt) + cookie + key
         return bool(strangers.send(knock.ljust(admission.KNOCK_BYTES, b"\0"), address))
 

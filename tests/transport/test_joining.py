@@ -137,6 +137,20 @@ def test_guesses_are_limited_for_each_source(guesser, neighbour, other):
     assert network.join(host=guesser, password="x").dialer.status == "connected"
 
 
+def test_each_address_without_an_ip_has_its_own_limit_on_guesses():
+    network = Network(password="x")
+
+    def refusal(address):
+        client = network.dial(password="y")
+        client.address = address
+        network.until(lambda: client.dialer.status == "closed", 5)
+        return client.dialer.reason
+
+    expected = [reasons.WRONG_PASSWORD] * 5 + [reasons.TOO_MANY_GUESSES]
+    assert [refusal("guest:1") for _ in expected] == expected
+    assert refusal("guest:2") == reasons.WRONG_PASSWORD
+
+
 def test_guesses_are_limited_over_all_sources():
     network = Network(password="x")
     guesses = [network.dial(host=f"203.0.113.{host}", password="y") for host in range(200)]

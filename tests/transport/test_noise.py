@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from foretick.transport.admission import noise
+from foretick.transport.ciphers import KeyPair
 
 NAME = "Noise_NX_25519_ChaChaPoly_SHA256"
 
@@ -15,7 +16,7 @@ NAME = "Noise_NX_25519_ChaChaPoly_SHA256"
 @pytest.fixture
 def keys():
     chance = random.Random(0)
-    return [noise.KeyPair(chance.randbytes(32)) for _ in range(3)]
+    return [KeyPair(chance.randbytes(32)) for _ in range(3)]
 
 
 @pytest.mark.skipif("FORETICK_NOISE_VECTORS" not in os.environ, reason="no vectors were given")
@@ -27,7 +28,7 @@ def test_published_vectors():
         for part in ("payload", "ciphertext")
     )
     ours, static, theirs = (
-        noise.KeyPair(bytes.fromhex(vector[name]))
+        KeyPair(bytes.fromhex(vector[name]))
         for name in ("init_ephemeral", "resp_static", "resp_ephemeral")
     )
     prologue = bytes.fromhex(vector["init_prologue"])
@@ -57,7 +58,7 @@ def test_handshake_with_the_noiseprotocol_package(keys, we_initiate):
         first = noise.initiate(keys[0])
         other.read_message(first)
         agreement = noise.finish(b"prologue", first, keys[0], bytes(other.write_message()))
-        assert agreement.host_key == noise.KeyPair(bytes(range(32))).public
+        assert agreement.host_key == KeyPair(bytes(range(32))).public
         sending, receiving = agreement.initiator_key, agreement.responder_key
     else:
         other.set_as_initiator()

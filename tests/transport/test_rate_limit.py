@@ -43,9 +43,9 @@ def test_resizing_changes_both_the_rate_and_the_burst():
 def admitted(limit, *hosts):
     results = []
     for host in hosts:
-        results.append(limit.allows(host, 0))
+        results.append(limit.allows((host, 1), 0))
         if results[-1]:
-            limit.spend(host, 0)
+            limit.spend((host, 1), 0)
     return results
 
 

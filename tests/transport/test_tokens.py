@@ -97,43 +97,45 @@ def test_server_never_repeats_a_nonce(network):
     assert others == list(range(len(others)))
 
 
-class Door:
+class HandshakingServer:
     def __init__(self, **options):
         self.entropy = random.Random(0).randbytes
         self.outbox = []
         options |= {"epoch": EPOCH, "entropy": self.entropy, "own_key": KEY}
-        self.gate = ServerHandshake(self.outbox, 0.0, judge=lambda _: Verdict.ADMIT, **options)
+        self.handshake = ServerHandshake(
+            self.outbox, 0.0, verdict_for=lambda _: Verdict.ADMIT, **options
+        )
 
     def token(self, now=0.0):
         return tokens.mint(KEY, [SERVER], EPOCH + now, self.entropy)
 
     def challenge(self, token, address, now=0.0):
-        self.gate.receive(token.request(), address, now)
+        self.handshake.receive(token.request(), address, now)
         return self.outbox.pop()[0] if self.outbox else None
 
 
 def test_token_belongs_to_the_first_address_that_shows_it():
-    door = Door()
-    token = door.token()
-    assert door.challenge(token, ANN)
-    assert not door.challenge(token, BOB)
-    assert door.challenge(token, ANN)
+    server = HandshakingServer()
+    token = server.token()
+    assert server.challenge(token, ANN)
+    assert not server.challenge(token, BOB)
+    assert server.challenge(token, ANN)
 
 
 def test_full_history_refuses_new_tokens_until_old_ones_expire():
-    door = Door(max_history=2)
-    assert [bool(door.challenge(door.token(), ANN)) for _ in range(3)] == [True, True, False]
-    door.gate.expire(31.0)
-    assert door.challenge(door.token(31.0), ANN, 31.0)
+    server = HandshakingServer(max_history=2)
+    assert [bool(server.challenge(server.token(), ANN)) for _ in range(3)] == [True, True, False]
+    server.handshake.expire(31.0)
+    assert server.challenge(server.token(31.0), ANN, 31.0)
 
 
 def test_challenge_is_good_only_for_the_token_that_earned_it():
-    door = Door()
-    ann, bob = ClientHandshake(door.token()), ClientHandshake(door.token())
-    ann.receive(door.challenge(ann.token, ANN))
-    bob.receive(door.challenge(bob.token, BOB))
-    assert not door.gate.receive(bob.cipher.seal(packets.RESPONSE, ann.challenge), BOB, 0.0)
-    assert door.gate.receive(bob.poll(0.0), BOB, 0.0)
+    server = HandshakingServer()
+    ann, bob = ClientHandshake(server.token()), ClientHandshake(server.token())
+    ann.receive(server.challenge(ann.token, ANN))
+    bob.receive(server.challenge(bob.token, BOB))
+    assert not server.handshake.receive(bob.cipher.seal(packets.RESPONSE, ann.challenge), BOB, 0.0)
+    assert server.handshake.receive(bob.poll(0.0), BOB, 0.0)
 
 
 def test_token_without_our_user_data_is_dated_from_its_expiry():

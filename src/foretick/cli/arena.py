@@ -14,6 +14,7 @@ from foretick.cli.games import ARENA, fail, load_class
 from foretick.cli.lab import lab
 from foretick.cli.replay import Record, ReplayFile, reading
 from foretick.cli.secrets import PASSWORD_VARIABLE
+from foretick.cli.serve import ListenAddress, OpenPort
 from foretick.lab import Link
 from foretick.model.player import check_name
 from foretick.runtime.addresses import DEFAULT_PORT
@@ -81,15 +82,11 @@ def host(
     score_limit: Annotated[int, typer.Option(help="The kills that win a round.")] = 10,
     name: Name = None,
     password: Password = None,
-    address: Annotated[
-        str, typer.Option(help="Where to listen. Port 0 takes a free one.")
-    ] = f":{DEFAULT_PORT}",
+    address: ListenAddress = f":{DEFAULT_PORT}",
     public_address: Annotated[
         str | None, typer.Option(help="Where friends reach you, for the invite.")
     ] = None,
-    open_port: Annotated[
-        bool, typer.Option("--open-port", help="Ask the router to forward the port, by UPnP.")
-    ] = False,
+    open_port: OpenPort = False,
     share_inputs: ShareInputs = False,
     spectate: Spectate = False,
     record: Record = None,

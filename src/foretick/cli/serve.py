@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import enum
 import logging
 from pathlib import Path
@@ -15,7 +16,6 @@ from foretick.cli.games import GameName, Settings, fail, load_game
 from foretick.cli.replay import Record
 from foretick.replay.writer import CannotRecord
 from foretick.runtime import addresses
-from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.udp import CannotListen
 from foretick.runtime.ops import console
 from foretick.runtime.ops.agones import HealthReporter, IdleExit, Sidecar
@@ -26,8 +26,15 @@ from foretick.world.compiled import mention_fallback
 
 AGONES_IDLE_S = 60.0
 
+ListenAddress = Annotated[str, typer.Option(help="Where to listen. Port 0 takes a free one.")]
+OpenPort = Annotated[
+    bool, typer.Option("--open-port", help="Ask the router to forward the port, by UPnP.")
+]
+
 
 class Level(enum.StrEnum):
+    """The choices of `--log-level`."""
+
     DEBUG = "debug"
     INFO = "info"
     WARNING = "warning"
@@ -37,9 +44,7 @@ class Level(enum.StrEnum):
 def serve(
     game_name: GameName,
     settings: Settings = None,
-    address: Annotated[
-        str, typer.Option(help="Where to listen. Port 0 takes a free one.")
-    ] = f":{addresses.DEFAULT_PORT}",
+    address: ListenAddress = f":{addresses.DEFAULT_PORT}",
     public_address: Annotated[
         str | None, typer.Option(help="Where players reach it, for the invite and for tokens.")
     ] = None,
@@ -63,9 +68,7 @@ def serve(
     max_future_ms: Annotated[
         float | None, typer.Option(help="How far the server predicts for clients; 0 for never.")
     ] = None,
-    open_port: Annotated[
-        bool, typer.Option("--open-port", help="Ask the router to forward the port, by UPnP.")
-    ] = False,
+    open_port: OpenPort = False,
     record: Record = None,
     metrics: Annotated[
         str | None,
@@ -83,15 +86,8 @@ def serve(
     mention_fallback()
     game = load_game(game_name, settings)
     try:
-        options = ServerOptions(
-            password=secrets.password(password_file),
-            max_players=max_players,
-            share_inputs=share_inputs,
-            max_byte_rate=max_byte_rate,
-            max_future_ms=max_future_ms,
-            record=record,
-            token_key=secrets.token_key(token_key_file),
-        )
+        password, token_key = secrets.password(password_file), secrets.token_key(token_key_file)
+        options = ServerOptions.from_arguments(locals())
     except ValueError as error:
         fail(error)
     if idle_exit_s is None:
@@ -100,20 +96,20 @@ def serve(
     loop = None
     try:
         with contextlib.ExitStack() as stack:
-            public: Where | None = public_address
             sidecar = Sidecar() if agones else None
             if sidecar is not None:
-                public = sidecar.public_address() if public is None else public
+                if public_address is None:
+                    options = dataclasses.replace(options, public_address=sidecar.public_address())
                 stack.callback(sidecar.shut_down)
-            loop, _, invite = stack.enter_context(
-                listening(game, options, address, public, open_port)
-            )
+            loop, _, invite = stack.enter_context(listening(game, options))
             idle = IdleExit(loop, idle_exit_s)
             if metrics is not None:
                 stack.enter_context(exported(loop, metrics))
             if sidecar is not None:
-                heart = HealthReporter(sidecar, loop, str(invite), max_players, idle.expect_players)
-                stack.enter_context(heart.beating())
+                health = HealthReporter(
+                    sidecar, loop, str(invite), max_players, idle.expect_players
+                )
+                stack.enter_context(health.running())
             console.listen(loop, typer.echo)
             typer.echo(f"Invite: {invite}")
             loop.run()

@@ -63,7 +63,7 @@ class ServerConnection:
         self.session = self.dialer.session
         self.corrupt = 0
         self.reason: str | None = None  # why it ended
-        self.delay_s = 0.0  # a fair host hears the server this much later
+        self.delay_s = 0.0  # a fair host holds what it receives for this long
         self.peer_addresses: set[Address] = set()
         self.from_peers: list[Arrival] = []
         self._delayed: deque[Arrival] = deque()

@@ -26,7 +26,7 @@ ROUNDING_S = 1e-9  # so that sixty advances of 1/60 reach the tick that is due a
 
 
 class Match(Generic[G_co]):
-    """Takes the options of `ft.serve`.
+    """A whole match on a simulated network. It takes the options of `ft.serve`.
 
     No clock is read, so "auto" prediction takes each entity's step to cost `entity_step_us`.
     """
@@ -44,14 +44,7 @@ class Match(Generic[G_co]):
         record: str | os.PathLike[str] | None = None,
         entity_step_us: float = 4.0,
     ) -> None:
-        options = ServerOptions(
-            password=password,
-            max_players=max_players,
-            share_inputs=share_inputs,
-            max_byte_rate=max_byte_rate,
-            max_future_ms=max_future_ms,
-            record=record,
-        )
+        options = ServerOptions.from_arguments(locals())
         mention_fallback()
         self._game_type = type(game)
         self._clock = LabClock(entity_step_us / 1e6)
@@ -77,7 +70,7 @@ class Match(Generic[G_co]):
 
     @property
     def world(self: Match[Game[I]]) -> World[I]:
-        """The server's truth."""
+        """The server's own world, with nothing hidden or predicted."""
         return self._server.world
 
     @property
@@ -155,7 +148,7 @@ class Match(Generic[G_co]):
             self._carrier_of(client).link = checked_link(rest[0])
         elif len(rest) == 2:
             one, other = self._carrier_of(client), self._carrier_of(rest[0])
-            self._network.wire(one, other, checked_link(rest[1]) or Link())
+            self._network.link_directly(one, other, checked_link(rest[1]) or Link())
         else:
             raise TypeError("Write match.link(client, link) or match.link(client, other, link).")
 
@@ -165,15 +158,16 @@ class Match(Generic[G_co]):
         return self._carriers[client]
 
     def _deliver(self, until: float) -> None:
-        for arrival, letter in self._network.reach_the_hub(until):
-            datagram, origin, destination = letter
+        """Hands on what has reached the hub by then, to the server or to another client."""
+        for arrival, packet in self._network.take_from_clients(until):
+            datagram, origin, destination = packet
             if destination != SERVER_ADDRESS:
-                self._network.leave_the_hub(letter, arrival)
+                self._network.send_to_client(packet, arrival)
             elif arrival >= self._frozen_until:
                 self._server.receive(datagram, origin, arrival)
                 self._flush(arrival)
 
     def _flush(self, now: float) -> None:
         for datagram, address in self._server.outbox:
-            self._network.leave_the_hub((datagram, SERVER_ADDRESS, address), now)
+            self._network.send_to_client((datagram, SERVER_ADDRESS, address), now)
         self._server.outbox.clear()

@@ -16,7 +16,7 @@ SERVER_ADDRESS = ("192.0.2.1", 40000)
 CLIENT_PORT = 50000
 PERFECT = Link()
 
-Letter = tuple[bytes, Address, Address]  # the datagram, from where, and to where
+Routed = tuple[bytes, Address, Address]  # the datagram, from where, and to where
 
 
 class LabClock:
@@ -45,6 +45,7 @@ class Network:
         self._opened = 0
 
     def generator(self) -> random.Random:
+        """The next of the seed's streams. The order of these calls fixes a match's chance."""
         return random.Random(self._seeds.getrandbits(64))
 
     def open(self, link: Link | None) -> LabCarrier:
@@ -58,7 +59,7 @@ class Network:
         carrier.address = self._new_address()
         self.carriers[carrier.address] = carrier
 
-    def wire(self, one: LabCarrier, other: LabCarrier, link: Link) -> None:
+    def link_directly(self, one: LabCarrier, other: LabCarrier, link: Link) -> None:
         if one in other.direct:
             other.direct[one].change(link, self.clock.seconds)
             one.direct[other].change(link, self.clock.seconds)
@@ -66,7 +67,7 @@ class Network:
             other.direct[one] = Pipe(link, "up", self.generator(), self.clock.seconds)
             one.direct[other] = Pipe(link, "down", self.generator(), self.clock.seconds)
 
-    def reach_the_hub(self, until: float) -> list[tuple[float, Letter]]:
+    def take_from_clients(self, until: float) -> list[tuple[float, Routed]]:
         """What reaches the hub by then, in order."""
         arrived = []
         for carrier in list(self.carriers.values()):
@@ -75,10 +76,10 @@ class Network:
                 del self.carriers[carrier.address]
         return sorted(arrived, key=itemgetter(0))
 
-    def leave_the_hub(self, letter: Letter, now: float) -> None:
-        carrier = self.carriers.get(letter[2])
+    def send_to_client(self, packet: Routed, now: float) -> None:
+        carrier = self.carriers.get(packet[2])
         if carrier is not None and not carrier.closed:
-            carrier.down.put(letter, len(letter[0]), now)
+            carrier.down.put(packet, len(packet[0]), now)
 
     def _new_address(self) -> Address:
         self._opened += 1
@@ -92,9 +93,9 @@ class LabCarrier:
         self.address = address
         self.closed = False
         now = network.clock.seconds
-        self.up: Pipe[Letter] = Pipe(link or PERFECT, "up", network.generator(), now)
-        self.down: Pipe[Letter] = Pipe(link or PERFECT, "down", network.generator(), now)
-        self.direct: dict[LabCarrier, Pipe[Letter]] = {}  # what comes straight from another client
+        self.up: Pipe[Routed] = Pipe(link or PERFECT, "up", network.generator(), now)
+        self.down: Pipe[Routed] = Pipe(link or PERFECT, "down", network.generator(), now)
+        self.direct: dict[LabCarrier, Pipe[Routed]] = {}  # what comes straight from another client
         self._network = network
         self._link = link
         self._clock = network.clock
@@ -111,6 +112,7 @@ class LabCarrier:
         self.down.change(link or PERFECT, self._clock.seconds)
 
     def receive(self, most: int, /) -> list[Arrival]:
+        """All that is due, since there is no system to read from, and no real time to lose."""
         arrived = self.down.take(self._clock.seconds)
         for pipe in self.direct.values():
             arrived += pipe.take(self._clock.seconds)

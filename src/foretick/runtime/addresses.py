@@ -10,7 +10,7 @@ import re
 import socket
 from typing import NamedTuple
 
-from foretick.transport import Address
+from foretick.transport import IpAddress
 from foretick.transport.address import canonical, describe
 
 DEFAULT_PORT = 7777
@@ -24,6 +24,8 @@ _UNASSIGNED = ("203.0.113.1", 9)  # reserved for documentation, so it takes the 
 
 
 class Invite(NamedTuple):
+    """Where a server is and, if known, the fingerprint by which it proves itself."""
+
     host: str
     port: int
     fingerprint: str | None
@@ -65,7 +67,7 @@ def parse_invite(where: Where) -> Invite:
     return Invite(host, port, fingerprint)
 
 
-def resolve(host: str, port: int) -> list[Address]:
+def resolve(host: str, port: int) -> list[IpAddress]:
     """Every address of a host, in the system's order of preference."""
     try:
         if "\0" in host:  # the system would stop reading there
@@ -83,7 +85,7 @@ def resolve(host: str, port: int) -> list[Address]:
     return list(dict.fromkeys(addresses))
 
 
-def resolve_one(host: str, port: int) -> Address:
+def resolve_one(host: str, port: int) -> IpAddress:
     """IPv4 if the host has both, since more players can reach it."""
     return min(resolve(host, port), key=lambda address: ":" in address[0])
 
@@ -92,12 +94,12 @@ def is_wildcard(ip: str) -> bool:
     return ipaddress.ip_address(ip).is_unspecified
 
 
-def from_here(address: Address) -> Address:
+def from_here(address: IpAddress) -> IpAddress:
     """Where this machine reaches a server that listens at `address`."""
     return ("127.0.0.1", address[1]) if is_wildcard(address[0]) else address
 
 
-def from_the_lan(address: Address) -> Address:
+def from_the_lan(address: IpAddress) -> IpAddress:
     """Where other machines reach a server that listens at `address`."""
     if not is_wildcard(address[0]):
         return address

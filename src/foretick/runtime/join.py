@@ -16,7 +16,7 @@ from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
-from foretick.transport import Address, Carrier, Clock, reasons
+from foretick.transport import Carrier, Clock, IpAddress, reasons
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.client import TokenRequest
 from foretick.transport.client import NO_ANSWER_S
@@ -90,12 +90,13 @@ def join(
 
 
 def admitted(joining: Joining[G]) -> Client[G]:
+    """Blocks until the client can play."""
     while (client := joining.poll()) is None:
         time.sleep(_POLL_S)
     return client
 
 
-def _first_to_answer(carrier: Carrier, clock: Clock, candidates: list[Address]) -> Address:
+def _first_to_answer(carrier: Carrier, clock: Clock, candidates: list[IpAddress]) -> IpAddress:
     """Says hello to all of a host's addresses at once, since a dead one takes 5 s to tell."""
     if len(candidates) == 1:
         return candidates[0]
@@ -107,7 +108,8 @@ def _first_to_answer(carrier: Carrier, clock: Clock, candidates: list[Address]) 
                 carrier.send([(hello, address)])
         time.sleep(_POLL_S)
         for _, datagram, source in carrier.receive(_MOST_PER_POLL):
-            ours = source in requests and datagram.startswith(admission.MAGIC)
-            if ours and requests[source].receive(datagram):
-                return source
+            for address, request in requests.items():
+                is_reply = source == address and datagram.startswith(admission.MAGIC)
+                if is_reply and request.receive(datagram):
+                    return address
     raise Disconnected(reasons.no_answer(candidates[0]))

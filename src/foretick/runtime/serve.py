@@ -1,7 +1,4 @@
-"""`serve`: a dedicated server.
-
-Ends a server cleanly when the system asks.
-"""
+"""`serve`: a dedicated server. `listening` sets one up, for `host` and the command line too."""
 
 from __future__ import annotations
 
@@ -22,7 +19,7 @@ from foretick.runtime.carriers.udp import CannotListen, UdpCarrier
 from foretick.runtime.clock import SystemClock
 from foretick.runtime.server_loop import ServerLoop
 from foretick.server.options import ServerOptions
-from foretick.transport.address import Address, describe
+from foretick.transport.address import IpAddress, describe
 from foretick.world.compiled import mention_fallback
 
 log = logging.getLogger("foretick.server")
@@ -56,16 +53,9 @@ def serve(
     does this.
     """
     mention_fallback()
-    options = ServerOptions(
-        password=password,
-        max_players=max_players,
-        share_inputs=share_inputs,
-        max_byte_rate=max_byte_rate,
-        max_future_ms=max_future_ms,
-        record=record,
-        token_key=None if token_key is None else tokens.read_key(token_key),
-    )
-    with listening(game, options, address, public_address, open_port) as (loop, _, invite):
+    token_key = None if token_key is None else tokens.read_key(token_key)
+    options = ServerOptions.from_arguments(locals())
+    with listening(game, options) as (loop, _, invite):
         if stop is not None:
             loop.after_tick.append(lambda _: loop.stop() if stop.is_set() else None)
         if on_ready is not None:
@@ -75,17 +65,19 @@ def serve(
 
 @contextlib.contextmanager
 def listening(
-    game: Game[Any], options: ServerOptions, address: Where, public: Where | None, open_port: bool
-) -> Iterator[tuple[ServerLoop, Address, Invite]]:
+    game: Game[Any], options: ServerOptions
+) -> Iterator[tuple[ServerLoop, IpAddress, Invite]]:
     """A server that is ready to run, the address that it listens at, and its invite."""
     with contextlib.ExitStack() as stack:
         try:
-            udp = stack.enter_context(contextlib.closing(UdpCarrier(*addresses.parse(address))))
-            mapped = stack.enter_context(upnp.forwarded(udp.address)) if open_port else None
-            reached_at = _as_told(public, mapped or addresses.from_the_lan(udp.address))
+            udp = UdpCarrier(*addresses.parse(options.address))
+            stack.callback(udp.close)
+            mapped = stack.enter_context(upnp.forwarded(udp.address)) if options.open_port else None
+            found = mapped or addresses.from_the_lan(udp.address)
+            reached_at = _overridden(found, options.public_address)
             if options.token_key is not None:
                 named = tokens.token_address(reached_at)
-                options = dataclasses.replace(options, public_address=named)
+                options = dataclasses.replace(options, token_address=named)
         except ValueError as error:
             raise CannotListen(str(error)) from None
         loop = ServerLoop(game, options, udp, SystemClock(), udp.wait)
@@ -95,21 +87,21 @@ def listening(
         invite = Invite(*reached_at, loop.server.listener.fingerprint)
         name = type(game).__name__
         log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), invite)
-        if options.public_address is not None:
-            log.info("Tokens must name %s.", describe(options.public_address))
+        if options.token_address is not None:
+            log.info("Tokens must name %s.", describe(options.token_address))
         yield loop, udp.address, invite
 
 
-def _as_told(public: Where | None, found: Address) -> tuple[str, int]:
-    """The operator may give the host, the port or both."""
+def _overridden(found: IpAddress, public: Where | None) -> IpAddress:
+    """`found`, with the host, the port or both replaced by those that the operator gave."""
     host, port = addresses.parse(public or "", default_port=found[1])
     return host or found[0], port or found[1]
 
 
 @contextlib.contextmanager
 def on_sigterm(stop: Callable[[], object]) -> Iterator[None]:
-    """Off the main thread, or if the program has a handler of its own, this does nothing."""
-    ours = (
+    """Has SIGTERM call `stop`, unless this is not the main thread or the program has a handler."""
+    may_handle = (
         threading.current_thread() is threading.main_thread()
         and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     )
@@ -118,10 +110,10 @@ def on_sigterm(stop: Callable[[], object]) -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a second one ends even a stuck game
         stop()
 
-    if ours:
+    if may_handle:
         signal.signal(signal.SIGTERM, handle)
     try:
         yield
     finally:
-        if ours:
+        if may_handle:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)

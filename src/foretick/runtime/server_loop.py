@@ -1,7 +1,7 @@
 """The server's loop: drain the carrier, make a tick if one is due, send what that produced.
 
 - Ticks keep to absolute deadlines, so a late one does not delay the next.
-- It wakes every 2 ms, not for every datagram: that is how exact an arrival time is.
+- It wakes every 2 ms, and not for every datagram, so arrival times are exact to about that.
 - A drain stops for a tick that is due, however much is waiting.
 - What waited in the carrier through a stall is thrown away, since those inputs are stale.
 - Other threads and signal handlers may call `stop` and `call_soon`, and nothing else.
@@ -42,15 +42,16 @@ class ServerLoop:
         clock: Clock,
         wait: Callable[[float], None] = time.sleep,
     ) -> None:
-        """An empty server rests in `wait(seconds)`, which may return early if a datagram comes."""
+        """An empty server sleeps in `wait(seconds)`, which may return early if a datagram comes."""
         self.server = Server(game, options, clock.now(), epoch=clock.epoch, entropy=os.urandom)
         self._carrier = carrier
         self._now = clock.now
         self._wait = wait
-        self.game_failed = False  # and the server has logged the traceback
+        self.game_failed = False  # if so, the server has already logged the traceback
         self.after_tick: list[Callable[[float], object]] = []  # each is given the tick's cost in s
         self._tick_s = 1 / game.tick_rate
-        self._read_at = self.server.next_tick_at = self._now()  # `start` may have taken long
+        # The game's `start` may have taken long, and that must not count as a stall.
+        self._read_at = self.server.next_tick_at = self._now()
         self._calls: deque[Callable[[], object]] = deque()
         self._stop_reason: str | None = None
 
@@ -58,8 +59,8 @@ class ServerLoop:
         """Serves until `stop`, or until the game raises. Either way the clients are told why."""
         try:
             while self._stop_reason is None:
-                self.turn()
-                self._rest()
+                self.run_once()
+                self._sleep()
         finally:
             self.game_failed = self.server.closed
             self.server.close(self._stop_reason or SHUT_DOWN, self._now())
@@ -72,7 +73,7 @@ class ServerLoop:
         """Runs `call` on the loop's thread, before the next tick."""
         self._calls.append(call)
 
-    def turn(self) -> None:
+    def run_once(self) -> None:
         """One pass, which never sleeps."""
         now = self.drain()
         if now >= self.server.next_tick_at:
@@ -80,8 +81,8 @@ class ServerLoop:
                 self._calls.popleft()()
             self.server.advance(now)
             self.flush()
-            for watcher in self.after_tick:
-                watcher(self._now() - now)
+            for callback in self.after_tick:
+                callback(self._now() - now)
 
     def drain(self) -> float:
         """Hands the server what has come, and returns the time."""
@@ -97,7 +98,7 @@ class ServerLoop:
             for _, datagram, address in batch:
                 receive(datagram, address, now)
             if server.outbox:
-                self.flush()  # replies to strangers count against the same deadline
+                self.flush()  # here, so that answering a flood counts against the deadline too
             if len(batch) < _BATCH or now >= deadline:
                 return now
 
@@ -113,7 +114,7 @@ class ServerLoop:
         self._read_at = self._now()
         return self._read_at
 
-    def _rest(self) -> None:
+    def _sleep(self) -> None:
         left_s = self.server.next_tick_at - self._now()
         if left_s <= 0:
             return

@@ -14,7 +14,7 @@ from foretick import transport
 from foretick.model.player import check_name
 from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
-from foretick.transport import Address
+from foretick.transport import IpAddress
 from foretick.transport.netcode.tokens import KEY_BYTES, SHORT_LIFETIME_S, check_key
 
 
@@ -47,7 +47,7 @@ def issue_token(
     )
 
 
-def token_address(where: Where) -> Address:
+def token_address(where: Where) -> IpAddress:
     """A server's address as a token names it. The backend and the server must agree on it."""
     host, port, _ = addresses.parse_invite(where)
     address = addresses.resolve_one(host, port)

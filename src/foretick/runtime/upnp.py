@@ -15,7 +15,7 @@ from typing import Any
 
 from foretick.runtime.addresses import is_wildcard
 from foretick.runtime.carriers.udp import CannotListen
-from foretick.transport import Address
+from foretick.transport import IpAddress
 
 log = logging.getLogger("foretick.server")
 
@@ -29,7 +29,7 @@ _ONLY_PERMANENT = "OnlyPermanentLeasesSupported"
 
 
 @contextlib.contextmanager
-def forwarded(address: Address) -> Iterator[Address | None]:
+def forwarded(address: IpAddress) -> Iterator[IpAddress | None]:
     """Yields the address at which the internet reaches `address`, or `None`."""
     try:
         import miniupnpc
@@ -55,7 +55,9 @@ def forwarded(address: Address) -> Iterator[Address | None]:
 
 
 class _Mapping:
-    def __init__(self, router: Any, address: Address) -> None:
+    """One forwarded port on the router, and the thread that renews its lease."""
+
+    def __init__(self, router: Any, address: IpAddress) -> None:
         ip, self._port = address
         if not is_wildcard(ip) and (":" in ip or ipaddress.ip_address(ip).is_loopback):
             raise OSError(f"a router cannot forward to {ip}")

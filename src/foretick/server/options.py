@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
 
-from foretick.transport import Address
+from foretick.transport import IpAddress
 
 MAX_PLAYERS = 1024
 MIN_BYTE_RATE = 500
@@ -13,14 +15,30 @@ MIN_BYTE_RATE = 500
 
 @dataclass(frozen=True, kw_only=True)
 class ServerOptions:
+    """Every option of `ft.serve`, `ft.host`, `lab.Match` and `foretick serve`, checked once.
+
+    A new option is a field here, and a parameter of that name wherever it is offered.
+    """
+
     password: str | None = field(default=None, repr=False)
     max_players: int = 64
     share_inputs: bool = False
     max_byte_rate: float = 250_000
     max_future_ms: float | None = None
     token_key: bytes | None = field(default=None, repr=False)
-    public_address: Address | None = None  # the one that a backend's tokens name
-    record: str | os.PathLike[str] | None = None  # whoever runs the server attaches the recorder
+    token_address: IpAddress | None = None  # what tokens must name: `public_address`, resolved
+
+    # These are for whoever runs the server, which itself opens no socket and no file.
+    address: str | tuple[str, int] = ""
+    public_address: str | tuple[str, int] | None = None
+    open_port: bool = False
+    record: str | os.PathLike[str] | None = None
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any], **more: Any) -> ServerOptions:
+        """Picks the options out of a function's `locals()`, by name."""
+        given = {each.name: arguments[each.name] for each in fields(cls) if each.name in arguments}
+        return cls(**given | more)
 
     def __post_init__(self) -> None:
         if not isinstance(self.password, str | None):

@@ -9,14 +9,14 @@
 
 from __future__ import annotations
 
-import ipaddress
 import math
 from collections import deque
 from typing import NamedTuple
 
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.remote_client import RemoteClient
-from foretick.transport import Address, Listener
+from foretick.transport import Listener
+from foretick.transport.address import realm_of
 from foretick.wire import messages
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
@@ -69,7 +69,7 @@ class Sharer:
         self.remote = remote
         self.id = remote.player.id
         self.address = remote.session.address
-        self.realm = _realm_of(self.address)
+        self.realm = realm_of(self.address)
         self.connected_at = now
         self.position = [0.0, 0.0, 0.0]
         self.pairs: dict[Sharer, Pair] = {}
@@ -172,7 +172,7 @@ class PeerBroker:
             sharer.connected_at = now
         if now - sharer.connected_at > AWAY_FOR_S or session.address != sharer.address:
             self._close_all_pairs(sharer, now)
-            sharer.address, sharer.realm = session.address, _realm_of(session.address)
+            sharer.address, sharer.realm = session.address, realm_of(session.address)
         for other, pair in list(sharer.pairs.items()):
             in_sight = sharer.sees(other) and other.sees(sharer)
             if in_sight != pair.in_sight:
@@ -265,11 +265,3 @@ def _ids(one: Sharer, other: Sharer) -> frozenset[int]:
 
 def _least_needed(sharer: Sharer) -> Sharer:
     return max(sharer.pairs, key=lambda o: (not sharer.pairs[o].in_sight, sharer.distance(o)))
-
-
-def _realm_of(address: Address) -> tuple[int, bool, bool]:
-    """A loopback or private address means something else, or nothing, outside its own realm."""
-    host = ipaddress.ip_address(address[0])
-    if isinstance(host, ipaddress.IPv6Address):
-        host = host.ipv4_mapped or host
-    return host.version, host.is_loopback, host.is_global

@@ -52,7 +52,7 @@ class Server:
             max_sessions=options.max_players,
             password=options.password,
             token_key=options.token_key,
-            public_address=options.public_address,
+            public_address=options.token_address,
         )
         self.authority = AuthoritativeWorld(game, int.from_bytes(entropy(7), "big"), self._kick)
         self.world = self.authority.world

@@ -2,9 +2,11 @@
 
 Nothing here opens a socket, starts a thread, reads a clock or draws a random number: datagrams,
 the time and entropy come in as arguments, and datagrams go out through a list.
+
+Start at `Listener` in server.py and `Dialer` in client.py. Each end then talks through a `Session`.
 """
 
-from foretick.transport.address import Address, Entropy, Outbox
+from foretick.transport.address import Address, Entropy, IpAddress, Outbox
 from foretick.transport.carrier import Arrival, Carrier, Clock
 from foretick.transport.client import Dialer
 from foretick.transport.netcode.tokens import issue_token
@@ -24,6 +26,7 @@ __all__ = [
     "Closed",
     "Dialer",
     "Entropy",
+    "IpAddress",
     "Listener",
     "Opened",
     "Outbox",

@@ -1,18 +1,24 @@
-"""What every part of the transport shares: addresses, text from the network, and byte counts."""
+"""Addresses, and the few other types that every part of the transport shares.
+
+An address is whatever hashable value a carrier knows a sender by. The core only compares them, and
+asks this module for the rest. A tuple is an IP and a port. A carrier whose senders have no IP uses
+any other type, and gives each address a different `str`.
+"""
 
 import ipaddress
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-Address = tuple[str, int]
+Address = Hashable
+IpAddress = tuple[str, int]
 Outbox = list[tuple[bytes, Address]]
-Entropy = Callable[[int], bytes]
+Entropy = Callable[[int], bytes]  # gives that many random bytes
 
 MAX_DATAGRAM = 1200
-MAX_REASON_CHARS = 300
-MAX_REASON_BYTES = 1100
 
+_NO_IP = ("0.0.0.0", 0)
+_IPV6_NETWORK_BYTES = 8  # one subscriber has a whole /64
 _IPV4, _IPV6 = 1, 2
 _IPV4_LAYOUT = struct.Struct("<B4sH")
 _IPV6_LAYOUT = struct.Struct("<B8HH")
@@ -28,8 +34,8 @@ class ByteCounts:
 
 
 def pack_address(address: Address) -> bytes:
-    """An address as netcode writes it: type, host, port."""
-    host, port = address
+    """An address as netcode writes it: type, host, port. One without an IP is all zeros."""
+    host, port = address if isinstance(address, tuple) else _NO_IP
     ip = ipaddress.ip_address(host)
     if not 0 <= port <= 0xFFFF:
         raise ValueError(f"{port} is not a UDP port, which is between 0 and 65535.")
@@ -38,7 +44,7 @@ def pack_address(address: Address) -> bytes:
     return _IPV6_LAYOUT.pack(_IPV6, *_IPV6_GROUPS.unpack(ip.packed), port)
 
 
-def unpack_address(data: bytes, at: int) -> tuple[Address, int]:
+def unpack_address(data: bytes, at: int) -> tuple[IpAddress, int]:
     """The address at that offset, and the offset after it."""
     left = len(data) - at
     if left >= _IPV4_LAYOUT.size and data[at] == _IPV4:
@@ -51,24 +57,47 @@ def unpack_address(data: bytes, at: int) -> tuple[Address, int]:
     raise ValueError("an address is neither IPv4 nor IPv6")
 
 
-def canonical(address: Address) -> Address:
+def canonical(address: IpAddress) -> IpAddress:
     """The one spelling that compares equal to the same address read from a token."""
     return unpack_address(pack_address(address), 0)[0]
 
 
 def describe(address: Address) -> str:
+    """The address as people write it."""
+    if not isinstance(address, tuple):
+        return str(address)
     host, port = address
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def plain(text: str) -> str:
-    """Text that cannot move a terminal's cursor or forge a line of a log."""
-    return "".join(char if char.isprintable() else " " for char in text)
+def port_of(address: Address) -> int | None:
+    return address[1] if isinstance(address, tuple) else None
 
 
-def pack_reason(reason: str) -> bytes:
-    return plain(reason[:MAX_REASON_CHARS]).encode()[:MAX_REASON_BYTES]
+def unique_text(address: Address) -> str:
+    """Differs for each address. A cookie is bound to it."""
+    return f"{address[0]} {address[1]}" if isinstance(address, tuple) else str(address)
 
 
-def unpack_reason(data: bytes) -> str:
-    return plain(data.decode(errors="ignore")[:MAX_REASON_CHARS])
+def source_of(address: Address) -> bytes:
+    """Whom a rate limit charges. Another port or a neighbouring IPv6 address is the same sender."""
+    if not isinstance(address, tuple):
+        return str(address).encode()
+    host: str = address[0]
+    if ":" in host:
+        return ipaddress.IPv6Address(host).packed[:_IPV6_NETWORK_BYTES]
+    return host.encode()
+
+
+def realm_of(address: Address) -> Hashable:
+    """Two clients can try a direct link only if their realms are equal.
+
+    A loopback or private IP means something else, or nothing, outside its own realm. An address
+    without an IP means something only to the server's carrier, so it is a realm of its own.
+    """
+    if not isinstance(address, tuple):
+        return address
+    host = ipaddress.ip_address(address[0])
+    if isinstance(host, ipaddress.IPv6Address):
+        host = host.ipv4_mapped or host
+    return host.version, host.is_loopback, host.is_global

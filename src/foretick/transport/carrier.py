@@ -37,5 +37,5 @@ class Clock(Protocol):
     def stopwatch(self, entity_steps: int, /) -> float:
         """A reading in seconds. The work between two readings cost their difference.
 
-        `entity_steps` counts all the prediction so far. A simulated clock reckons from that.
+        `entity_steps` counts all the prediction so far. A simulated clock works from that.
         """

@@ -1,9 +1,11 @@
-"""The client's end: it joins, notices silence, and rejoins.
+"""The client's end of the transport: it joins, notices silence, and rejoins.
 
-An attempt is an `TokenRequest`, which gets a token, and then a `ClientHandshake`, which spends it.
+An attempt to join is a `TokenRequest`, which gets a token, and then a `ClientHandshake`, which
+spends it.
 
-- While rejoining it still speaks and listens on the old connection, and stays there if that comes
-  back first. Once it has answered a challenge the server may have moved, so it sees that through.
+- While rejoining, it still sends and listens under the old keys, and keeps them if the server
+  answers there first. Once it has answered a challenge, the server may have changed to the new
+  keys, so it finishes that attempt.
 - Time in which the game did not call `update` does not count against the server.
 """
 
@@ -26,16 +28,18 @@ from foretick.transport.reliable import (
 from foretick.transport.session import SILENCE_S, Session
 
 NO_ANSWER_S = 5.0
-_JOIN_S = 30.0  # once the server has answered
+_JOIN_S = 30.0  # the limit on a whole join, once the server has answered
 _TOKEN_REFUSED_S = 10.0
-_JOIN_STEP_S = 6.0  # without progress, before an attempt starts again
-_REJOIN_STEP_S = 1.5  # and two round trips
-_PROBE_S = 0.4  # of silence: a rejoin starts early, since its first step costs next to nothing
+_JOIN_STALL_S = 6.0  # an attempt that makes no progress for this long starts again
+_REJOIN_STALL_S = 1.5  # the same for a rejoin, plus two round trips
+_PROBE_S = 0.4  # this much silence starts a rejoin, whose first step costs next to nothing
 _LONGEST_FRAME_S = 1.0
-_LAST_WORDS_S = 1.0  # and two round trips: the wait for a reason after a bare disconnect
+_REASON_WAIT_S = 1.0  # the wait for the reason of a disconnect, plus two round trips
 
 
 class Dialer:
+    """Keeps one client's `session` connected to its server, or says in `reason` why it cannot."""
+
     def __init__(
         self,
         outbox: Outbox,
@@ -52,7 +56,7 @@ class Dialer:
         if self._token is not None and address is None:
             address, *self._other_addresses = self._token.addresses
         elif self._token is None and address is not None:
-            pack_address(address)  # fails now, if it is going to
+            pack_address(address)  # so that a malformed one raises here, and not in mid-handshake
             self._other_addresses = []
         else:
             raise ValueError("Joining takes either an address or a token.")
@@ -64,15 +68,15 @@ class Dialer:
         self._outbox = outbox
         self._epoch = epoch
         self._entropy = entropy
-        self._invite = Credentials(fingerprint, password)
+        self._credentials = Credentials(fingerprint, password)
         self._secret: ResumeSecret | None = None
         self._handshake = None if self._token is None else ClientHandshake(self._token)
-        self._token_request: TokenRequest | None = self._apply()
+        self._token_request: TokenRequest | None = self._new_token_request()
         self._answered = False
         self._updated_at = now
         self._waited_s = 0.0  # since the join began, or the server was last heard
-        self._step_s = 0.0  # since the attempt last made progress
-        self._hang_up_at = math.inf
+        self._stalled_s = 0.0  # since the attempt last made progress
+        self._close_at = math.inf
         self._poll(now)
 
     def receive(self, datagram: bytes, address: Address, now: float) -> bytes | None:
@@ -97,11 +101,11 @@ class Dialer:
         elapsed_s = min(now - self._updated_at, _LONGEST_FRAME_S)
         self._updated_at = now
         self._waited_s += elapsed_s
-        self._step_s += elapsed_s
+        self._stalled_s += elapsed_s
         if self.status == "connecting":
-            self._watch_join(now)
+            self._check_join(now)
         else:
-            self._watch_link(now)
+            self._check_silence(now)
         self._poll(now)
         if now >= self.session.channel.due_at:
             self.session.flush(now)
@@ -122,16 +126,16 @@ class Dialer:
             return None
         if kind == packets.DISCONNECT:
             # The reason was lost or is late. Asking to rejoin fetches it.
-            if self._hang_up_at == math.inf:
-                self._hang_up_at = now + self._patience_s(_LAST_WORDS_S)
+            if self._close_at == math.inf:
+                self._close_at = now + self._plus_two_rtts(_REASON_WAIT_S)
                 self._start_over()
             return None
         self._waited_s = 0.0
         if self.status == "reconnecting":
             self.status = "connected"
-            self.session.wake()
+            self.session.resume()
         committed = self._handshake is not None and self._handshake.responded_at is not None
-        if not committed and self._hang_up_at == math.inf:
+        if not committed and self._close_at == math.inf:
             self._token_request = self._handshake = None
         return payload if kind == packets.PAYLOAD else None
 
@@ -141,7 +145,7 @@ class Dialer:
             if token_request is None or not token_request.receive(datagram):
                 return False
             if token_request.refusal is not None:
-                self._refused(token_request.refusal)
+                self._on_refusal(token_request.refusal)
                 return True
             if token_request.token is not None:
                 self._token_request, self._handshake = None, ClientHandshake(token_request.token)
@@ -149,12 +153,12 @@ class Dialer:
             if handshake is None or not handshake.receive(datagram):
                 return False
             if handshake.denied:
-                self._refused(reasons.FULL)
+                self._on_refusal(reasons.FULL)
                 return True
             if handshake.slot is not None:
                 self._connect(handshake, handshake.slot, now)
         self._answered = True
-        self._step_s = 0.0
+        self._stalled_s = 0.0
         return True
 
     def _connect(self, handshake: ClientHandshake, slot: bytes, now: float) -> None:
@@ -169,29 +173,30 @@ class Dialer:
         self._token_request = self._handshake = None
         self._waited_s = 0.0
 
-    def _watch_join(self, now: float) -> None:
+    def _check_join(self, now: float) -> None:
         address = self.session.address
         challenged = self._handshake is not None and self._handshake.challenge is not None
         if not self._answered:
             if self._waited_s >= NO_ANSWER_S:
-                self._refused(reasons.no_answer(address))
+                self._on_refusal(reasons.no_answer(address))
         elif self._waited_s >= _JOIN_S:
-            self._refused(reasons.unfinished(address))
+            self._on_refusal(reasons.unfinished(address))
         elif self._token is None:
-            if self._step_s >= _JOIN_STEP_S:
+            if self._stalled_s >= _JOIN_STALL_S:
                 self._start_over()
         elif not challenged and self._waited_s >= NO_ANSWER_S:
-            # The server said hello but ignores the token. Our clock only picks the words.
+            # The server answered the hello but ignores the token. This machine's clock may be
+            # wrong, so it is trusted only to choose between the two reasons.
             if self._epoch + now >= self._token.expires:
-                self._refused(reasons.TOKEN_EXPIRED)
+                self._on_refusal(reasons.TOKEN_EXPIRED)
             elif self._waited_s >= _TOKEN_REFUSED_S:
-                self._refused(reasons.TOKEN_REFUSED)
+                self._on_refusal(reasons.TOKEN_REFUSED)
 
-    def _watch_link(self, now: float) -> None:
-        if now >= self._hang_up_at:
+    def _check_silence(self, now: float) -> None:
+        if now >= self._close_at:
             self._end(reasons.CLOSED_BY_SERVER)
             return
-        stuck = self._step_s >= self._patience_s(_REJOIN_STEP_S)
+        stuck = self._stalled_s >= self._plus_two_rtts(_REJOIN_STALL_S)
         if self._waited_s > tokens.TIMEOUT_S and (stuck or not self._answered):
             self._end(reasons.LOST)
             return
@@ -205,26 +210,26 @@ class Dialer:
         elif self._answered and stuck:
             self._start_over()
 
-    def _patience_s(self, seconds: float) -> float:
+    def _plus_two_rtts(self, seconds: float) -> float:
         return seconds + 2 * min(self.session.rtt, LONGEST_RTT_S)
 
-    def _apply(self) -> TokenRequest:
-        credentials = self._secret or (self._invite if self._token is None else None)
+    def _new_token_request(self) -> TokenRequest:
+        credentials = self._secret or (self._credentials if self._token is None else None)
         return TokenRequest(self.session.address, credentials, self._entropy)
 
     def _start_over(self) -> None:
-        self._token_request, self._handshake = self._apply(), None
-        self._step_s = 0.0
+        self._token_request, self._handshake = self._new_token_request(), None
+        self._stalled_s = 0.0
         if self._secret is not None:
             self._answered = False
 
-    def _refused(self, reason: str) -> None:
-        """Goes on to the token's next server, if there is one."""
+    def _on_refusal(self, reason: str) -> None:
+        """Goes on to the token's next server, or ends with `reason` if there is none."""
         if self.status != "connecting" or self._handshake is None or not self._other_addresses:
             self._end(reason)
             return
         self.session.address = self._other_addresses.pop(0)
-        self._token_request = self._apply()
+        self._token_request = self._new_token_request()
         self._handshake.start_over()
         self._answered = False
         self._waited_s = 0.0
@@ -236,8 +241,8 @@ class Dialer:
         self._token_request = self._handshake = None
 
     def _poll(self, now: float) -> None:
-        for half in self._token_request, self._handshake:
-            datagram = None if half is None else half.poll(now)
+        for stage in self._token_request, self._handshake:
+            datagram = None if stage is None else stage.poll(now)
             if datagram is not None:
                 self._send(datagram)
 

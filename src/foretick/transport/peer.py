@@ -6,7 +6,8 @@ An introduction is a role u8, the other client's address, and then:
     ACCEPTOR    the key that sealed the token, and the Unix time f64 when it was minted
 
 - A link only ever sends to the address in its introduction, and gives up after a bounded time.
-- Both ends punch with small packets. The caller sends its token only once it has heard one.
+- Both ends send small PUNCH packets, which open their NATs. The caller sends its token, which is
+  large, only once it has heard one.
 - An introduction serves one link: a second link made from it would repeat nonces.
 """
 
@@ -46,6 +47,8 @@ def introduce(a: Address, b: Address, unix_time: float, entropy: Entropy) -> tup
 
 
 class PeerLink:
+    """One end of an encrypted link to another client, which it opens through both their NATs."""
+
     def __init__(
         self, introduction: bytes, outbox: Outbox, now: float, *, epoch: float, entropy: Entropy
     ) -> None:
@@ -55,8 +58,8 @@ class PeerLink:
         self.dropped = 0
         self._outbox = outbox
         self._replies: Outbox = []
-        self._handshake: ClientHandshake | None = None
-        self._netcode: ServerHandshake | None = None
+        self._client_handshake: ClientHandshake | None = None
+        self._server_handshake: ServerHandshake | None = None
         self._cipher: PacketCipher | None = None
         self._punches = 0
         self._punched_through = False
@@ -88,8 +91,8 @@ class PeerLink:
         if not 1 <= len(payload) <= MAX_PAYLOAD:
             raise ValueError(f"A payload is 1 to {MAX_PAYLOAD:,} bytes, not {len(payload):,}.")
         if not self._confirmed:
-            self._seal(packets.KEEP_ALIVE, _SLOT, now)
-        self._seal(packets.PAYLOAD, payload, now)
+            self._send_packet(packets.KEEP_ALIVE, _SLOT, now)
+        self._send_packet(packets.PAYLOAD, payload, now)
 
     def update(self, now: float) -> None:
         if self.status == "closed":
@@ -98,51 +101,51 @@ class PeerLink:
             self.close(now)
         elif self._cipher is not None:
             if now - self._sent_at >= (_KEEP_ALIVE_S if self._confirmed else _PUNCH_S):
-                self._seal(packets.KEEP_ALIVE, _SLOT, now)
-        elif self._handshake is not None and self._punched_through:
-            datagram = self._handshake.poll(now)
+                self._send_packet(packets.KEEP_ALIVE, _SLOT, now)
+        elif self._client_handshake is not None and self._punched_through:
+            datagram = self._client_handshake.poll(now)
             if datagram is not None:
-                self._emit(datagram, now)
+                self._send_datagram(datagram, now)
         elif now - self._sent_at >= _PUNCH_S and self._punches < MAX_PUNCHES:
             self._punches += 1
-            self._emit(_PUNCH, now)
+            self._send_datagram(_PUNCH, now)
 
     def close(self, now: float) -> None:
         for _ in range(_DISCONNECT_COPIES):
-            self._seal(packets.DISCONNECT, b"", now)
+            self._send_packet(packets.DISCONNECT, b"", now)
         self.status = "closed"
-        self._cipher = self._handshake = self._netcode = None
+        self._cipher = self._client_handshake = self._server_handshake = None
 
     def _take_role(self, role: int, part: bytes, entropy: Entropy) -> None:
         if role == _CALLER:
-            self._handshake = ClientHandshake(tokens.read_compact(part, self.address))
+            self._client_handshake = ClientHandshake(tokens.read_compact(part, self.address))
             return
         if role != _ACCEPTOR or len(part) != _ACCEPTOR_PART.size:
             raise ValueError("its role or its size is wrong.")
         key, minted = _ACCEPTOR_PART.unpack(part)
-        # The gate's clock runs from the minting, since this machine's may be set to anything.
-        self._netcode = ServerHandshake(
+        # Time is counted from the minting, since this machine's clock may be set to anything.
+        self._server_handshake = ServerHandshake(
             self._replies,
             0.0,
             epoch=minted,
             entropy=entropy,
-            judge=lambda _: Verdict.ADMIT,
+            verdict_for=lambda _: Verdict.ADMIT,
             own_key=key,
         )
 
     def _on_handshake(self, datagram: bytes, now: float) -> bool:
-        if self._handshake is not None:
-            useful = self._handshake.receive(datagram)
-            if self._handshake.slot is not None:
+        if self._client_handshake is not None:
+            useful = self._client_handshake.receive(datagram)
+            if self._client_handshake.slot is not None:
                 self._confirmed = True
-                self._connect(self._handshake.cipher, now)
+                self._connect(self._client_handshake.cipher, now)
             return useful
-        assert self._netcode is not None
-        arrival = self._netcode.receive(datagram, self.address, now - self._began)
-        if arrival is not None:
-            self._connect(arrival.cipher, now)
+        assert self._server_handshake is not None
+        pending = self._server_handshake.receive(datagram, self.address, now - self._began)
+        if pending is not None:
+            self._connect(pending.cipher, now)
         elif self._replies:
-            self._emit(self._replies.pop()[0], now)
+            self._send_datagram(self._replies.pop()[0], now)
         else:
             return False
         return True
@@ -150,9 +153,9 @@ class PeerLink:
     def _connect(self, cipher: PacketCipher, now: float) -> None:
         self.status = "connected"
         self._cipher = cipher
-        self._handshake = self._netcode = None
+        self._client_handshake = self._server_handshake = None
         self._deadline = now + _TIMEOUT_S
-        self._seal(packets.KEEP_ALIVE, _SLOT, now)
+        self._send_packet(packets.KEEP_ALIVE, _SLOT, now)
 
     def _on_packet(self, cipher: PacketCipher, datagram: bytes, now: float) -> bytes | None:
         kind = datagram[0] & packets.KIND_MASK
@@ -167,11 +170,11 @@ class PeerLink:
             self.close(now)
         return body if kind == packets.PAYLOAD else None
 
-    def _seal(self, kind: int, body: bytes, now: float) -> None:
+    def _send_packet(self, kind: int, body: bytes, now: float) -> None:
         if self._cipher is not None:
-            self._emit(self._cipher.seal(kind, body), now)
+            self._send_datagram(self._cipher.seal(kind, body), now)
 
-    def _emit(self, datagram: bytes, now: float) -> None:
+    def _send_datagram(self, datagram: bytes, now: float) -> None:
         self._outbox.append((datagram, self.address))
         self.bytes_sent += len(datagram)
         self._sent_at = now

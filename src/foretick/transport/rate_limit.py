@@ -1,11 +1,11 @@
 """The token bucket behind every rate limit, and limits by address that take bounded memory."""
 
 import hashlib
-import ipaddress
 import math
 
+from foretick.transport.address import Address, source_of
+
 _SOURCE_BUCKETS = 1024
-_IPV6_NETWORK_BYTES = 8  # one subscriber has a whole /64
 
 
 class TokenBucket:
@@ -49,20 +49,16 @@ class RateLimit:
         self._total = TokenBucket(*total)
         self._sources: dict[int, TokenBucket] = {}
 
-    def allows(self, host: str, now: float) -> bool:
-        return self._total.allows(now) and self._bucket(host).allows(now)
+    def allows(self, address: Address, now: float) -> bool:
+        return self._total.allows(now) and self._bucket(address).allows(now)
 
-    def spend(self, host: str, now: float) -> None:
+    def spend(self, address: Address, now: float) -> None:
         self._total.spend(now)
-        self._bucket(host).spend(now)
+        self._bucket(address).spend(now)
 
-    def _bucket(self, host: str) -> TokenBucket:
-        if ":" in host:
-            source = ipaddress.IPv6Address(host).packed[:_IPV6_NETWORK_BYTES]
-        else:
-            source = host.encode()
+    def _bucket(self, address: Address) -> TokenBucket:
         # The salt keeps a stranger from picking an address that shares a player's bucket.
-        digest = hashlib.blake2s(source, key=self._salt, digest_size=4).digest()
+        digest = hashlib.blake2s(source_of(address), key=self._salt, digest_size=4).digest()
         index = int.from_bytes(digest, "little") % _SOURCE_BUCKETS
         if index not in self._sources:
             self._sources[index] = TokenBucket(*self._each)

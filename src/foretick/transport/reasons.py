@@ -1,6 +1,12 @@
-"""Why a link ended: one plain sentence each, that a player can act on."""
+"""Why a link ended: one plain sentence each, that a player can act on.
 
-from foretick.transport.address import Address, describe
+A reason that crosses the network is cut short and made harmless, at both ends.
+"""
+
+from foretick.transport.address import Address, describe, port_of
+
+MAX_REASON_CHARS = 300
+MAX_REASON_BYTES = 1100
 
 WRONG_PASSWORD = "The password is wrong."
 PASSWORD_NEEDED = "This server needs a password."
@@ -25,9 +31,12 @@ CLOSED_BY_SERVER = "The server closed the connection."
 
 
 def no_answer(address: Address) -> str:
+    start, port = f"No answer from {describe(address)}: check the address,", port_of(address)
+    if port is None:
+        return f"{start} and that the server is running."
     return (
-        f"No answer from {describe(address)}: check the address, that the server is running, "
-        f"that its firewall lets it in, and that the host's router forwards UDP port {address[1]}."
+        f"{start} that the server is running, that its firewall lets it in, "
+        f"and that the host's router forwards UDP port {port}."
     )
 
 
@@ -44,3 +53,16 @@ def other_version(theirs: int, ours: int) -> str:
         f"The server speaks version {theirs} of Foretick's protocol and this game speaks "
         f"version {ours}; update {older}."
     )
+
+
+def plain(text: str) -> str:
+    """Text that cannot move a terminal's cursor or forge a line of a log."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def pack_reason(reason: str) -> bytes:
+    return plain(reason[:MAX_REASON_CHARS]).encode()[:MAX_REASON_BYTES]
+
+
+def unpack_reason(data: bytes) -> str:
+    return plain(data.decode(errors="ignore")[:MAX_REASON_CHARS])

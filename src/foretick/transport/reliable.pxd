@@ -6,7 +6,7 @@ cdef class Segment:
     cdef readonly bytes data
     cdef double sent_at
     cdef long long tries
-    cdef bint flying
+    cdef bint in_flight
 
 
 @cython.final
@@ -16,7 +16,7 @@ cdef class ReliableSender:
     cdef object _window
     cdef bytearray _unsent
     cdef dict _unacked
-    cdef long long _next_number, _in_flight
+    cdef long long _next_number, _bytes_in_flight
     cdef double _overtaken_before
 
     @cython.locals(before=Py_ssize_t, length=Py_ssize_t)
@@ -45,7 +45,7 @@ cdef class ReliableSender:
 cdef class ReliableReceiver:
     cdef double due_at
     cdef readonly bint broken
-    cdef long long _limit, _missing, _arrivals
+    cdef long long _limit, _missing, _segments_since_ack
     cdef dict _early
     cdef bytearray _stream
 

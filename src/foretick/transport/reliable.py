@@ -8,11 +8,6 @@ The stream is each message's length (LEB128) and then its bytes. A packet's body
 
 - The channel knows nothing of keys or addresses, and so outlives a rejoin.
 - It holds at most WINDOW_SEGMENTS early segments and one unfinished message from the other end.
-
-How many reliable bytes may be in flight, and how long to wait for their acknowledgement.
-
-The channel shares the link with snapshots, so it backs off as soon as a queue forms. Loss alone
-costs it less: on a radio link, most loss is not congestion.
 """
 
 import math
@@ -27,13 +22,13 @@ _LARGEST_WINDOW = 256 * 1024
 _QUEUE_S = 0.15  # a round trip this much longer than the best means that a queue has formed
 _KEPT_ON_DELAY = 0.5
 _KEPT_ON_LOSS = 0.75
-_LATER_GAIN = 0.5  # of the bytes acknowledged; the window doubles until the first setback
+_LATER_GAIN = 0.5  # growth per byte acknowledged, once the window has shrunk; before that it is 1
 
 _RTT_MARGIN = 1.25
-_ACK_WAIT_S = 0.06  # an acknowledgement waits for a ride
+_ACK_WAIT_S = 0.06  # an acknowledgement may wait this long for a payload to go with
 _SLOW_LINK_BYTES_PER_S = 4000
 _LONGEST_TRANSMISSION_S = 0.6
-_PROMPT_TRIES = 4
+_PROMPT_TRIES = 4  # timeouts in a row, after which the wait grows
 _BACKOFF_PER_TRY = 0.5
 _LARGEST_BACKOFF = 4.0
 
@@ -55,11 +50,17 @@ _ACK_REPEAT_S: Final = 0.02
 
 
 class SendWindow:
+    """How many reliable bytes may be in flight, and how long to wait for their acknowledgement.
+
+    The channel shares the link with snapshots, so it backs off as soon as a queue forms. Loss alone
+    costs it less: on a radio link, most loss is not congestion.
+    """
+
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self.window = float(_FIRST_WINDOW)
+        self.size = float(_FIRST_WINDOW)
         self._gain = 1.0
         self._best_rtt = math.inf
         self._last_rtt = 0.0
@@ -71,15 +72,17 @@ class SendWindow:
         return min(max(rtt, self._last_rtt), LONGEST_RTT_S) * _RTT_MARGIN + _ACK_WAIT_S
 
     def timeout(self, rtt: float, in_flight: int) -> float:
-        """A small message is resent after little more than a round trip; a large one may be
-        crawling down a modem still."""
+        """How long to wait for any other segment.
+
+        That is little more than a round trip, unless enough is in flight to keep a modem busy.
+        """
         transmission = min(in_flight / _SLOW_LINK_BYTES_PER_S, _LONGEST_TRANSMISSION_S)
         wait = self.overtaken_timeout(rtt) + transmission
         if self._timeouts > _PROMPT_TRIES:
             wait *= min(1 + (self._timeouts - _PROMPT_TRIES) * _BACKOFF_PER_TRY, _LARGEST_BACKOFF)
         return wait
 
-    def measured(self, sent_at: float, rtt: float, now: float) -> bool:
+    def on_rtt_sample(self, sent_at: float, rtt: float, now: float) -> bool:
         """Takes the round trip of a segment that was sent once. True if it met a queue."""
         sample = now - sent_at
         if sample <= LONGEST_RTT_S:
@@ -90,33 +93,35 @@ class SendWindow:
             self._shrink(_KEPT_ON_DELAY, sent_at, now)
         return queued
 
-    def acknowledged(self, size: int, grow: bool) -> None:
+    def on_ack(self, size: int, grow: bool) -> None:
         self._timeouts = 0
         if grow:
-            self.window = min(self.window + size * self._gain, _LARGEST_WINDOW)
+            self.size = min(self.size + size * self._gain, _LARGEST_WINDOW)
 
-    def lost(self, sent_at: float, now: float) -> None:
+    def on_loss(self, sent_at: float, now: float) -> None:
         self._timeouts += 1
         self._shrink(_KEPT_ON_LOSS, sent_at, now)
 
     def _shrink(self, kept: float, sent_at: float, now: float) -> None:
-        # Once a round trip: what was sent before the last cut says nothing about the new window.
+        # It shrinks once a round trip, since what was sent before a cut says nothing about it.
         if sent_at >= self._shrunk_at:
             self._shrunk_at = now
             self._gain = _LATER_GAIN
-            self.window = max(self.window * kept, _SMALLEST_WINDOW)
+            self.size = max(self.size * kept, _SMALLEST_WINDOW)
 
 
 class Segment:
+    """A piece of the stream that has been sent, and not yet acknowledged."""
+
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.sent_at = 0.0
         self.tries = 0
-        self.flying = False
+        self.in_flight = False
 
 
 class ReliableSender:
-    """The half that cuts, sends and resends."""
+    """Cuts the stream into segments, and resends each until it is acknowledged."""
 
     def __init__(self, first_number: int) -> None:
         self.backlog = 0
@@ -125,8 +130,8 @@ class ReliableSender:
         self._unsent = bytearray()
         self._unacked: dict[int, Segment] = {}
         self._next_number = first_number
-        self._in_flight = 0
-        self._overtaken_before = -math.inf
+        self._bytes_in_flight = 0
+        self._overtaken_before = -math.inf  # when the newest acknowledged segment was sent
 
     def send_reliable(self, message: bytes) -> None:
         before = len(self._unsent)
@@ -141,9 +146,9 @@ class ReliableSender:
 
     def restart(self) -> None:
         self._window.reset()
-        self._in_flight = 0
+        self._bytes_in_flight = 0
         for segment in self._unacked.values():
-            segment.flying = False
+            segment.in_flight = False
         if self.backlog:
             self.due_at = -math.inf
 
@@ -152,9 +157,9 @@ class ReliableSender:
         self._find_losses(rtt, now)
         written: list[bytes] = []
         self.due_at = math.inf
-        waiting = [number for number, segment in self._unacked.items() if not segment.flying]
+        waiting = [number for number, segment in self._unacked.items() if not segment.in_flight]
         waiting.reverse()
-        while self._in_flight < self._window.window and (waiting or self._can_cut()):
+        while self._bytes_in_flight < self._window.size and (waiting or self._can_cut()):
             room -= _SEGMENT_HEAD.size
             if not waiting and room >= min(len(self._unsent), _SMALLEST_CUT):
                 waiting.append(self._cut(room))
@@ -166,8 +171,8 @@ class ReliableSender:
             segment = self._unacked[number]
             segment.sent_at = now
             segment.tries += 1
-            segment.flying = True
-            self._in_flight += len(segment.data)
+            segment.in_flight = True
+            self._bytes_in_flight += len(segment.data)
             room -= len(segment.data)
             head = _SEGMENT_HEAD.pack(number & _NUMBER_MASK, len(segment.data))
             written.append(head + segment.data)
@@ -185,73 +190,73 @@ class ReliableSender:
             if number < missing or (number > missing and bits >> (number - missing - 1) & 1):
                 segment = self._unacked.pop(number)
                 size += len(segment.data)
-                if segment.flying:
-                    self._in_flight -= len(segment.data)
+                if segment.in_flight:
+                    self._bytes_in_flight -= len(segment.data)
                 if segment.tries == 1:  # else there is no telling which copy arrived
                     timed_from = max(timed_from, segment.sent_at)
         if size == 0:
             return
         self.backlog -= size
         self._overtaken_before = max(self._overtaken_before, timed_from)
-        queued = timed_from > -math.inf and self._window.measured(timed_from, rtt, now)
-        self._window.acknowledged(size, len(self._unsent) > 0 and not queued)
+        queued = timed_from > -math.inf and self._window.on_rtt_sample(timed_from, rtt, now)
+        self._window.on_ack(size, len(self._unsent) > 0 and not queued)
         if self.backlog:
             self.due_at = -math.inf
         else:
             self.due_at = math.inf
-            self._window.reset()  # the link may be another by the time of the next message
+            self._window.reset()  # the link may have changed by the time of the next message
 
     def _can_cut(self) -> bool:
         oldest = next(iter(self._unacked), self._next_number)
         return len(self._unsent) > 0 and self._next_number - oldest < WINDOW_SEGMENTS
 
     def _cut(self, room: int) -> int:
-        size = min(room, _LARGEST_SEGMENT, int(self._window.window) // 2)
+        size = min(room, _LARGEST_SEGMENT, int(self._window.size) // 2)
         self._unacked[self._next_number] = Segment(bytes(self._unsent[:size]))
         del self._unsent[:size]
         self._next_number += 1
         return self._next_number - 1
 
     def _find_losses(self, rtt: float, now: float) -> None:
-        timeout = self._window.timeout(rtt, self._in_flight)
+        timeout = self._window.timeout(rtt, self._bytes_in_flight)
         overtaken = self._window.overtaken_timeout(rtt)
         lost_from = -math.inf
         for segment in self._unacked.values():
             wait = overtaken if segment.sent_at <= self._overtaken_before else timeout
-            if segment.flying and now >= segment.sent_at + wait:
-                segment.flying = False
-                self._in_flight -= len(segment.data)
+            if segment.in_flight and now >= segment.sent_at + wait:
+                segment.in_flight = False
+                self._bytes_in_flight -= len(segment.data)
                 lost_from = max(lost_from, segment.sent_at)
         if lost_from > -math.inf:
-            self._window.lost(lost_from, now)
+            self._window.on_loss(lost_from, now)
 
     def _next_timeout(self, rtt: float) -> float:
-        timeout = self._window.timeout(rtt, self._in_flight)
+        timeout = self._window.timeout(rtt, self._bytes_in_flight)
         overtaken = self._window.overtaken_timeout(rtt)
         soonest = math.inf
         for segment in self._unacked.values():
-            if segment.flying:
+            if segment.in_flight:
                 wait = overtaken if segment.sent_at <= self._overtaken_before else timeout
                 soonest = min(soonest, segment.sent_at + wait)
         return soonest
 
 
 class ReliableReceiver:
-    """The half that puts segments back in order and splits them into messages."""
+    """Puts segments back in order, and splits them into messages."""
 
     def __init__(self, limit: int, first_number: int) -> None:
         self.due_at = math.inf
-        self.broken = False
+        self.broken = False  # a message was over the limit
         self._limit = limit
-        self._missing = first_number
+        self._missing = first_number  # the first segment that has not come
         self._early: dict[int, bytes] = {}
         self._stream = bytearray()
-        self._arrivals = 0
+        self._segments_since_ack = 0
 
     def take(self, number: int, data: bytes, inbox: list[bytes]) -> None:
         # A duplicate is acknowledged too: it means that the last acknowledgement was lost.
         self.due_at = -math.inf
-        self._arrivals += 1
+        self._segments_since_ack += 1
         ahead = (number - self._missing) & _NUMBER_MASK
         if ahead >= WINDOW_SEGMENTS or self.broken:
             return
@@ -270,8 +275,8 @@ class ReliableReceiver:
         if _ACK_HEAD.size + size > room:
             return b""
         # Losing the acknowledgement of a burst would cost the whole burst again, so it goes twice.
-        self.due_at = now + _ACK_REPEAT_S if self._arrivals > 1 else math.inf
-        self._arrivals = 0
+        self.due_at = now + _ACK_REPEAT_S if self._segments_since_ack > 1 else math.inf
+        self._segments_since_ack = 0
         return _ACK_HEAD.pack(self._missing & _NUMBER_MASK, size) + bits.to_bytes(size, "little")
 
     def _split(self, inbox: list[bytes]) -> None:
@@ -294,6 +299,8 @@ class ReliableReceiver:
 
 
 class ReliableChannel:
+    """One end's sender and receiver, and the part of a packet that they share."""
+
     def __init__(self, send_limit: int, receive_limit: int, first_number: int = 0) -> None:
         self.due_at = math.inf  # until then, `write` would have nothing to say
         self.sender = ReliableSender(first_number)

@@ -10,9 +10,9 @@ cdef double _SILENCE_S
 @cython.final
 cdef class Listener:
     cdef readonly str fingerprint
-    cdef list _outbox, _arrivals, _events
+    cdef list _outbox, _admitted, _events
     cdef dict _by_address
-    cdef object _entropy, _slots, _issuer, _netcode
+    cdef object _entropy, _slots, _issuer, _server_handshake
     cdef double _epoch, _timers_at, _expiry_at
     cdef long long _dropped
 
@@ -22,7 +22,7 @@ cdef class Listener:
     @cython.locals(session=Session, events=list)
     cpdef list update(self, double now)
 
-    cdef _handshake(self, int kind, bytes datagram, address, double now)
+    cdef _on_handshake(self, int kind, bytes datagram, address, double now)
 
     @cython.locals(session=Session)
     cdef _run_timers(self, double now)

@@ -1,10 +1,13 @@
-"""The server's end: it sorts datagrams among the sessions, the doorman and the gate.
+"""The server's end of the transport. It hands each datagram to one of three parts:
+
+    `TokenIssuer`       gives a token for a password, or to a client that rejoins
+    `ServerHandshake`   lets in the holder of a token
+    `Session`           carries all that a client sends once it is in
 
 - A silent session keeps its keys, so an outage or a stall needs no handshake to end. It is sent
   nothing meanwhile, which is how a client that can hear but is not heard learns to rejoin.
-- `receive` returns a session only after `update` has reported it opened.
-
-What `Listener.update` reports. A session is opened once, first, and closed once, last.
+- `update` reports a session as `Opened` once, first, and as `Closed` once, last. `receive` returns
+  a session only after it has been reported opened.
 """
 
 import struct
@@ -12,7 +15,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from foretick.transport import peer, reasons
-from foretick.transport.address import Address, Entropy, Outbox, canonical
+from foretick.transport.address import Address, Entropy, IpAddress, Outbox, canonical
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.packets import ResumeSecret
 from foretick.transport.admission.server import TokenIssuer
@@ -38,6 +41,8 @@ _SILENCE_S = SILENCE_S
 
 @dataclass(frozen=True, slots=True)
 class Opened:
+    """A new client has been let in."""
+
     session: Session
 
 
@@ -50,11 +55,15 @@ class Suspended:
 
 @dataclass(frozen=True, slots=True)
 class Resumed:
+    """A suspended client has been heard again."""
+
     session: Session
 
 
 @dataclass(frozen=True, slots=True)
 class Closed:
+    """The client has left, or has lost its place."""
+
     session: Session
     reason: str
 
@@ -63,6 +72,8 @@ Event = Opened | Suspended | Resumed | Closed
 
 
 class Listener:
+    """Admits clients, keeps a session for each, and notices when one goes silent."""
+
     def __init__(
         self,
         outbox: Outbox,
@@ -73,7 +84,7 @@ class Listener:
         max_sessions: int,
         password: str | None = None,
         token_key: bytes | None = None,
-        public_address: Address | None = None,
+        public_address: IpAddress | None = None,
     ) -> None:
         backend = None
         if token_key is not None:
@@ -94,17 +105,17 @@ class Listener:
             password=password,
             tokens_only=backend is not None and not password,
         )
-        self._netcode = ServerHandshake(
+        self._server_handshake = ServerHandshake(
             outbox,
             now,
             epoch=epoch,
             entropy=entropy,
-            judge=self._judge,
+            verdict_for=self._verdict_for,
             own_key=own_key,
             backend=backend,
         )
         self._by_address: dict[Address, Session] = {}
-        self._arrivals: list[tuple[Slot, PendingClient]] = []
+        self._admitted: list[tuple[Slot, PendingClient]] = []  # the next `update` opens them
         self._events: list[Event] = []
         self._timers_at = now
         self._expiry_at = now
@@ -114,7 +125,7 @@ class Listener:
     @property
     def dropped(self) -> int:
         """Datagrams dropped as junk, as replays or over a rate limit."""
-        return self._dropped + self._netcode.dropped
+        return self._dropped + self._server_handshake.dropped
 
     def receive(
         self, datagram: bytes, address: Address, now: float
@@ -125,7 +136,7 @@ class Listener:
             return None
         kind = datagram[0] & _KIND_MASK
         if kind < _KEEP_ALIVE or kind > _DISCONNECT:
-            self._handshake(kind, datagram, address, now)
+            self._on_handshake(kind, datagram, address, now)
             return None
         session = self._by_address.get(address)
         payload = None if session is None else session.accept(datagram, now)
@@ -134,20 +145,20 @@ class Listener:
             return None
         if kind == _DISCONNECT:
             session.detach()
-            self._lose(session, reasons.LEFT, now)
+            self._close_and_report(session, reasons.LEFT, now)
             return None
         if session.ended is not None:
-            self._lose(session, session.ended, now)
+            self._close_and_report(session, session.ended, now)
             return None
         if not session.connected:
-            session.wake()
+            session.resume()
             self._events.append(Resumed(session))
         return (session, payload) if kind == _PAYLOAD else None
 
     def update(self, now: float) -> list[Event]:
         """Call once a tick. Returns what has happened to the sessions since the last call."""
-        if self._arrivals:
-            self._open_arrivals(now)
+        if self._admitted:
+            self._open_admitted(now)
         for session in self._by_address.values():
             if now >= session.channel.due_at:
                 session.flush(now)
@@ -167,11 +178,11 @@ class Listener:
         """What each of two clients needs for a `PeerLink` to the other. Each serves once."""
         return peer.introduce(a.address, b.address, self._epoch + now, self._entropy)
 
-    def _handshake(self, kind: int, datagram: bytes, address: Address, now: float) -> None:
+    def _on_handshake(self, kind: int, datagram: bytes, address: Address, now: float) -> None:
         if kind in (_REQUEST, _RESPONSE):
-            arrival = self._netcode.receive(datagram, address, now)
-            if arrival is not None:
-                self._admit(arrival, now)
+            pending = self._server_handshake.receive(datagram, address, now)
+            if pending is not None:
+                self._admit(pending, now)
             return
         if datagram.startswith(admission.MAGIC):
             reply = self._issuer.answer(datagram, address, now)
@@ -180,11 +191,12 @@ class Listener:
                 return
         self._dropped += 1
 
-    def _judge(self, arrival: PendingClient) -> Verdict:
-        rejoins = arrival.own and arrival.claims.ticket is not None
-        slot = self._slot_of(arrival)
+    def _verdict_for(self, pending: PendingClient) -> Verdict:
+        """Whether a client with a good token may have a slot: its old one, or a new one."""
+        rejoins = pending.minted_here and pending.claims.ticket is not None
+        slot = self._slot_of(pending)
         session = None if slot is None else slot.session
-        occupant = self._by_address.get(arrival.address)
+        occupant = self._by_address.get(pending.address)
         if occupant is not None and occupant.connected and occupant is not session:
             return Verdict.IGNORE
         if rejoins:
@@ -195,71 +207,72 @@ class Listener:
             return Verdict.IGNORE if session.connected else Verdict.ADMIT
         return Verdict.DENY if self._slots.full else Verdict.ADMIT
 
-    def _slot_of(self, arrival: PendingClient) -> Slot | None:
-        if arrival.own:
-            return self._slots.by_ticket.get(arrival.claims.ticket or b"")
-        return self._slots.by_client_id.get(arrival.claims.client_id)
+    def _slot_of(self, pending: PendingClient) -> Slot | None:
+        if pending.minted_here:
+            return self._slots.by_ticket.get(pending.claims.ticket or b"")
+        return self._slots.by_client_id.get(pending.claims.client_id)
 
-    def _admit(self, arrival: PendingClient, now: float) -> None:
-        claims = arrival.claims
-        slot = self._slot_of(arrival)
-        if slot is not None and arrival.own:
+    def _admit(self, pending: PendingClient, now: float) -> None:
+        claims = pending.claims
+        slot = self._slot_of(pending)
+        if slot is not None and pending.minted_here:
             if not slot.session.connected:
                 self._events.append(Resumed(slot.session))
-            self._attach(slot, arrival, now)
+            self._attach(slot, pending, now)
             return
         if slot is not None:
-            self._lose(slot.session, reasons.REPLACED, now)
+            self._close_and_report(slot.session, reasons.REPLACED, now)
         session = Session(
-            self._outbox, arrival.address, ReliableChannel(MAX_MESSAGE, MAX_CLIENT_MESSAGE)
+            self._outbox, pending.address, ReliableChannel(MAX_MESSAGE, MAX_CLIENT_MESSAGE)
         )
         session.connected = True
         session.name = claims.name
-        session.rtt = now - arrival.since
-        byte_counts = self._issuer.settle(arrival.address)
+        session.rtt = now - pending.since
+        byte_counts = self._issuer.forget_handshake(pending.address)
         session.bytes_received = byte_counts.received
         session.bytes_sent = byte_counts.sent
-        secret = ResumeSecret.derive(claims.client_key, claims.server_key, arrival.response)
-        slot = self._slots.add(session, secret, None if arrival.own else claims.client_id)
-        self._arrivals.append((slot, arrival))
+        secret = ResumeSecret.derive(claims.client_key, claims.server_key, pending.response)
+        slot = self._slots.add(session, secret, None if pending.minted_here else claims.client_id)
+        self._admitted.append((slot, pending))
 
-    def _open_arrivals(self, now: float) -> None:
-        for slot, arrival in self._arrivals:
-            self._attach(slot, arrival, now)
+    def _open_admitted(self, now: float) -> None:
+        for slot, pending in self._admitted:
+            self._attach(slot, pending, now)
             self._events.append(Opened(slot.session))
-        self._arrivals.clear()
+        self._admitted.clear()
 
-    def _attach(self, slot: Slot, arrival: PendingClient, now: float) -> None:
+    def _attach(self, slot: Slot, pending: PendingClient, now: float) -> None:
         session = slot.session
         self._unbind(session)
-        self._by_address[arrival.address] = session
-        session.bytes_received += arrival.byte_counts.received
-        session.bytes_sent += arrival.byte_counts.sent
+        self._by_address[pending.address] = session
+        session.bytes_received += pending.byte_counts.received
+        session.bytes_sent += pending.byte_counts.sent
         keep_alive_body = _SLOT.pack(slot.index, self._slots.capacity)
-        session.attach(arrival.cipher, arrival.address, keep_alive_body, False, now)
-        session.heard_at += now - arrival.since  # it cannot speak until a round trip from now
+        session.attach(pending.cipher, pending.address, keep_alive_body, False, now)
+        # The client cannot be heard until a round trip from now, which must not count as silence.
+        session.heard_at += now - pending.since
 
     def _run_timers(self, now: float) -> None:
         for session in list(self._slots.by_session):
             if now - session.heard_at < _SILENCE_S:
                 session.keep_alive(now)
             else:
-                self._miss(session, now)
+                self._on_silence(session, now)
         if now >= self._expiry_at:
             self._expiry_at = now + _EXPIRY_S
-            self._netcode.expire(now)
+            self._server_handshake.expire(now)
             self._issuer.expire(now)
 
-    def _miss(self, session: Session, now: float) -> None:
+    def _on_silence(self, session: Session, now: float) -> None:
         if session.connected:
             session.connected = False
             session.muted = True
             self._events.append(Suspended(session))
         held_until = self._slots.by_session[session].held_until
         if now > max(session.heard_at + tokens.TIMEOUT_S, held_until):
-            self._lose(session, reasons.AWAY, now)
+            self._close_and_report(session, reasons.AWAY, now)
 
-    def _lose(self, session: Session, reason: str, now: float) -> None:
+    def _close_and_report(self, session: Session, reason: str, now: float) -> None:
         self._remove(session, reason, now)
         self._events.append(Closed(session, reason))
 

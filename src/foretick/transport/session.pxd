@@ -4,7 +4,7 @@ from foretick.transport.reliable cimport ReliableChannel
 from foretick.transport.netcode.packets cimport PacketCipher, tail
 
 cdef int _MAX_PAYLOAD, _PAYLOAD, _KIND_MASK, _TRICKLE_BYTES, _TRICKLE_BACKLOG
-cdef double _KEEP_ALIVE_S, _RIDE_WAIT_S, _TRICKLE_WAIT_S
+cdef double _KEEP_ALIVE_S, _PIGGYBACK_WAIT_S, _TRICKLE_WAIT_S
 cdef bytes _IDLE
 
 
@@ -25,7 +25,7 @@ cdef class Session:
     cdef list _outbox
     cdef bytes _keep_alive_body
     cdef bint _confirmed
-    cdef double _sent_at, _ride_until
+    cdef double _sent_at, _piggyback_until
 
     @cython.locals(room=Py_ssize_t, head=bytes, trickles=bint)
     cpdef send(self, bytes payload, double now)
@@ -40,7 +40,7 @@ cdef class Session:
     cdef bint _trickles(self) noexcept
     cdef bytes _read_channel(self, bytes body, double now)
     cdef _drain(self, double now)
-    cdef _emit_payload(self, bytes body, double now)
+    cdef _send_payload_packet(self, bytes body, double now)
 
     @cython.locals(datagram=bytes)
-    cdef _emit(self, int kind, bytes body, double now)
+    cdef _send_packet(self, int kind, bytes body, double now)

@@ -1,18 +1,21 @@
-"""One end of a lasting link: a reliable channel, over whichever connection is current.
+"""What two ends say once the client is in: unreliable payloads, and reliable messages.
 
 A payload packet's body is the channel's part (one zero byte when it is idle) and then the
 unreliable payload; or FAREWELL and the reason for closing.
 
 - No datagram passes 1,200 bytes.
+- Reliable data piggybacks on the next payload if one is expected soon, which saves a packet.
+- On a `narrow` link it trickles: each payload takes only a little, so that none is held up.
 - `send` and `accept` run for every client every tick, and do nothing that could wait for a timer.
 """
 
 import math
 from typing import Final
 
-from foretick.transport.address import MAX_DATAGRAM, Address, Outbox, pack_reason, unpack_reason
+from foretick.transport.address import MAX_DATAGRAM, Address, Outbox
 from foretick.transport.netcode import packets
 from foretick.transport.netcode.packets import PacketCipher, tail
+from foretick.transport.reasons import pack_reason, unpack_reason
 from foretick.transport.reliable import ReliableChannel
 
 MAX_PAYLOAD: Final = MAX_DATAGRAM - packets.MAX_OVERHEAD - 1
@@ -28,14 +31,16 @@ _MAX_PAYLOAD = MAX_PAYLOAD
 _PAYLOAD = packets.PAYLOAD
 _KIND_MASK = packets.KIND_MASK
 _KEEP_ALIVE_S = 0.15
-_RIDE_WAIT_S = 0.06  # how soon after one payload the next may be expected
-_TRICKLE_BYTES = 150  # of the channel, with each payload
+_PIGGYBACK_WAIT_S = 0.06  # how soon after one payload the next may be expected
+_TRICKLE_BYTES = 150  # the most reliable data that goes with one payload
 _TRICKLE_WAIT_S = 0.3
-_TRICKLE_BACKLOG = 4096  # more than this is no passing burst
+_TRICKLE_BACKLOG = 4096  # a larger backlog would take too long to trickle, and goes at full speed
 _IDLE = b"\0"
 
 
 class Session:
+    """One end of a client's link to the server. It outlives a rejoin, which changes its cipher."""
+
     def __init__(self, outbox: Outbox, address: Address, channel: ReliableChannel) -> None:
         self.connected = False
         self.address = address
@@ -44,21 +49,21 @@ class Session:
         self.bytes_sent = 0
         self.bytes_received = 0
         self.inbox: list[bytes] = []
-        self.backlog = 0
+        self.backlog = 0  # reliable bytes that have not been acknowledged
         self.narrow = False  # the link is so slow that a full packet would hold up the payloads
 
         # For the listener or the dialer that owns this session.
         self.channel = channel
         self.cipher: PacketCipher | None = None
-        self.muted = True
+        self.muted = True  # nothing is sent
         self.heard_at = -math.inf
         self.ended: str | None = None  # why the link cannot go on
 
         self._outbox = outbox
         self._keep_alive_body = b""
-        self._confirmed = False
+        self._confirmed = False  # the other end is known to have finished the handshake
         self._sent_at = -math.inf
-        self._ride_until = -math.inf
+        self._piggyback_until = -math.inf
 
     def send(self, payload: bytes, now: float) -> None:
         """Sends one unreliable datagram, unless there is nobody to send it to."""
@@ -69,13 +74,14 @@ class Session:
             return
         head = _IDLE
         trickles = self._trickles()
-        self._ride_until = now + (_TRICKLE_WAIT_S if trickles else _RIDE_WAIT_S)
+        self._piggyback_until = now + (_TRICKLE_WAIT_S if trickles else _PIGGYBACK_WAIT_S)
         if now >= self.channel.due_at:
             room = min(room, _TRICKLE_BYTES) if trickles else room
             head = self.channel.write(room, self.rtt, now)
             if now >= self.channel.due_at and not (trickles and 2 * len(head) > _TRICKLE_BYTES):
-                self._ride_until = now  # the rest did not fit, and may not fit the next one either
-        self._emit_payload(head + payload, now)
+                # The rest did not fit, and may not fit beside the next payload either.
+                self._piggyback_until = now
+        self._send_payload_packet(head + payload, now)
 
     def send_reliable(self, message: bytes) -> None:
         """Queues a reliable message."""
@@ -85,16 +91,16 @@ class Session:
     def attach(
         self, cipher: PacketCipher, address: Address, slot: bytes, confirmed: bool, now: float
     ) -> None:
-        """Moves to a new connection. `slot` is the body of its keep-alive packets."""
+        """Takes the keys of a finished handshake. `slot` is the body of its keep-alive packets."""
         self.cipher = cipher
         self.address = address
         self.heard_at = now
         self._keep_alive_body = slot
         self._confirmed = confirmed
-        self.wake()
-        self._emit(packets.KEEP_ALIVE, slot, now)
+        self.resume()
+        self._send_packet(packets.KEEP_ALIVE, slot, now)
 
-    def wake(self) -> None:
+    def resume(self) -> None:
         self.connected = True
         self.muted = False
         self.channel.restart()
@@ -116,24 +122,24 @@ class Session:
         return self._read_channel(body, now)
 
     def flush(self, now: float) -> None:
-        """Sends what the channel has due, unless a payload is about to give it a ride."""
-        if now >= self._ride_until or (self.backlog > _MAX_PAYLOAD and not self._trickles()):
+        """Sends what the channel has due, unless a payload will soon carry it."""
+        if now >= self._piggyback_until or (self.backlog > _MAX_PAYLOAD and not self._trickles()):
             self._drain(now)
 
     def keep_alive(self, now: float) -> None:
         if not self.muted and (now - self._sent_at >= _KEEP_ALIVE_S or not self._confirmed):
-            self._emit(packets.KEEP_ALIVE, self._keep_alive_body, now)
+            self._send_packet(packets.KEEP_ALIVE, self._keep_alive_body, now)
 
     def close(self, reason: str | None, now: float) -> None:
-        """Ends the link. Nothing will be resent, so the last words go several times."""
+        """Ends the link. Nothing will be resent, so the last packets go several times."""
         if self.cipher is not None:
             self._drain(now)
             if reason is not None:
                 farewell = bytes([_FAREWELL]) + pack_reason(reason)
                 for _ in range(_FAREWELL_COPIES):
-                    self._emit_payload(farewell, now)
+                    self._send_payload_packet(farewell, now)
             for _ in range(_FAREWELL_COPIES):
-                self._emit(packets.DISCONNECT, b"", now)
+                self._send_packet(packets.DISCONNECT, b"", now)
         self.detach()
 
     def detach(self) -> None:
@@ -160,15 +166,15 @@ class Session:
                 return
             body = self.channel.write(_MAX_PAYLOAD, self.rtt, now)
             if len(body) > len(_IDLE):
-                self._emit_payload(body, now)
+                self._send_payload_packet(body, now)
 
-    def _emit_payload(self, body: bytes, now: float) -> None:
+    def _send_payload_packet(self, body: bytes, now: float) -> None:
         if not self._confirmed:
             # A netcode client drops payloads until a keep-alive has told it its slot.
-            self._emit(packets.KEEP_ALIVE, self._keep_alive_body, now)
-        self._emit(_PAYLOAD, body, now)
+            self._send_packet(packets.KEEP_ALIVE, self._keep_alive_body, now)
+        self._send_packet(_PAYLOAD, body, now)
 
-    def _emit(self, kind: int, body: bytes, now: float) -> None:
+    def _send_packet(self, kind: int, body: bytes, now: float) -> None:
         if self.cipher is not None:
             datagram = self.cipher.seal(kind, body)
             self._outbox.append((datagram, self.address))

@@ -7,28 +7,33 @@ from foretick.transport.admission.packets import ResumeSecret
 from foretick.transport.rate_limit import TokenBucket
 from foretick.transport.session import Session
 
-MAX_FAREWELLS = 1024
+MAX_CLOSED = 1024
 
 _RENEWAL_LIMIT = (8, 3.0)  # burst, per second
 
 
 @dataclass(slots=True)
 class Slot:
+    """One client's place on the server, which it keeps through an outage."""
+
     session: Session
     index: int
     secret: ResumeSecret
     client_id: int | None  # if a backend chose it
-    held_until: float = -math.inf  # while a rejoin is under way
+    held_until: float = -math.inf  # a rejoin is under way, so it does not time out before then
     renewals: TokenBucket = field(default_factory=lambda: TokenBucket(*_RENEWAL_LIMIT))
 
 
 class Slots:
+    """The places in use, and why the latest ones were given up."""
+
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.by_session: dict[Session, Slot] = {}
         self.by_ticket: dict[bytes, Slot] = {}
         self.by_client_id: dict[int, Slot] = {}
-        self.farewells: dict[bytes, tuple[ResumeSecret, str]] = {}  # by ticket, oldest first
+        # By ticket, oldest first. A client that tries to rejoin is told the reason.
+        self.closed: dict[bytes, tuple[ResumeSecret, str]] = {}
         self._free: list[int] = []
 
     @property
@@ -43,12 +48,12 @@ class Slots:
             self.by_client_id[client_id] = slot
         return slot
 
-    def remove(self, session: Session, farewell: str) -> None:
+    def remove(self, session: Session, reason: str) -> None:
         slot = self.by_session.pop(session)
         del self.by_ticket[slot.secret.ticket]
         if slot.client_id is not None:
             del self.by_client_id[slot.client_id]
         self._free.append(slot.index)
-        self.farewells[slot.secret.ticket] = slot.secret, farewell
-        if len(self.farewells) > MAX_FAREWELLS:
-            del self.farewells[next(iter(self.farewells))]
+        self.closed[slot.secret.ticket] = slot.secret, reason
+        if len(self.closed) > MAX_CLOSED:
+            del self.closed[next(iter(self.closed))]

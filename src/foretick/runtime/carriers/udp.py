@@ -16,7 +16,7 @@ import time
 from typing import Any
 
 from foretick.runtime.addresses import resolve_one
-from foretick.transport import Address, Arrival, Outbox
+from foretick.transport import Arrival, IpAddress
 from foretick.transport.address import describe
 
 BUFFER_BYTES = 4 * 2**20
@@ -52,7 +52,7 @@ class UdpCarrier:
         except OSError as error:
             raise CannotListen(_why_not(error, (ip, port))) from None
         name = self.socket.getsockname()
-        self.address: Address = _from_v6(name) if self._v6 else name
+        self.address: IpAddress = _from_v6(name) if self._v6 else name
         self._read_at = time.perf_counter()
         self._timestamps = False
         if timestamps and _SO_TIMESTAMP is not None:
@@ -75,7 +75,7 @@ class UdpCarrier:
             arrivals.append((now, datagram, _from_v6(source) if v6 else source))
         return arrivals
 
-    def send(self, outbox: Outbox, /) -> None:
+    def send(self, outbox: list[tuple[bytes, Any]], /) -> None:
         write, v6 = self.socket.sendto, self._v6
         for datagram, address in outbox:
             try:
@@ -101,14 +101,14 @@ class UdpCarrier:
         when = self._read_at
         for _ in range(most):
             try:
-                datagram, notes, _, source = self.socket.recvmsg(_READ_BYTES, _ANCILLARY_BYTES)
+                datagram, ancillary, _, source = self.socket.recvmsg(_READ_BYTES, _ANCILLARY_BYTES)
             except BlockingIOError:
                 break
             except OSError:
                 continue
             came_at = now = time.perf_counter()
-            if notes and len(notes[0][2]) >= _TIMEVAL.size:
-                seconds, microseconds = _TIMEVAL.unpack_from(notes[0][2])
+            if ancillary and len(ancillary[0][2]) >= _TIMEVAL.size:
+                seconds, microseconds = _TIMEVAL.unpack_from(ancillary[0][2])
                 came_at = seconds + microseconds / 1e6 - epoch
             when = min(max(when, came_at), now)  # in case the wall clock was set meanwhile
             arrivals.append((when, datagram, _from_v6(source) if self._v6 else source))
@@ -116,14 +116,14 @@ class UdpCarrier:
         return arrivals
 
 
-def _from_v6(source: tuple[str, int, int, int]) -> Address:
+def _from_v6(source: tuple[str, int, int, int]) -> IpAddress:
     host, port, _, scope = source
     if "." in host:
         return host.removeprefix(_MAPPED), port
     return f"{host}%{scope}" if scope else host, port
 
 
-def _to_v6(address: Address) -> tuple[Any, ...]:
+def _to_v6(address: IpAddress) -> tuple[Any, ...]:
     host, port = address
     if ":" not in host:
         return _MAPPED + host, port
@@ -159,7 +159,7 @@ def _enlarge(udp: socket.socket, option: int) -> None:
             return
 
 
-def _why_not(error: OSError, address: Address) -> str:
+def _why_not(error: OSError, address: IpAddress) -> str:
     ip, port = address
     if error.errno == errno.EADDRINUSE:
         return f"UDP port {port} is already in use: stop what is using it, or choose another port."

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[2]
-CORE = ("model", "world", "wire", "transport", "server", "client")
+CORE = ("model", "world", "wire", "transport", "server", "client", "replay")
 
 
 def _imports(source: Path) -> Iterator[str]:

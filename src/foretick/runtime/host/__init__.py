@@ -8,7 +8,7 @@ from __future__ import annotations
 import logging
 import math
 import os
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
@@ -20,16 +20,17 @@ from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
-from foretick.runtime.host.child import GameReference, ServerSpec
-from foretick.runtime.host.parent import ServerProcess, divert_if_child
 from foretick.runtime.join import admitted
 from foretick.server.options import ServerOptions
 from foretick.transport import Arrival
 from foretick.world.compiled import mention_fallback
 
+if TYPE_CHECKING:
+    from foretick.runtime.host.parent import ServerProcess
+
 G = TypeVar("G", bound=Game[Any])
 
-_FAREWELL_S = 1.0  # the wait for the server's own last words, once its process has gone
+_REASON_WAIT_S = 1.0  # once the server's process has gone, its reason may still be on the way
 
 
 def host(
@@ -56,6 +57,10 @@ def host(
     why it could not start. With `fair`, the host waits as long for the server as the others do.
     The other options are those of `serve` and `join`.
     """
+    # Imported here, so that `import foretick` works where there is no multiprocessing.
+    from foretick.runtime.host.child import GameReference, ServerSpec
+    from foretick.runtime.host.parent import ServerProcess, divert_if_child
+
     divert_if_child()
     mention_fallback()
     try:
@@ -63,19 +68,10 @@ def host(
         addresses.parse(public_address or "")
     except ValueError as error:  # as in `join`, a player may have typed it
         raise Disconnected(str(error)) from None
-    options = ServerOptions(
-        password=password,
-        max_players=max_players,
-        share_inputs=share_inputs,
-        max_byte_rate=max_byte_rate,
-        max_future_ms=max_future_ms,
-        record=record,
-    )
+    options = ServerOptions.from_arguments(locals())
     log_level = logging.getLogger("foretick.server").getEffectiveLevel()
-    order = ServerSpec(
-        GameReference.pack(game), options, address, public_address, open_port, log_level
-    )
-    carrier = _HostCarrier(ServerProcess(order))
+    spec = ServerSpec(GameReference.pack(game), options, log_level)
+    carrier = _HostCarrier(ServerProcess(spec))
     try:
         carrier.link = link
         ready = carrier.server.wait_until_ready()
@@ -111,7 +107,7 @@ class _HostCarrier(LinkConditioner):
     def receive(self, most: int, /) -> list[Arrival]:
         arrivals = super().receive(most)
         if self.server.ended is not None and not arrivals:
-            self._give_up_at = min(self._give_up_at, SystemClock.now() + _FAREWELL_S)
+            self._give_up_at = min(self._give_up_at, SystemClock.now() + _REASON_WAIT_S)
             if SystemClock.now() >= self._give_up_at:
                 raise Disconnected(self.server.ended)
         return arrivals

@@ -1,9 +1,7 @@
 """The inside of a host's server process.
 
 It sends its parent log records, then `Ready`, and `Failed` if it cannot go on. The parent sends
-nothing: the server ends when the lifeline closes, which the system does however the parent dies.
-
-Carries a game to the host's server process: where its class is, and its settings.
+nothing: the server ends when the `lifeline` pipe closes, which happens however the parent dies.
 """
 
 from __future__ import annotations
@@ -27,29 +25,31 @@ from typing import Any
 from foretick.model.game import Game, settings_of
 from foretick.model.player import Player
 from foretick.replay.writer import CannotRecord
-from foretick.runtime.addresses import Invite, Where
+from foretick.runtime.addresses import Invite
 from foretick.runtime.carriers.udp import CannotListen
 from foretick.runtime.serve import listening
 from foretick.runtime.server_loop import ServerLoop
 from foretick.server.options import ServerOptions
-from foretick.transport import Address
+from foretick.transport import IpAddress
 from foretick.wire.messages import pack_fields, unpack_fields
 
-MOVE_IT = "define it at the top level of a .py file, outside the __main__ guard."
+ADVICE = "define it at the top level of a .py file, outside the __main__ guard."
 
 log = logging.getLogger("foretick.server")
 
 HOST_LEFT = "The host has ended the match."
-LAST_WORDS_S = 3.0  # to tell the clients and the router, before a stuck game is cut short
+SHUTDOWN_S = 3.0  # the time to tell the clients and the router; a stuck game is then cut short
 
 
 @dataclass(frozen=True)
 class GameReference:
+    """Carries a game to the server's process: where its class is, and its settings."""
+
     module: str
-    import_name: str  # differs for a package's __main__
+    import_name: str  # differs from `module` when that is a package's __main__
     file: str | None
     name: str
-    settings: list[int]  # as a client receives them
+    settings: list[int]  # packed into words, as a client receives them
 
     @classmethod
     def pack(cls, game: Game[Any]) -> GameReference:
@@ -58,7 +58,7 @@ class GameReference:
             raise TypeError(f"host needs an instance of an ft.Game, not {game!r:.60}{hint}.")
         kind = type(game)
         if "<locals>" in kind.__qualname__:
-            raise TypeError(f"The server's process cannot import {kind.__name__}: {MOVE_IT}")
+            raise TypeError(f"The server's process cannot import {kind.__name__}: {ADVICE}")
         module = sys.modules.get(kind.__module__)
         spec = getattr(module, "__spec__", None)
         return cls(
@@ -94,26 +94,29 @@ class GameReference:
 
 @dataclass(frozen=True)
 class ServerSpec:
+    """All that the server's process needs to start."""
+
     game: GameReference
     options: ServerOptions
-    address: Where
-    public_address: Where | None
-    open_port: bool
     log_level: int
 
 
 @dataclass(frozen=True)
 class Ready:
-    address: Address
+    """Tells the parent that players can join."""
+
+    address: IpAddress
     invite: Invite
 
 
 @dataclass(frozen=True)
 class Failed:
+    """Tells the parent why the server cannot go on."""
+
     reason: str
 
 
-def main(order: ServerSpec, reports: Connection, lifeline: Connection) -> None:
+def main(spec: ServerSpec, reports: Connection, lifeline: Connection) -> None:
     # Ctrl-C and a closed terminal reach both processes. The parent decides.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
@@ -125,28 +128,25 @@ def main(order: ServerSpec, reports: Connection, lifeline: Connection) -> None:
     logger = logging.getLogger("foretick")
     logger.handlers = [logging.handlers.QueueHandler(outgoing)]
     logger.propagate = False
-    logger.setLevel(order.log_level)
+    logger.setLevel(spec.log_level)
 
     running: list[ServerLoop] = []
     threading.Thread(target=_end_with_parent, args=(lifeline, running), daemon=True).start()
-    if failure := _serve(order, outgoing, running):
+    if failure := _serve(spec, outgoing, running):
         outgoing.put(Failed(failure))
     outgoing.put(None)
-    sender.join(LAST_WORDS_S)
+    sender.join(SHUTDOWN_S)
 
 
-def _serve(
-    order: ServerSpec, outgoing: queue.SimpleQueue[object], running: list[ServerLoop]
-) -> str:
+def _serve(spec: ServerSpec, outgoing: queue.SimpleQueue[object], running: list[ServerLoop]) -> str:
     """Returns why it failed, or "" if it was asked to stop."""
     try:
-        game: Game[Any] = order.game.unpack()
+        game: Game[Any] = spec.game.unpack()
     except Exception as error:
         log.exception("The server's process could not import the game.")
-        return f"The server's process cannot import {order.game.name} ({_brief(error)}): {MOVE_IT}"
-    place = order.address, order.public_address, order.open_port
+        return f"The server's process cannot import {spec.game.name} ({_brief(error)}): {ADVICE}"
     try:
-        with listening(game, order.options, *place) as (loop, address, invite):
+        with listening(game, spec.options) as (loop, address, invite):
             running.append(loop)
             outgoing.put(Ready(address, invite))
             loop.run()
@@ -169,7 +169,7 @@ def _send_all(outgoing: queue.SimpleQueue[object], reports: Connection) -> None:
 def _end_with_parent(lifeline: Connection, running: list[ServerLoop]) -> None:
     with contextlib.suppress(EOFError, OSError):
         lifeline.recv_bytes()
-    deadline = time.monotonic() + LAST_WORDS_S
+    deadline = time.monotonic() + SHUTDOWN_S
     while time.monotonic() < deadline:  # the server may still be starting
         for loop in running:
             loop.stop(HOST_LEFT)

@@ -39,31 +39,33 @@ def divert_if_child() -> None:
     if getattr(sys, "frozen", False):
         multiprocessing.freeze_support()
     if multiprocessing.current_process().name == _NAME:
-        os._exit(_UNGUARDED)  # past any handler or clean-up that the script has
+        os._exit(_UNGUARDED)  # skips any handler or clean-up that the script has
 
 
 class ServerProcess:
-    def __init__(self, order: ServerSpec) -> None:
+    """Starts the child, passes on its log, and says why it ended."""
+
+    def __init__(self, spec: ServerSpec) -> None:
         context = multiprocessing.get_context("spawn")
         self.ended: str | None = None  # why, once the process has gone
         self._ready: Ready | None = None
-        self._settled = threading.Event()
+        self._ready_or_ended = threading.Event()
         self._reports, reports = context.Pipe(duplex=False)
         lifeline, self._lifeline = context.Pipe(duplex=False)
         self._process = context.Process(
-            target=child.main, args=(order, reports, lifeline), name=_NAME
+            target=child.main, args=(spec, reports, lifeline), name=_NAME
         )
         with reports, lifeline, _free_to_spawn():
             self._process.start()
-        self._listener = threading.Thread(target=self._listen, name=_NAME, daemon=True)
-        self._listener.start()
-        # Not atexit: this also runs in a worker process, just before it waits for its children.
+        self._reader = threading.Thread(target=self._read_reports, name=_NAME, daemon=True)
+        self._reader.start()
+        # Unlike atexit, this also runs in a worker process, before that waits for its children.
         self._at_exit = multiprocessing.util.Finalize(None, self.close, exitpriority=0)
         if sys.platform != "win32":  # a fork of the host must not keep the server alive
             os.register_at_fork(after_in_child=self._lifeline.close)
 
     def wait_until_ready(self) -> Ready:
-        self._settled.wait(START_S)
+        self._ready_or_ended.wait(START_S)
         if self._ready is not None:
             return self._ready
         raise Disconnected(self.ended or _no_start(f"was not ready after {START_S:.0f} s"))
@@ -71,26 +73,26 @@ class ServerProcess:
     def close(self) -> None:
         self._at_exit.cancel()
         self._lifeline.close()
-        self._listener.join(child.LAST_WORDS_S + 1)
-        if self._listener.is_alive():
+        self._reader.join(child.SHUTDOWN_S + 1)
+        if self._reader.is_alive():
             self._process.kill()
-            self._listener.join(1)
+            self._reader.join(1)
 
-    def _listen(self) -> None:
+    def _read_reports(self) -> None:
         failure = None
         with self._reports, contextlib.suppress(EOFError, OSError):
             while True:
                 match self._reports.recv():
                     case Ready() as ready:
                         self._ready = ready
-                        self._settled.set()
+                        self._ready_or_ended.set()
                     case Failed(reason):
                         failure = reason
                     case logging.LogRecord() as record:
                         logging.getLogger(record.name).handle(record)
         self._process.join()
         self.ended = failure or self._explain(self._process.exitcode)
-        self._settled.set()
+        self._ready_or_ended.set()
 
     def _explain(self, exit_code: int | None) -> str:
         if exit_code == _UNGUARDED:
@@ -114,11 +116,11 @@ def _free_to_spawn() -> Iterator[None]:
     """Lifts two of multiprocessing's refusals, neither of which applies here."""
     with contextlib.ExitStack() as undo:
         current = multiprocessing.current_process()
-        if current.daemon:  # it fears orphans, but this child ends with its parent
+        if current.daemon:  # a daemon's child could be orphaned, but ours ends with its parent
             current.daemon = False
             undo.callback(setattr, current, "daemon", True)
         main = sys.modules["__main__"]
-        if getattr(main, "__file__", None) == "<stdin>":  # it would look for that file
+        if getattr(main, "__file__", None) == "<stdin>":  # the child would try to open it
             del main.__file__
             undo.callback(setattr, main, "__file__", "<stdin>")
         yield

@@ -1,10 +1,8 @@
-"""Speaks to the Agones sidecar's REST API: ready, health, the player counter, and shutdown.
+"""Runs a server in a fleet: reports to the Agones sidecar, and exits when the match is over.
 
 - Requests go from a thread of their own, so a slow sidecar cannot hold up a tick.
 - Health is sent only if the world has ticked since the last time, so a stuck game is replaced.
-- A request that fails is made again on the next beat.
-
-Ends a server whose match is over, so that a fleet can start a fresh one.
+- A request that fails is made again with the next report.
 """
 
 from __future__ import annotations
@@ -26,12 +24,11 @@ from foretick.runtime.server_loop import ServerLoop
 
 log = logging.getLogger("foretick.server")
 
-
 PORT_VARIABLE = "AGONES_SDK_HTTP_PORT"
 PORT_NAME = "game"
 COUNTER = "players"
 START_S = 60.0
-BEAT_S = 1.0
+REPORT_EVERY_S = 1.0
 
 _RETRY_S = 0.25
 _TIMEOUT_S = 2.0
@@ -39,25 +36,29 @@ _SHUTDOWN_TRIES = 3
 
 
 class IdleExit:
+    """Ends a server that has been empty for a while, so that a fleet can start a fresh one."""
+
     def __init__(self, loop: ServerLoop, seconds: float) -> None:
         self._loop = loop
         self._seconds = seconds
-        self._wanted_at = math.inf  # a server that nobody has wanted yet waits for ever
+        self._idle_since = math.inf  # a server that nobody has come to yet waits for ever
         loop.after_tick.append(self._on_tick)
 
     def expect_players(self) -> None:
         """Starts the clock, in case those that the server was allocated to never come."""
-        self._wanted_at = min(self._wanted_at, perf_counter())
+        self._idle_since = min(self._idle_since, perf_counter())
 
     def _on_tick(self, _: float) -> None:
         if self._loop.server.clients.remotes:
-            self._wanted_at = perf_counter()
-        elif perf_counter() - self._wanted_at >= self._seconds:
+            self._idle_since = perf_counter()
+        elif perf_counter() - self._idle_since >= self._seconds:
             log.info("The server has been empty for %g s.", self._seconds)
             self._loop.stop()
 
 
 class Sidecar:
+    """A client of the Agones sidecar's REST API."""
+
     def __init__(self) -> None:
         port = os.environ.get(PORT_VARIABLE, "")
         if not port.isdecimal() or not 0 < int(port) < 2**16:
@@ -112,7 +113,7 @@ class Sidecar:
 
 
 class HealthReporter:
-    """Keeps the sidecar up to date with a running server."""
+    """Tells the sidecar that the server is ready and healthy, and how many players it has."""
 
     def __init__(
         self,
@@ -133,12 +134,12 @@ class HealthReporter:
         self._problems: set[str] = set()
 
     @contextlib.contextmanager
-    def beating(self) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         stopped = threading.Event()
 
         def run() -> None:
-            while not stopped.wait(BEAT_S if self._ready else _RETRY_S):
-                self._beat()
+            while not stopped.wait(REPORT_EVERY_S if self._ready else _RETRY_S):
+                self._report()
 
         thread = threading.Thread(target=run, name="agones", daemon=True)
         thread.start()
@@ -148,17 +149,22 @@ class HealthReporter:
             stopped.set()
             thread.join()
 
-    def _beat(self) -> None:
+    def _report(self) -> None:
         tick, self._tick = self._tick, self._loop.server.world.tick
         if tick == self._tick:
             return
         problems = set()
-        for duty in self._send_health, self._send_count, self._send_ready, self._see_if_allocated:
+        for task in (
+            self._send_health,
+            self._send_count,
+            self._send_ready,
+            self._see_if_allocated,
+        ):
             try:
-                duty()
+                task()
             except OSError as error:
                 problems.add(str(error))
-        for problem in problems - self._problems:  # once, not on every beat
+        for problem in problems - self._problems:  # once, not with every report
             log.warning("Agones: %s", problem)
         self._problems = problems
 

@@ -25,20 +25,21 @@ _MAX_LINE_BYTES = 4096
 
 
 def listen(loop: ServerLoop, reply: Callable[[str], object]) -> None:
+    """Starts a thread that reads commands. Each runs on the loop's thread, between ticks."""
     if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # or reading would stop a background job
 
-    def obey_and_reply(line: str) -> None:
-        reply(obey(loop, line))
+    def run_and_reply(line: str) -> None:
+        reply(run_command(loop, line))
 
     def on_line(line: str) -> None:
-        loop.call_soon(functools.partial(obey_and_reply, line))
+        loop.call_soon(functools.partial(run_and_reply, line))
 
     if sys.stdin is not None:  # otherwise descriptor 0 may be the server's socket
         threading.Thread(target=_read_lines, args=(on_line,), name="console", daemon=True).start()
 
 
-def obey(loop: ServerLoop, line: str) -> str:
+def run_command(loop: ServerLoop, line: str) -> str:
     remotes = loop.server.clients.remotes
     match line.split():
         case ["players"]:
@@ -70,7 +71,7 @@ def _read_lines(on_line: Callable[[str], None]) -> None:
         except OSError as error:
             if error.errno not in (errno.EIO, errno.EAGAIN):
                 return
-            time.sleep(1)  # in the background, for now
+            time.sleep(1)  # the job is in the background, and may come back
             continue
         if not data:
             return

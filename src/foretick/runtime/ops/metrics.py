@@ -106,10 +106,10 @@ class _Meter:
 
         before, self._counted = self._counted, {remote: _totals_of(remote) for remote in remotes}
         nothing = (0,) * len(_TOTALS)
-        for place, counter in enumerate(self._totals):
+        for index, counter in enumerate(self._totals):
             counter.inc(
                 sum(
-                    _totals_of(remote)[place] - before.get(remote, nothing)[place]
+                    _totals_of(remote)[index] - before.get(remote, nothing)[index]
                     for remote in before.keys() | remotes  # with those who have just left
                 )
             )

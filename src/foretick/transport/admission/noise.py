@@ -10,9 +10,8 @@ import hashlib
 import hmac
 from dataclasses import dataclass, field
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+from foretick.transport import ciphers
+from foretick.transport.ciphers import KeyPair
 
 KEY_BYTES = 32
 
@@ -21,15 +20,6 @@ _TAG_BYTES = 16
 _SEALED_KEY_END = 2 * KEY_BYTES + _TAG_BYTES
 
 REPLY_BYTES = _SEALED_KEY_END + _TAG_BYTES  # the second message, with no payload
-
-
-class KeyPair:
-    def __init__(self, secret: bytes) -> None:
-        self._private = X25519PrivateKey.from_private_bytes(secret)
-        self.public = self._private.public_key().public_bytes_raw()
-
-    def agree(self, public: bytes) -> bytes:
-        return self._private.exchange(X25519PublicKey.from_public_bytes(public))
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,14 +34,11 @@ class Agreement:
 
 
 def encrypt(key: bytes, count: int, plaintext: bytes, associated: bytes = b"") -> bytes:
-    return ChaCha20Poly1305(key).encrypt(_nonce(count), plaintext, associated)
+    return ciphers.encrypt(key, ciphers.counter_nonce(count), plaintext, associated)
 
 
 def decrypt(key: bytes, count: int, ciphertext: bytes, associated: bytes = b"") -> bytes:
-    try:
-        return ChaCha20Poly1305(key).decrypt(_nonce(count), ciphertext, associated)
-    except InvalidTag:
-        raise ValueError("a Noise message is forged or damaged") from None
+    return ciphers.decrypt(key, ciphers.counter_nonce(count), ciphertext, associated)
 
 
 def initiate(ephemeral: KeyPair, payload: bytes = b"") -> bytes:
@@ -118,7 +105,3 @@ def _hkdf(chain: bytes, material: bytes) -> tuple[bytes, bytes]:
     key = hmac.digest(chain, material, "sha256")
     first = hmac.digest(key, b"\x01", "sha256")
     return first, hmac.digest(key, first + b"\x02", "sha256")
-
-
-def _nonce(count: int) -> bytes:
-    return bytes(4) + count.to_bytes(8, "little")

@@ -5,9 +5,12 @@ random bytes that name the client's attempt.
 
     HELLO   padding                            COOKIE   cookie
     KNOCK   cookie, Noise message 1, padding   ANSWER   Noise message 2
-    LOGIN   sealed: proof, address, padding    GRANT    sealed: outcome, token
-    RESUME  cookie, ticket,                    RENEWAL  sealed: outcome, token or reason
+    LOGIN   sealed: proof, address, padding    GRANT    sealed: decision, token
+    RESUME  cookie, ticket,                    RENEWAL  sealed: decision, token or reason
             sealed: address, padding           UNKNOWN
+
+Requests are on the left, and their replies on the right. A join is HELLO, KNOCK and LOGIN: prove
+the address, agree on keys, and show the password. A rejoin is HELLO and RESUME.
 
 A request is padded to be no smaller than its reply. HELLO and COOKIE are the same in every version.
 """
@@ -19,9 +22,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
-
+from foretick.transport import ciphers
 from foretick.transport.address import Entropy
 from foretick.transport.admission import noise
 from foretick.transport.netcode.packets import TAG_BYTES, VERSION
@@ -50,6 +51,8 @@ SEAL_BYTES = _NONCE_BYTES + TAG_BYTES
 
 
 class Decision(IntEnum):
+    """The server's answer to a LOGIN or a RESUME."""
+
     TOKEN = 0
     WRONG_PASSWORD = 1
     TOO_MANY_GUESSES = 2
@@ -94,12 +97,9 @@ class ResumeSecret:
 def seal(key: bytes, head: bytes, plaintext: bytes, entropy: Entropy) -> bytes:
     """A whole RESUME or RENEWAL: the head, which is authenticated, a nonce, and the ciphertext."""
     nonce = entropy(_NONCE_BYTES)
-    return head + nonce + ChaCha20Poly1305(key).encrypt(nonce, plaintext, head)
+    return head + nonce + ciphers.encrypt(key, nonce, plaintext, head)
 
 
 def unseal(key: bytes, datagram: bytes, head_bytes: int) -> bytes:
     head, rest = datagram[:head_bytes], datagram[head_bytes:]
-    try:
-        return ChaCha20Poly1305(key).decrypt(rest[:_NONCE_BYTES], rest[_NONCE_BYTES:], head)
-    except InvalidTag:
-        raise ValueError("a rejoining packet is forged or damaged") from None
+    return ciphers.decrypt(key, rest[:_NONCE_BYTES], rest[_NONCE_BYTES:], head)

@@ -9,13 +9,15 @@ import hashlib
 import hmac
 from dataclasses import dataclass, field
 
-from foretick.transport.address import Address, ByteCounts, Entropy, pack_reason, unpack_address
+from foretick.transport.address import Address, ByteCounts, Entropy, unique_text, unpack_address
 from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.packets import COOKIE_BYTES, HEADER_BYTES, Decision
+from foretick.transport.ciphers import KeyPair
 from foretick.transport.netcode import tokens
 from foretick.transport.netcode.packets import VERSION
 from foretick.transport.rate_limit import RateLimit
+from foretick.transport.reasons import pack_reason
 from foretick.transport.slots import Slots
 
 MAX_HANDSHAKES = 2048
@@ -34,7 +36,9 @@ _GUESSES_TOTAL = (100, 5.0)
 
 @dataclass(slots=True)
 class _Handshake:
-    knock: bytes
+    """One client's Noise handshake. The replies are kept, to be sent again if they are lost."""
+
+    knock: bytes  # the KNOCK packet, which holds Noise's first message
     answer: bytes
     agreement: noise.Agreement
     since: float
@@ -43,6 +47,8 @@ class _Handshake:
 
 
 class TokenIssuer:
+    """Answers admission packets. It stands in for the backend that would mint netcode's tokens."""
+
     def __init__(
         self,
         slots: Slots,
@@ -59,7 +65,7 @@ class TokenIssuer:
         self._own_key = own_key
         self._password = password
         self._tokens_only = tokens_only
-        self._host_key = noise.KeyPair(entropy(noise.KEY_BYTES))
+        self._host_key = KeyPair(entropy(noise.KEY_BYTES))
         self._cookie_mac = hashlib.blake2s(key=entropy(32), digest_size=COOKIE_BYTES - 1)
         self._handshake_limit = RateLimit(entropy(16), _HANDSHAKES_EACH, _HANDSHAKES_TOTAL)
         self._guess_limit = RateLimit(entropy(16), _GUESSES_EACH, _GUESSES_TOTAL)
@@ -80,16 +86,16 @@ class TokenIssuer:
             return None
         try:
             if kind == admission.KNOCK and size == admission.KNOCK_BYTES:
-                return self._knock(datagram, attempt, address, now)
+                return self._on_knock(datagram, attempt, address, now)
             if kind == admission.LOGIN and size == admission.LOGIN_BYTES:
-                return self._login(datagram, attempt, address, now)
+                return self._on_login(datagram, attempt, address, now)
             if kind == admission.RESUME and size == admission.RESUME_BYTES:
-                return self._resume(datagram, attempt, address, now)
+                return self._on_resume(datagram, attempt, address, now)
         except ValueError:
-            pass  # forged, or a weak key, or no address inside
+            pass  # it was forged, or had a weak key, or had no address inside
         return None
 
-    def settle(self, address: Address) -> ByteCounts:
+    def forget_handshake(self, address: Address) -> ByteCounts:
         """Forgets the handshake of a client that is now in, and says what it cost."""
         handshake = self._handshakes.pop(address, None)
         return ByteCounts() if handshake is None else handshake.byte_counts
@@ -102,8 +108,9 @@ class TokenIssuer:
             del self._handshakes[address]
 
     def _cookie(self, address: Address, attempt: bytes, period: int) -> bytes:
+        """Only whoever receives at `address` learns this, and the server need not remember it."""
         mac = self._cookie_mac.copy()
-        mac.update(attempt + f"{period} {address[0]} {address[1]}".encode())
+        mac.update(attempt + f"{period} {unique_text(address)}".encode())
         return bytes([period & 1]) + mac.digest()
 
     def _has_cookie(self, datagram: bytes, attempt: bytes, address: Address, now: float) -> bool:
@@ -113,15 +120,15 @@ class TokenIssuer:
             period -= 1
         return hmac.compare_digest(cookie, self._cookie(address, attempt, period))
 
-    def _knock(self, knock: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
+    def _on_knock(self, knock: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
         handshake = self._handshakes.get(address)
         if handshake is None or handshake.knock != knock:
             if not self._has_cookie(knock, attempt, address, now):
                 return None
-            if not self._handshake_limit.allows(address[0], now):
+            if not self._handshake_limit.allows(address, now):
                 return None
-            self._handshake_limit.spend(address[0], now)
-            ephemeral = noise.KeyPair(self._entropy(noise.KEY_BYTES))
+            self._handshake_limit.spend(address, now)
+            ephemeral = KeyPair(self._entropy(noise.KEY_BYTES))
             prologue, first = knock[:HEADER_BYTES], knock[_COOKIE_END:][: noise.KEY_BYTES]
             reply, agreement = noise.respond(prologue, first, self._host_key, ephemeral)
             answer = admission.header(admission.ANSWER, attempt) + reply
@@ -134,7 +141,7 @@ class TokenIssuer:
         handshake.byte_counts.sent += len(handshake.answer)
         return handshake.answer
 
-    def _login(self, login: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
+    def _on_login(self, login: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
         handshake = self._handshakes.get(address)
         if handshake is None:
             return None
@@ -142,9 +149,9 @@ class TokenIssuer:
         body = noise.decrypt(agreement.initiator_key, 0, login[HEADER_BYTES:], login[:HEADER_BYTES])
         if handshake.grant is None:
             dialled, _ = unpack_address(body, admission.PROOF_BYTES)
-            outcome = self._decide(body[: admission.PROOF_BYTES], agreement, address[0], now)
-            reply = bytes([outcome])
-            if outcome is Decision.TOKEN:
+            decision = self._decide(body[: admission.PROOF_BYTES], agreement, address, now)
+            reply = bytes([decision])
+            if decision is Decision.TOKEN:
                 reply += self._mint(dialled, b"", now)
             head = admission.header(admission.GRANT, attempt)
             handshake.grant = head + noise.encrypt(agreement.responder_key, 0, reply, head)
@@ -152,25 +159,29 @@ class TokenIssuer:
         handshake.byte_counts.sent += len(handshake.grant)
         return handshake.grant
 
-    def _decide(self, proof: bytes, agreement: noise.Agreement, host: str, now: float) -> Decision:
+    def _decide(
+        self, proof: bytes, agreement: noise.Agreement, address: Address, now: float
+    ) -> Decision:
         if self._tokens_only:
             return Decision.TOKEN_NEEDED
         if self._password:
-            if not self._guess_limit.allows(host, now):
+            if not self._guess_limit.allows(address, now):
                 return Decision.TOO_MANY_GUESSES
             if not hmac.compare_digest(proof, admission.proof(self._password, agreement)):
-                self._guess_limit.spend(host, now)
+                self._guess_limit.spend(address, now)
                 return Decision.WRONG_PASSWORD
         return Decision.FULL if self._slots.full else Decision.TOKEN
 
-    def _resume(self, resume: bytes, attempt: bytes, address: Address, now: float) -> bytes | None:
+    def _on_resume(
+        self, resume: bytes, attempt: bytes, address: Address, now: float
+    ) -> bytes | None:
         if not self._has_cookie(resume, attempt, address, now):
             return None
         head_bytes = _COOKIE_END + admission.TICKET_BYTES
         ticket = resume[_COOKIE_END:head_bytes]
         head = admission.header(admission.RENEWAL, attempt)
-        if ticket in self._slots.farewells:
-            secret, reason = self._slots.farewells[ticket]
+        if ticket in self._slots.closed:
+            secret, reason = self._slots.closed[ticket]
             admission.unseal(secret.client_key, resume, head_bytes)
             reply = bytes([Decision.CLOSED]) + pack_reason(reason)
             return admission.seal(secret.server_key, head, reply, self._entropy)

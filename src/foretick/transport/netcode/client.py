@@ -13,6 +13,8 @@ _RESPONSE_RETRY_S = 0.2
 
 
 class ClientHandshake:
+    """Spends one token, and ends with the cipher of a connection."""
+
     def __init__(self, token: Token) -> None:
         self.token = token
         self.cipher = PacketCipher(token.client_key, token.server_key)
@@ -21,7 +23,7 @@ class ClientHandshake:
     def start_over(self) -> None:
         """For the token's next server. The counter carries on, since the keys are the same."""
         self.challenge: bytes | None = None
-        self.slot: bytes | None = None  # the first keep-alive's body: we are in
+        self.slot: bytes | None = None  # the first keep-alive's body, which means success
         self.denied = False
         self.responded_at: float | None = None
         self._due_at = -math.inf

@@ -10,8 +10,7 @@
 
 from typing import Final
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+from foretick.transport.ciphers import Forged, decryptor, encryptor
 
 VERSION: Final = 1
 VERSION_INFO: Final = b"NETCODE 1.02\0"
@@ -32,7 +31,7 @@ MAX_OVERHEAD: Final = 1 + 8 + TAG_BYTES
 # The names below are C variables once compiled, and so cannot be imported.
 _KIND_MASK = KIND_MASK
 _TAG_BYTES = TAG_BYTES
-_FIRST_GUARDED_KIND = KEEP_ALIVE
+_FIRST_GUARDED_KIND = KEEP_ALIVE  # this kind and later ones are checked for replays
 _LAST_KIND = DISCONNECT
 _SEQUENCE_BYTES = 8
 _NONCE_PADDING = 4
@@ -54,12 +53,12 @@ class PacketCipher:
 
     def __init__(self, send_key: bytes, receive_key: bytes) -> None:
         self.sequence = 0
-        self._encrypt = ChaCha20Poly1305(send_key).encrypt
-        self._decrypt = ChaCha20Poly1305(receive_key).decrypt
+        self._encrypt = encryptor(send_key)
+        self._decrypt = decryptor(receive_key)
         self._nonce = bytearray(_NONCE_BYTES)
         self._head = bytearray(1 + _SEQUENCE_BYTES)
         self._newest = 0
-        # Each slot starts with a number that belongs to another slot, so nothing matches it.
+        # Sequence n is noted at n % 256. Entry i starts as i + 1, which no packet there can have.
         self._seen = list(range(1, _REPLAY_WINDOW + 1))
 
     def seal(self, kind: int, body: bytes) -> bytes:
@@ -108,7 +107,7 @@ class PacketCipher:
             body = self._decrypt(
                 nonce[:_NONCE_BYTES], tail(datagram, 1 + width), _ASSOCIATED[prefix]
             )
-        except InvalidTag:
+        except Forged:
             return None
         if guarded:
             self._seen[sequence % _REPLAY_WINDOW] = sequence

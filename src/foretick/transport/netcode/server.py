@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from foretick.transport.address import Address, ByteCounts, Entropy, Outbox
-from foretick.transport.admission.noise import decrypt, encrypt
+from foretick.transport.ciphers import counter_nonce, decrypt, encrypt
 from foretick.transport.netcode import packets, tokens
 from foretick.transport.netcode.packets import PacketCipher
 from foretick.transport.netcode.tokens import Claims
@@ -31,6 +31,8 @@ _CHALLENGE_SEQUENCE = struct.Struct("<Q")
 
 
 class Verdict(Enum):
+    """What to do with a client whose token is good."""
+
     ADMIT = auto()
     DENY = auto()  # the server is full
     IGNORE = auto()
@@ -41,7 +43,7 @@ class PendingClient:
     """A client with a good token, on its way in."""
 
     claims: Claims
-    own: bool  # the token was minted under this run's key, not by a backend
+    minted_here: bool  # by this run of the server, and not by a backend
     address: Address
     request: bytes = field(repr=False)
     cipher: PacketCipher
@@ -51,6 +53,11 @@ class PendingClient:
 
 
 class ServerHandshake:
+    """Checks tokens, and has each client prove its address by echoing a challenge.
+
+    Tokens are sealed with `own_key`, or with a `backend`'s key for the address given beside it.
+    """
+
     def __init__(
         self,
         outbox: Outbox,
@@ -58,7 +65,7 @@ class ServerHandshake:
         *,
         epoch: float,
         entropy: Entropy,
-        judge: Callable[[PendingClient], Verdict],
+        verdict_for: Callable[[PendingClient], Verdict],
         own_key: bytes,
         backend: tuple[bytes, Address] | None = None,
         max_history: int = MAX_HISTORY,
@@ -67,14 +74,14 @@ class ServerHandshake:
         self._outbox = outbox
         self._epoch = epoch
         self._started = epoch + now
-        self._judge = judge
+        self._verdict_for = verdict_for
         self._own_key = own_key
         self._backend = backend
         self._max_history = max_history
         self._challenge_key = entropy(tokens.KEY_BYTES)
         self._challenges = 0
         self._sequence = _FIRST_SEQUENCE
-        self._pending: dict[Address, PendingClient] = {}
+        self._challenged: dict[Address, PendingClient] = {}
         self._history: dict[bytes, Address | None] = {}  # by the token's tag; None once consumed
         self._expiries: list[tuple[int, bytes]] = []
 
@@ -82,45 +89,45 @@ class ServerHandshake:
         """Takes a request or a response. Returns the client, if it is now to be given a slot."""
         is_request = tokens.is_request(datagram)
         if is_request:
-            arrival = self._read_request(datagram, address, now)
+            pending = self._read_request(datagram, address, now)
         else:
-            arrival = self._read_response(datagram, address)
-        verdict = Verdict.IGNORE if arrival is None else self._judge(arrival)
-        if arrival is None or verdict is Verdict.IGNORE:
+            pending = self._read_response(datagram, address)
+        verdict = Verdict.IGNORE if pending is None else self._verdict_for(pending)
+        if pending is None or verdict is Verdict.IGNORE:
             self.dropped += 1
             return None
-        arrival.byte_counts.received += len(datagram)
+        pending.byte_counts.received += len(datagram)
         if verdict is Verdict.DENY:
-            self._reply(arrival, packets.DENIED, b"")
+            self._reply(pending, packets.DENIED, b"")
         elif is_request:
-            self._challenge(arrival)
+            self._challenge(pending)
         else:
-            del self._pending[address]
-            self._history[arrival.request[-packets.TAG_BYTES :]] = None
-            return arrival
+            del self._challenged[address]
+            self._history[pending.request[-packets.TAG_BYTES :]] = None
+            return pending
         return None
 
     def expire(self, now: float) -> None:
         unix_time = self._epoch + now
         while self._expiries and self._expiries[0][0] <= unix_time:
             del self._history[heapq.heappop(self._expiries)[1]]
-        self._pending = {
-            address: arrival
-            for address, arrival in self._pending.items()
-            if now - arrival.since < _PENDING_S and arrival.claims.expires > unix_time
+        self._challenged = {
+            address: pending
+            for address, pending in self._challenged.items()
+            if now - pending.since < _PENDING_S and pending.claims.expires > unix_time
         }
 
     def _read_request(self, request: bytes, address: Address, now: float) -> PendingClient | None:
         tag = request[-packets.TAG_BYTES :]
         if self._history.get(tag, address) != address:
             return None  # before any decryption, so that replays are cheap
-        arrival = self._pending.get(address)
-        if arrival is not None and arrival.request == request:
-            return arrival
+        pending = self._challenged.get(address)
+        if pending is not None and pending.request == request:
+            return pending
 
         unix_time = self._epoch + now
         claims = tokens.open_request(request, self._own_key, unix_time)
-        own = claims is not None
+        minted_here = claims is not None
         if claims is None and self._backend is not None:
             key, public_address = self._backend
             claims = tokens.open_request(request, key, unix_time)
@@ -134,38 +141,39 @@ class ServerHandshake:
             self._history[tag] = address
             heapq.heappush(self._expiries, (claims.expires, tag))
         cipher = PacketCipher(claims.server_key, claims.client_key)
-        return PendingClient(claims, own, address, request, cipher, now)
+        return PendingClient(claims, minted_here, address, request, cipher, now)
 
-    def _challenge(self, arrival: PendingClient) -> None:
-        self._pending[arrival.address] = arrival
-        if len(self._pending) > MAX_PENDING:
-            del self._pending[next(iter(self._pending))]
-        sealed = encrypt(self._challenge_key, self._challenges, _challenge_token(arrival.claims))
-        self._reply(arrival, packets.CHALLENGE, _CHALLENGE_SEQUENCE.pack(self._challenges) + sealed)
+    def _challenge(self, pending: PendingClient) -> None:
+        self._challenged[pending.address] = pending
+        if len(self._challenged) > MAX_PENDING:
+            del self._challenged[next(iter(self._challenged))]
+        nonce = counter_nonce(self._challenges)
+        sealed = encrypt(self._challenge_key, nonce, _challenge_token(pending.claims))
+        self._reply(pending, packets.CHALLENGE, _CHALLENGE_SEQUENCE.pack(self._challenges) + sealed)
         self._challenges += 1
 
     def _read_response(self, datagram: bytes, address: Address) -> PendingClient | None:
-        arrival = self._pending.get(address)
-        if arrival is None or datagram[0] & packets.KIND_MASK != packets.RESPONSE:
+        pending = self._challenged.get(address)
+        if pending is None or datagram[0] & packets.KIND_MASK != packets.RESPONSE:
             return None
-        body = arrival.cipher.open(datagram)
+        body = pending.cipher.open(datagram)
         if body is None:
             return None
-        (sequence,) = _CHALLENGE_SEQUENCE.unpack_from(body)
+        nonce = counter_nonce(*_CHALLENGE_SEQUENCE.unpack_from(body))
         try:
-            token = decrypt(self._challenge_key, sequence, body[_CHALLENGE_SEQUENCE.size :])
+            token = decrypt(self._challenge_key, nonce, body[_CHALLENGE_SEQUENCE.size :])
         except ValueError:
             return None
-        if token != _challenge_token(arrival.claims):
+        if token != _challenge_token(pending.claims):
             return None
-        arrival.response = body
-        return arrival
+        pending.response = body
+        return pending
 
-    def _reply(self, arrival: PendingClient, kind: int, body: bytes) -> None:
-        datagram = arrival.cipher.seal_numbered(kind, body, self._sequence)
+    def _reply(self, pending: PendingClient, kind: int, body: bytes) -> None:
+        datagram = pending.cipher.seal_numbered(kind, body, self._sequence)
         self._sequence += 1
-        self._outbox.append((datagram, arrival.address))
-        arrival.byte_counts.sent += len(datagram)
+        self._outbox.append((datagram, pending.address))
+        pending.byte_counts.sent += len(datagram)
 
 
 def _challenge_token(claims: Claims) -> bytes:

@@ -8,14 +8,10 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nacl.bindings import (
-    crypto_aead_xchacha20poly1305_ietf_decrypt,
-    crypto_aead_xchacha20poly1305_ietf_encrypt,
-)
-from nacl.exceptions import CryptoError
-
-from foretick.transport.address import Address, Entropy, pack_address, plain, unpack_address
+from foretick.transport.address import Address, Entropy, pack_address, unpack_address
+from foretick.transport.ciphers import decrypt_token, encrypt_token
 from foretick.transport.netcode.packets import PROTOCOL_ID, REQUEST, TAG_BYTES, VERSION_INFO
+from foretick.transport.reasons import plain
 
 KEY_BYTES = 32
 TOKEN_BYTES = 2048
@@ -125,6 +121,7 @@ def mint(
     ticket: bytes = b"",
     lifetime_s: int = SHORT_LIFETIME_S,
 ) -> Token:
+    """A new token with new session keys. With a `ticket`, it rejoins that session."""
     if client_id is None:
         client_id = int.from_bytes(entropy(8), "little")
     created = int(unix_time)
@@ -133,7 +130,7 @@ def mint(
     user_data = _USER_DATA.pack(_MARK, unix_time, ticket, (name or "").encode())
     claims = _PRIVATE.pack(client_id, TIMEOUT_S) + _pack_addresses(addresses)
     claims = (claims + client_key + server_key + user_data).ljust(_PRIVATE_BYTES - TAG_BYTES, b"\0")
-    private = crypto_aead_xchacha20poly1305_ietf_encrypt(claims, _associated(expires), nonce, key)
+    private = encrypt_token(key, nonce, claims, _associated(expires))
     return Token(tuple(addresses), created, expires, nonce, private, client_key, server_key)
 
 
@@ -171,9 +168,8 @@ def open_request(request: bytes, key: bytes, unix_time: float) -> Claims | None:
     if expires <= unix_time:
         return None
     try:
-        data = crypto_aead_xchacha20poly1305_ietf_decrypt(private, _associated(expires), nonce, key)
-        return read_claims(data, expires)
-    except (CryptoError, ValueError):
+        return read_claims(decrypt_token(key, nonce, private, _associated(expires)), expires)
+    except ValueError:
         return None
 
 

@@ -14,7 +14,7 @@ def _socket():
     return udp
 
 
-class Relay(contextlib.AbstractContextManager):
+class Nat(contextlib.AbstractContextManager):
     def __init__(self):
         self._inside = _socket()
         self._outside = [_socket()]

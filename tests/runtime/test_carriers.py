@@ -1,16 +1,20 @@
-"""The loop and its socket, when the system or the network misbehaves."""
+"""Carriers and the server's loop, also when the system or the network misbehaves."""
 
+import collections
 import contextlib
 import errno
 import itertools
+import os
 import socket
 import time
 
 import pytest
 
 import foretick as ft
+from foretick.client.joining import Joining
 from foretick.runtime import server_loop
 from foretick.runtime.carriers.udp import UdpCarrier
+from foretick.runtime.clock import SystemClock
 from foretick.server.options import ServerOptions
 from tests.runtime.games import Keys, Walk
 from tests.runtime.rig import needs_ipv6, own, play, served
@@ -100,6 +104,44 @@ def test_arrival_time_is_when_it_came_and_not_when_it_was_read():
     assert datagram == b"here" and before - 0.01 <= when < before + 0.2
 
 
+class Mailbox:
+    """A carrier whose addresses are plain names, with no IP and no port."""
+
+    def __init__(self, name, post):
+        self.name, self.post = name, post
+
+    def send(self, outbox):
+        for datagram, name in outbox:
+            self.post[name].append((SystemClock.now(), datagram, self.name))
+
+    def receive(self, most):
+        return self.post.pop(self.name, [])
+
+    def close(self):
+        pass
+
+
+def test_match_is_played_over_a_carrier_without_ip_addresses():
+    post, clock = collections.defaultdict(list), SystemClock()
+    options = ServerOptions(password="x", share_inputs=True)
+    loop = server_loop.ServerLoop(Walk(), options, Mailbox("server", post), clock)
+    clients = []
+    for name in "Ann", "Bob":
+        way_in = {"name": name, "address": "server", "password": "x", "share_inputs": True}
+        joining = Joining(Walk, Mailbox(name, post), clock, os.urandom, **way_in)
+        while (client := joining.poll()) is None:
+            loop.run_once()
+            time.sleep(0.002)
+        clients.append(client)
+
+    def both_have_walked():
+        loop.run_once()
+        return all(own(client).x > 60 * client.game.speed for client in clients)
+
+    play(*clients, keys=Keys(move=1), until=both_have_walked)
+    assert not any(client.peers for client in clients)  # only the server can reach such an address
+
+
 class Endless:
     """A carrier that always has more, and a clock that each read advances by a millisecond."""
 
@@ -120,6 +162,6 @@ def test_endless_flood_does_not_starve_the_ticks():
     flood = Endless()
     running = server_loop.ServerLoop(Walk(), ServerOptions(), carrier=flood, clock=flood)
     while flood.now() < 2:
-        running.turn()
+        running.run_once()
     assert running.server.world.tick in (60, 61, 62)
     assert running.server.listener.dropped > 100_000
