@@ -40,7 +40,7 @@ class Pile(ft.Entity):
     count: int = 0
 
 
-def test_a_costly_step_delays_input_and_the_frame_stays_bounded():  # fault 20
+def test_a_costly_step_delays_input_and_the_frame_stays_bounded():
     steps = []
 
     class Costly(ft.Game[Controls]):
@@ -62,7 +62,8 @@ def test_a_costly_step_delays_input_and_the_frame_stays_bounded():  # fault 20
     while match.time < 8:
         steps.clear()
         view = ann.update(Controls())
-        frames_s.append(max(1 / 60, len(steps) * step_s))  # a slow frame makes more to catch up on
+        # A slow frame leaves more ticks for the next one to catch up on.
+        frames_s.append(max(1 / 60, len(steps) * step_s))
         match.advance(frames_s[-1])
     assert max(frames_s) < 0.15
     assert max(frames_s[-200:]) <= 1.01 / 60

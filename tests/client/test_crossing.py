@@ -91,6 +91,7 @@ def test_a_predicted_spawn_out_of_range_slides_into_the_far_set():
     table = Table(Range(tick_rate=60, splits=True))
     table.join("Ann", 250, prediction="nearby")
     table.play(5, Ann=volley)
+    assert len(appearances(table)) > 20
     assert set(appearances(table).values()) == {1}
     for id in appearances(table):
         path = table.path("Ann", Shell, id)

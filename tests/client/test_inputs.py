@@ -17,7 +17,7 @@ def alone(rtt_ms=150, fps=60, tick_rate=30, **options):
 
 @pytest.mark.parametrize("fps", [20, 144, 240])
 @pytest.mark.parametrize("tick_rate", [30, 60])
-def test_one_frame_taps_each_apply_once(fps, tick_rate):  # fault 1
+def test_one_frame_taps_each_apply_once(fps, tick_rate):
     table = alone(fps=fps, tick_rate=tick_rate, link=lab.Link(rtt_ms=150, jitter_ms=10, loss=0.05))
     apart = max(2, fps // 13)
     table.play(4, Ann=lambda frame: Controls(tap=frame % apart == 0))
@@ -26,7 +26,7 @@ def test_one_frame_taps_each_apply_once(fps, tick_rate):  # fault 1
     assert table.owned("Ann", Counter).taps == table.view("Ann").mine(Counter).taps == taps
 
 
-def test_numbered_presses_apply_once_and_in_order_while_the_lead_changes():  # fault 2
+def test_numbered_presses_apply_once_and_in_order_while_the_lead_changes():
     table = alone()
     numbers = iter(range(1, 200))
 

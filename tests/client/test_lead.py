@@ -12,7 +12,7 @@ from tests.games.playing import Table
 
 @pytest.mark.parametrize("tick_rate", [10, 20, 30, 60, 128])
 @pytest.mark.parametrize("fps", [20, 60, 144])
-def test_no_input_is_late_at_zero_rtt(tick_rate, fps):  # fault 3
+def test_no_input_is_late_at_zero_rtt(tick_rate, fps):
     table = Table(Buttons(tick_rate=tick_rate), fps=fps)
     ann = table.join("Ann")
     table.play(10, Ann=lambda frame: Controls(move=frame // 7 % 3 - 1))
@@ -29,7 +29,7 @@ def test_few_inputs_are_late_and_the_lead_is_near_the_best(link):
 
 @pytest.mark.parametrize("spike_ms", [500, 1000])
 @pytest.mark.parametrize("seed", [1, 2])
-def test_the_lead_comes_back_after_a_spike(spike_ms, seed):  # fault 4
+def test_the_lead_comes_back_after_a_spike(spike_ms, seed):
     usual = lab.Link(rtt_ms=100, jitter_ms=5)
     table = Table(Buttons(), seed=seed)
     ann = table.join("Ann", link=usual)
@@ -80,7 +80,7 @@ def test_stats_describe_the_link():
 
 @pytest.mark.parametrize("seconds", [0.5, 5, 30])
 @pytest.mark.parametrize("frozen", ["client", "server"])
-def test_control_returns_after_a_stall_with_no_stale_actions(frozen, seconds):  # fault 5
+def test_control_returns_after_a_stall_with_no_stale_actions(frozen, seconds):
     table = Table(Buttons())
     ann = table.join("Ann", 150)
     table.play(3, Ann=Controls(move=-1))

@@ -173,6 +173,7 @@ def test_the_future_never_touches_the_present():
     for mode in ("off", "server"):
         table = watching(Field(drones=10, lift_speed=7), mode)
         table.play(2)
+        assert table.clients["Ann"].stats.prediction == mode
         worlds.append([repr(entity) for entity in table.world.all(ft.Entity)])
     assert worlds[0] == worlds[1]
 

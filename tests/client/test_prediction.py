@@ -17,7 +17,7 @@ FIRE = Controls(fire=True)
 ROUGH = lab.Link(rtt_ms=200, jitter_ms=30, loss=0.1, reorder=0.05, duplicate=0.05)
 
 
-def test_one_tap_by_another_player_is_drawn_as_one_shot():  # fault 6
+def test_one_tap_by_another_player_is_drawn_as_one_shot():
     table = Table(Rockets())
     table.join("Ann", 250)
     table.join("Bob", link=ROUGH)
@@ -31,7 +31,7 @@ def test_one_tap_by_another_player_is_drawn_as_one_shot():  # fault 6
 
 @pytest.mark.parametrize("outage_s", [0, 0.1, 0.4])
 @pytest.mark.parametrize("rtt_ms", [0, 200])
-def test_a_predicted_rocket_is_the_servers_rocket(rtt_ms, outage_s):  # fault 7
+def test_a_predicted_rocket_is_the_servers_rocket(rtt_ms, outage_s):
     table = Table(Rockets())
     ann = table.join("Ann", rtt_ms)
     table.play(6)
@@ -76,7 +76,7 @@ class Refusals(ft.Game[Controls]):
                     world.emit(Kill(), source=pawn)
 
 
-def test_a_mispredicted_kill_is_undone_twice():  # fault 8
+def test_a_mispredicted_kill_is_undone_twice():
     table = Table(Refusals())
     ann = table.join("Ann", 200)
     table.play(1)
@@ -121,7 +121,7 @@ def duel():
     return [(id, values[2:]) for id, values in resimulated.items()]
 
 
-def test_a_resimulated_and_a_straight_run_end_equal_under_any_hash_seed():  # fault 9
+def test_a_resimulated_and_a_straight_run_end_equal_under_any_hash_seed():
     code = "from tests.client.test_prediction import duel; print(duel())"
     root = Path(__file__).parents[2]
     for seed in ("1", "77"):
@@ -145,7 +145,7 @@ class Noisy(Rockets):
                 self.stepped.append(world.tick)
 
 
-def test_fifty_resimulations_deliver_an_event_once():  # fault 10
+def test_fifty_resimulations_deliver_an_event_once():
     table = Table(Noisy(tick_rate=120), fps=120)
     table.join("Ann", 500, prediction="full")
     table.play(1)
@@ -187,14 +187,14 @@ def wiggle(frame):
 
 
 @pytest.mark.parametrize("rtt_ms", [0, 150])
-def test_awkward_increments_need_no_corrections(rtt_ms):  # fault 11
+def test_awkward_increments_need_no_corrections(rtt_ms):
     table = Table(Awkward())
     ann = table.join("Ann", rtt_ms)
     assert table.play_checked(10, Ann=wiggle) > 280
     assert ann.stats.corrections == 0
 
 
-def test_a_last_bit_difference_on_one_client_does_not_grow():  # fault 12
+def test_a_last_bit_difference_on_one_client_does_not_grow():
     table = Table(Awkward(error=1.2e-7))
     ann = table.join("Ann", 150)
     table.play(8, Ann=wiggle)

@@ -16,7 +16,7 @@ def busy(frame):
 
 
 @pytest.mark.parametrize("direction", ["up", "down"])
-def test_any_one_of_the_first_packets_may_be_lost(direction, monkeypatch):  # fault 15
+def test_any_one_of_the_first_packets_may_be_lost(direction, monkeypatch):
     put = Pipe.put
     for lost in range(30):
         numbers = itertools.count()
@@ -49,7 +49,7 @@ class Sparks(ft.Game[Controls]):
                 world.remove(spark)
 
 
-def test_joining_on_any_tick_while_entities_come_and_go():  # fault 16
+def test_the_state_is_right_after_joining_on_any_tick_while_entities_come_and_go():
     for tick in range(15):
         table = Table(Sparks(), seed=tick)
         table.match.advance(tick / 30)
@@ -77,7 +77,8 @@ class Wakes(Rockets):
 
 
 @pytest.mark.parametrize("wrap", [2**15, 2**16, 2**31, 2**32])
-def test_counters_wrap(wrap):  # fault 17; the batches' 8-bit serial wraps in these 12 s too
+def test_an_entity_that_was_idle_while_the_tick_wrapped_can_still_change(wrap):
+    """The input packets' 8-bit serial wraps in these 12 s too."""
     table = Table(Wakes(first_tick=wrap - 150))
     ann = table.join("Ann", link=lab.Link(rtt_ms=100, jitter_ms=10, loss=0.05))
     assert table.world.tick < wrap

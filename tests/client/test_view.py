@@ -18,7 +18,7 @@ def steps(path):
 
 @pytest.mark.parametrize("mode", ["full", "off"])
 @pytest.mark.parametrize("rtt_ms", [0, 150])
-def test_30_ticks_at_144_frames_move_in_even_steps(rtt_ms, mode):  # fault 13
+def test_30_ticks_at_144_frames_move_in_even_steps(rtt_ms, mode):
     table = Table(Rockets(speed=240), fps=144)
     table.join("Ann", rtt_ms, prediction=mode)
     table.join("Bob", rtt_ms)
@@ -29,7 +29,7 @@ def test_30_ticks_at_144_frames_move_in_even_steps(rtt_ms, mode):  # fault 13
         assert moves[-288:] == pytest.approx([240 / 144] * 288, rel=0.01)
 
 
-def test_a_zigzag_is_eased_and_never_jumps():  # fault 21
+def test_a_zigzag_is_eased_and_never_jumps():
     table = Table(Rockets())
     ann = table.join("Ann", 250)
     table.join("Bob", 250)
