@@ -117,7 +117,7 @@ class Truth:
 
     def agrees(self, client: ft.Client[Yard]) -> bool:
         """Whether it holds exactly the server's rows, and all that it owns or has in range."""
-        known, me = client._receiver.known, client.player.id
+        known, me = client._receiver.baseline, client.player.id
         held = {row for table in known.tables[ENTITIES:] for row in table.rows}
         bodies = self._ticks[known.tick]
         eye = next(at for owner, _, _, at in bodies if owner == me)

@@ -69,7 +69,7 @@ def test_a_players_input_goes_only_to_those_who_see_their_pawn():
     for cloaked in (False, True, False):
         pawn_of(match, bob.player).cloaked = cloaked
         view = play(match, ann, 0.3, others=[(bob, Controls(plan=9))])
-        inputs = [words_of(row) for row in ann._receiver.known.table(INPUTS).rows]
+        inputs = [words_of(row) for row in ann._receiver.baseline.table(INPUTS).rows]
         assert len(view.all(Rock)) == 1
         assert len(view.all(Pawn)) == len(inputs) == (1 if cloaked else 2)
         assert all(9 not in words for words in inputs)

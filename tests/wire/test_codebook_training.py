@@ -47,12 +47,12 @@ def play(link, seconds, players=4, each_tick=lambda match, clients: None):
 @pytest.fixture
 def handed_out(monkeypatch):
     """Makes a new codebook every half second, and lists those that clients take in."""
-    taken, learn = [], SnapshotReceiver.learn
+    taken, learn = [], SnapshotReceiver.on_codebook
     monkeypatch.setattr(training, "SOONEST_RUN_S", 0.5)
     monkeypatch.setattr(training, "LATEST_RUN_S", 0.5)
     monkeypatch.setattr(codebook_training, "WORTHWHILE", -1)
     monkeypatch.setattr(
-        SnapshotReceiver, "learn", lambda *args: (taken.append(args[1]), learn(*args))
+        SnapshotReceiver, "on_codebook", lambda *args: (taken.append(args[1]), learn(*args))
     )
     return taken
 

@@ -177,7 +177,7 @@ class Client(Generic[G_co]):
             prediction=self._predictor.mode,
             prediction_ms=1000 * self._predictor.cost_s,
             input_delay_ms=self._chooser.delay_ticks * tick_ms,
-            bad_packets=connection.corrupt + connection.dialer.dropped + self._peer_manager.dropped,
+            bad_packets=connection.bad_packets + self._peer_manager.dropped,
         )
 
     @property
@@ -233,37 +233,37 @@ class Client(Generic[G_co]):
             try:
                 self._on_message(message, now)
             except Corrupt:
-                self._connection.corrupt += 1
+                self._connection.count_corrupt()
         for arrival, payload in payloads:
             try:
                 if snapshot := self._receiver.accept(payload, arrival):
                     self._on_snapshot(snapshot, arrival)
             except Corrupt:
-                self._connection.corrupt += 1
+                self._connection.count_corrupt()
 
     def _on_message(self, message: object, now: float) -> None:
         if isinstance(message, messages.ConfirmedEvent):
             self._events.on_confirmed(message)
         elif isinstance(message, messages.NewCodebook):
-            self._receiver.learn(message)
+            self._receiver.on_codebook(message)
         elif isinstance(message, messages.Restart):
             self._restarts.on_restart(message)
         elif isinstance(message, messages.ServerLimits):
             self._chooser.on_server_limit(message.max_future_ticks)
         elif isinstance(message, messages.FairDelay):
             wanted_s = message.rtt_ms / 1000 - self._own_rtt_s
-            self._connection.delay_s = max(0.0, min(wanted_s, MAX_FAIR_DELAY_S))
+            self._connection.set_delay(max(0.0, min(wanted_s, MAX_FAIR_DELAY_S)))
         else:
-            self._peer_manager.obey(message, now)
+            self._peer_manager.on_message(message, now)
 
     def _on_snapshot(self, snapshot: Snapshot, arrival: float) -> None:
         input_history = self._input_sender.input_history
-        self._restarts.on_snapshot(self._receiver.known, snapshot)
+        self._restarts.on_snapshot(self._receiver.baseline, snapshot)
         lost_before = arrival - self._time_sync.rtt_s
         input_history.on_acknowledged(snapshot.received, snapshot.consumed, lost_before)
         self._timeline.on_snapshot(snapshot.tick, arrival)
         notes = [messages.decode(note) for note in snapshot.notes]
-        self._peer_manager.hear(snapshot.tick, notes, arrival)
+        self._peer_manager.on_snapshot(snapshot.tick, notes, arrival)
         for note in notes:
             if isinstance(note, messages.TimingReport):
                 self._time_sync.on_report(note, snapshot.tick, arrival, input_history.made_at)

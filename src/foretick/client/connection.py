@@ -33,7 +33,7 @@ class ConditionedCarrier(Carrier, Protocol):
 class ServerConnection:
     """Carries payloads and control messages to and from the server.
 
-    Peers use the same carrier: they send through `outbox`, and what they sent is in `from_peers`.
+    Peers use the same carrier: they send through `outbox`, and receive by `take_from_peers`.
     """
 
     def __init__(
@@ -64,9 +64,24 @@ class ServerConnection:
         self.corrupt = 0
         self.reason: str | None = None  # why it ended
         self.delay_s = 0.0  # a fair host holds what it receives for this long
-        self.peer_addresses: set[Address] = set()
-        self.from_peers: list[Arrival] = []
+        self._peer_addresses: set[Address] = set()
+        self._from_peers: list[Arrival] = []
         self._delayed: deque[Arrival] = deque()
+        self._dropped_while_joining = 0
+
+    @property
+    def bad_packets(self) -> int:
+        return self.corrupt + self.dialer.dropped - self._dropped_while_joining
+
+    def count_corrupt(self) -> None:
+        self.corrupt += 1
+
+    def on_joined(self) -> None:
+        """What was dropped so far is not counted: late copies of the handshake are no trouble."""
+        self._dropped_while_joining = self.dialer.dropped
+
+    def set_delay(self, delay_s: float) -> None:
+        self.delay_s = delay_s
 
     def receive(self, now: float) -> list[tuple[float, bytes]]:
         """The server's payloads, each with the time at which it arrived."""
@@ -80,18 +95,26 @@ class ServerConnection:
         payloads = []
         while self._delayed and (not self.delay_s or self._delayed[0][0] <= now):
             arrival, datagram, address = self._delayed.popleft()
-            if address in self.peer_addresses:
-                self.from_peers.append((min(arrival, now), datagram, address))
+            if address in self._peer_addresses:
+                self._from_peers.append((min(arrival, now), datagram, address))
             elif payload := self.dialer.receive(datagram, address, now):
                 payloads.append((min(arrival, now), payload))
         return payloads
+
+    def set_peer_addresses(self, addresses: set[Address]) -> None:
+        """Datagrams from these addresses are set aside for `take_from_peers`."""
+        self._peer_addresses = addresses
+
+    def take_from_peers(self) -> list[Arrival]:
+        arrivals, self._from_peers = self._from_peers, []
+        return arrivals
 
     def messages(self) -> Iterator[Any]:
         while self.session.inbox:
             try:
                 message = messages.decode(self.session.inbox.pop(0))
             except Corrupt:
-                self.corrupt += 1
+                self.count_corrupt()
             else:
                 yield message
 

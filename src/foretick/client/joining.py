@@ -67,7 +67,7 @@ class Joining(Generic[G]):
             self._read_messages()
             connection.flush(now)
         if self._client is not None and keep_alive(self._client):
-            connection.dialer.dropped = 0  # Late copies of the handshake are no sign of trouble.
+            connection.on_joined()
             return self._client
         if now > self._deadline:
             connection.close("The server answered, but never started the match; try again.")

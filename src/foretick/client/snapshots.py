@@ -21,7 +21,7 @@ class SnapshotReceiver:
     def __init__(self, schema: Schema, tick: int) -> None:
         self.tick = tick  # The newest snapshot's, or the welcome's until one has come.
         self.snapshot: Snapshot | None = None
-        self.known = Baseline(0, [])  # What all the accepted snapshots add up to.
+        self.baseline = Baseline(0, [])  # What all the accepted snapshots add up to.
         self.codebook = Codebook(schema)  # The newest, with which input packets are coded.
         self.codebooks: list[Codebook | None] = [self.codebook, *[None] * (SLOTS - 1)]
         self._schema = schema
@@ -30,7 +30,7 @@ class SnapshotReceiver:
         self._baselines: dict[int, Baseline] = {}  # By tick: those that the server may still use.
         self._arrived_at = 0.0
 
-    def learn(self, message: messages.NewCodebook) -> None:
+    def on_codebook(self, message: messages.NewCodebook) -> None:
         if not 0 <= message.slot < SLOTS:
             raise Corrupt("a codebook has an impossible slot")
         self.codebook = read_codebook(self._schema, message.data)
@@ -45,9 +45,9 @@ class SnapshotReceiver:
         if snapshot is None:
             return None
         if self.snapshot is not None and snapshot.generation != self.snapshot.generation:
-            self.known, self._baselines = Baseline(0, []), {}
-        self.known = self.known.apply(snapshot.tick, snapshot.tables, snapshot.gone)
-        self._baselines[snapshot.tick] = self.known
+            self.baseline, self._baselines = Baseline(0, []), {}
+        self.baseline = self.baseline.apply(snapshot.tick, snapshot.tables, snapshot.gone)
+        self._baselines[snapshot.tick] = self.baseline
         self.snapshot, self.tick, self._arrived_at = snapshot, snapshot.tick, arrival
         self._forget_before(snapshot.since)
         return snapshot

@@ -64,7 +64,7 @@ class PeerManager:
         peers = [*map(self._describe, self._sessions.values()), *self._former.values()]
         return tuple(peer for peer in peers if peer.player in self._roster.players)
 
-    def obey(self, message: object, now: float) -> None:
+    def on_message(self, message: object, now: float) -> None:
         """Takes any message from the server. Raises `Corrupt`."""
         if isinstance(message, messages.Introduction) and self._sharing:
             self._open(message, now)
@@ -81,7 +81,7 @@ class PeerManager:
             else:
                 self._close(session, cause_of(message.cause), now, found_here=False)
 
-    def hear(self, tick: int, notes: list[object], arrival: float) -> None:
+    def on_snapshot(self, tick: int, notes: list[object], arrival: float) -> None:
         """Takes a snapshot's tick and notes."""
         if self._sharing:
             self._local.echo(tick, arrival)
@@ -90,8 +90,8 @@ class PeerManager:
 
     def update(self, now: float) -> None:
         """Call it once the inputs that are due have been made."""
+        arrivals = self._connection.take_from_peers()
         if not self._sharing or not self._local.time_sync.tick:
-            self._connection.from_peers.clear()
             return
         if now - self._updated_at > STALL_S:
             for session in self._sessions.values():
@@ -99,16 +99,15 @@ class PeerManager:
         self._updated_at = now
         self._local.catch_up(self._input_history, now)
         by_address = {session.link.address: session for session in self._sessions.values()}
-        for arrival, datagram, address in self._connection.from_peers:
+        for arrival, datagram, address in arrivals:
             if address in by_address:
                 by_address[address].receive(datagram, arrival, now)
-        self._connection.from_peers.clear()
         for session in list(self._sessions.values()):
             cause = session.update(now)
             if cause is not None:
                 self._close(session, cause, now, found_here=True)
         self._lingering = {at: until for at, until in self._lingering.items() if until > now}
-        self._connection.peer_addresses = {*by_address, *self._lingering}
+        self._connection.set_peer_addresses({*by_address, *self._lingering})
 
     def _open(self, introduction: messages.Introduction, now: float) -> None:
         id = introduction.player_id
