@@ -4,7 +4,7 @@ from foretick.client.client import Client
 from foretick.client.connection import Disconnected
 from foretick.client.view.view import View
 from foretick.model.fields import field
-from foretick.model.game import Game
+from foretick.model.game import Game, World
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 from foretick.replay.replay import Replay
@@ -12,7 +12,6 @@ from foretick.runtime.host import host
 from foretick.runtime.join import join
 from foretick.runtime.serve import serve
 from foretick.runtime.tokens import issue_token
-from foretick.world.world import World
 
 __all__ = [
     "Client",

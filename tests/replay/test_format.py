@@ -54,7 +54,7 @@ def test_the_museum_has_every_kind():
         return {leaf for sub in cls.__subclasses__() for leaf in leaves(sub)} or {cls.__name__}
 
     assert leaves(Kind) == {
-        *("Bool", "Choice", "Flags", "PlayerId", "Text", "Maybe", "Group", "Several"),
+        *("Bool", "Choice", "Flags", "PlayerId", "Text", "Nullable", "Group", "VariableTuple"),
         *("Integer", "Stepped", "Float32", "Double", "OneOf"),
     }
 

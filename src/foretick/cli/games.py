@@ -89,7 +89,7 @@ def _setting(cls: type[Game[Any]], text: str) -> tuple[str, Any]:
 
 def _value(field: Field, text: str) -> Any:
     kind = field.kind
-    if isinstance(kind, kinds.Maybe):
+    if isinstance(kind, kinds.Nullable):
         if text.lower() == "none":
             return None
         kind = kind.inner

@@ -34,8 +34,8 @@ def replay(
     """Check a replay and say what it holds. It needs none of the game's code."""
     with reading(file), naming(file):
         data = read_file(file)
-        tape = ReplayReader(data)
-        lines = list(summary(tape, len(data)) if at is None else world_at(tape, at))
+        reader = ReplayReader(data)
+        lines = list(summary(reader, len(data)) if at is None else world_at(reader, at))
     for line in lines:
         typer.echo(printable(line))
 
@@ -51,58 +51,58 @@ def reading(file: Path) -> Iterator[None]:
         fail(error)
 
 
-def summary(tape: ReplayReader, size: int) -> Iterator[str]:
-    header = tape.header
+def summary(reader: ReplayReader, size: int) -> Iterator[str]:
+    header = reader.header
     starts: list[Start] = []
     players: dict[int, tuple[str, int]] = {}  # each one's name and first tick
     last_seen: dict[int, int] = {}
     most = [0] * len(header.entities)
     events: Counter[int] = Counter()
-    for moment in tape.moments(tape.first_tick):
-        if not starts or starts[-1] is not moment.start:
-            starts.append(moment.start)
-        for row in moment.players:
+    for recorded in reader.ticks_from(reader.first_tick):
+        if not starts or starts[-1] is not recorded.start:
+            starts.append(recorded.start)
+        for row in recorded.players:
             if row[ID] not in players:
-                players[row[ID]] = header.players.values(row).get("name", ""), moment.tick
-            last_seen[row[ID]] = moment.tick
-        most = list(map(max, most, map(len, moment.entities)))
-        events.update(event.number for event in moment.events)
+                players[row[ID]] = header.players.values(row).get("name", ""), recorded.tick
+            last_seen[row[ID]] = recorded.tick
+        most = list(map(max, most, map(len, recorded.entities)))
+        events.update(event.number for event in recorded.events)
 
     yield f"Game      {header.game}, at {header.tick_rate:g} ticks a second"
-    ticks = f"ticks {tape.first_tick} to {tape.last_tick}"
-    yield f"Length    {_clock(tape, tape.last_tick)}, {ticks}, {size:,} bytes"
-    if not tape.complete:
+    ticks = f"ticks {reader.first_tick} to {reader.last_tick}"
+    yield f"Length    {_clock(reader, reader.last_tick)}, {ticks}, {size:,} bytes"
+    if not reader.complete:
         yield "          The file was cut short, and plays up to the cut."
     before: dict[str, Any] = {}
     for start in starts:
-        settings = tape.settings(start)
+        settings = reader.settings(start)
         changed = [f"{k}={_short(v)}" for k, v in settings.items() if (k, v) not in before.items()]
         title = "Settings " if start is starts[0] else "Restart  "
-        yield f"{title} {_clock(tape, start.tick)} {', '.join(changed)}".rstrip()
+        yield f"{title} {_clock(reader, start.tick)} {', '.join(changed)}".rstrip()
         before = settings
     for id, (name, first) in players.items():
-        yield f"Player    {id} {name}, {_clock(tape, first)} to {_clock(tape, last_seen[id])}"
+        yield f"Player    {id} {name}, {_clock(reader, first)} to {_clock(reader, last_seen[id])}"
     for stored, count in zip(header.entities, most, strict=True):
         yield f"Entity    {stored.name}, at most {count:,}"
     for number, stored in enumerate(header.events):
         yield f"Event     {stored.name}, {events[number]:,} in all"
 
 
-def world_at(tape: ReplayReader, seconds: float) -> Iterator[str]:
-    header = tape.header
-    tick = tape.first_tick + seconds * header.tick_rate
-    if not (math.isfinite(tick) and tape.first_tick <= round(tick) <= tape.last_tick):
-        length_s = (tape.last_tick - tape.first_tick) / header.tick_rate
+def world_at(reader: ReplayReader, seconds: float) -> Iterator[str]:
+    header = reader.header
+    tick = reader.first_tick + seconds * header.tick_rate
+    if not (math.isfinite(tick) and reader.first_tick <= round(tick) <= reader.last_tick):
+        length_s = (reader.last_tick - reader.first_tick) / header.tick_rate
         raise ValueError(f"--at must be from 0 to {length_s:g} seconds, not {seconds:g}.")
-    moment = next(tape.moments(round(tick)))
-    yield f"Tick {moment.tick}"
-    for row in moment.players:
+    recorded = next(reader.ticks_from(round(tick)))
+    yield f"Tick {recorded.tick}"
+    for row in recorded.players:
         yield _call("Player", {"id": row[ID]} | header.players.values(row))
-    for stored, rows in zip(header.entities, moment.entities, strict=True):
+    for stored, rows in zip(header.entities, recorded.entities, strict=True):
         for row in rows:
             owner = Player(row[OWNER]) if row[OWNER] else None
             yield _call(stored.name, {"id": row[ID], "owner": owner} | stored.values(row))
-    for event in moment.events:
+    for event in recorded.events:
         stored = header.events[event.number]
         yield _call(stored.name, stored.values(event.words))
 
@@ -122,6 +122,6 @@ def _short(value: Any) -> str:
     return text if len(text) <= MAX_SETTING_LENGTH else f"{text[:MAX_SETTING_LENGTH]}..."
 
 
-def _clock(tape: ReplayReader, tick: int) -> str:
-    minutes, tenths = divmod(round(10 * (tick - tape.first_tick) / tape.header.tick_rate), 600)
+def _clock(reader: ReplayReader, tick: int) -> str:
+    minutes, tenths = divmod(round(10 * (tick - reader.first_tick) / reader.header.tick_rate), 600)
     return f"{minutes}:{tenths / 10:04.1f}"

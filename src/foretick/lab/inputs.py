@@ -60,10 +60,10 @@ class RandomInputs(Generic[I]):
             return kind.unpack(iter([self._random.randint(kind.low, kind.high)]), Player)
         if isinstance(kind, kinds.Group):
             return kind.make(self._any(part, default[at]) for at, part in enumerate(kind.parts))
-        if isinstance(kind, kinds.Maybe) and not isinstance(kind.inner, kinds.PlayerId):
+        if isinstance(kind, kinds.Nullable) and not isinstance(kind.inner, kinds.PlayerId):
             usual = kind.inner.zero() if default is None else default
             return self._random.choice([None, self._any(kind.inner, usual)])
-        if isinstance(kind, kinds.Several) and not isinstance(kind.item, kinds.PlayerId):
+        if isinstance(kind, kinds.VariableTuple) and not isinstance(kind.item, kinds.PlayerId):
             count = self._random.randint(0, kind.max_length)
             return tuple(self._any(kind.item, kind.item.zero()) for _ in range(count))
         return default

@@ -12,12 +12,11 @@ from foretick.client.connection import Disconnected
 from foretick.client.joining import Joining
 from foretick.lab.network import SERVER_ADDRESS, LabCarrier, LabClock, Network
 from foretick.link import Link, checked_link
-from foretick.model.game import Game, I
+from foretick.model.game import Game, I, World
 from foretick.replay.recorder import Recorder
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.world.compiled import mention_fallback
-from foretick.world.world import World
 
 G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 

@@ -171,7 +171,7 @@ class _KindReader:
         if origin in (typing.Union, types.UnionType):
             others = [argument for argument in arguments if argument is not type(None)]
             if len(others) == 1:
-                return kinds.Maybe(self.read(others[0]))
+                return kinds.Nullable(self.read(others[0]))
         elif origin is typing.Literal:
             return kinds.OneOf(arguments)
         elif origin is tuple and arguments:
@@ -233,7 +233,7 @@ class _KindReader:
         self._used.add("max_length")
         # The bound is the tuple's. Text inside it keeps the usual length.
         inner = _KindReader(replace(self._options, max_length=None), self._role)
-        kind = kinds.Several(inner.read(arguments[0]), max_length)
+        kind = kinds.VariableTuple(inner.read(arguments[0]), max_length)
         self._used |= inner._used
         return kind
 

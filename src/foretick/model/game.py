@@ -1,4 +1,7 @@
-"""`Game`: the rules, and the settings of one match.
+"""`Game`, the rules and settings of one match, and `World`, all that those rules can see and do.
+
+The two name each other, so they share a module. `World` is only the interface that a game is
+written against; `world/world.py` implements it.
 
 A game is frozen, because anything that it remembered would not roll back with the world.
 """
@@ -7,8 +10,10 @@ from __future__ import annotations
 
 import inspect
 import math
+import random
 import typing
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import FrozenInstanceError
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform
 
@@ -17,9 +22,7 @@ from foretick.model.fields import MISSING, Field, Role, field
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 
-if TYPE_CHECKING:
-    from foretick.world.world import World
-
+E = TypeVar("E", bound=Entity)
 I = TypeVar("I", bound=Input)  # noqa: E741
 
 MAX_TICK_RATE = 240
@@ -157,11 +160,103 @@ class Game(Generic[I]):
 
         By default, their first entity with a position.
         """
-        return world._first_position(player)
+        return world._avatar_position(player)
 
     def can_see(self, world: World[I], player: Player, entity: Entity) -> bool:
         """Whether the player is told about an entity that is in range and not their own."""
         return True
+
+
+class World(ABC, Generic[I]):
+    """The entities and players at one tick."""
+
+    tick: int
+    """The tick being made."""
+    is_server: bool
+    """False in a prediction, which holds only some entities and may be thrown away."""
+
+    @property
+    @abstractmethod
+    def players(self) -> Sequence[Player]:
+        """Everyone in the match, in the order that they joined."""
+
+    @abstractmethod
+    def all(self, type: type[E], /) -> Sequence[E]:
+        """The entities of this type and its subclasses, in the same order on every machine.
+
+        It is safe to spawn and remove while looping over it.
+        """
+
+    @abstractmethod
+    def near(self, type: type[E], position: Iterable[float], radius: float, /) -> Sequence[E]:
+        """Those of `all(type)` that are at most `radius` from the position, in the same order.
+
+        It sees positions as they are now, moves made earlier in this step included.
+        """
+
+    @abstractmethod
+    def get(self, type: type[E], id: int | None, /) -> E | None:
+        """The entity, or `None` if it is gone, unseen or of another type."""
+
+    @abstractmethod
+    def input(self, of: Entity | Player | None, /) -> I:
+        """The owner's input for this tick, or the defaults if there is no owner."""
+
+    @abstractmethod
+    def spawn(self, entity: E, owner: Player | None = None, source: Entity | None = None) -> E:
+        """Adds the entity to the world, and returns it. `source` is the entity that made it.
+
+        With neither an owner nor a source, a client leaves the spawn to the server.
+        """
+
+    @abstractmethod
+    def remove(self, entity: Entity) -> None:
+        """Takes the entity out of the world. A second call does nothing."""
+
+    @abstractmethod
+    def teleport(self, entity: Entity) -> None:
+        """Says that views should not blend the entity's move in this tick."""
+
+    @abstractmethod
+    def emit(
+        self,
+        event: Event,
+        source: Entity | None = None,
+        to: Player | Iterable[Player] | None = None,
+        confirmed: bool = False,
+    ) -> None:
+        """Tells those who can see the source, or only `to`, once, despite loss.
+
+        An event with a source is predicted, unless it is `confirmed`. Confirmed events come from
+        the server alone, reliably and in order.
+        """
+
+    @abstractmethod
+    def random(self, entity: Entity | None = None) -> random.Random:
+        """A generator whose stream belongs to the entity, or the world, and rolls back with it.
+
+        Clients can foresee it. For a secret, use any other generator under `if world.is_server`.
+        """
+
+    @abstractmethod
+    def add_bot(self, name: str) -> Player:
+        """On the server, adds a player whom `Game.on_bot` plays. `join` runs before next step."""
+
+    @abstractmethod
+    def kick(self, player: Player, reason: str = "") -> None:
+        """On the server, puts a player or bot out. `leave` runs before the next step."""
+
+    @abstractmethod
+    def restart(self, game: Game[I]) -> None:
+        """On the server, starts the match over after this tick, with this game's settings.
+
+        Every entity is removed, `start` runs, and then `join` for each player. Bots are dismissed,
+        but one that `start` adds again by the same name is the same player.
+        """
+
+    @abstractmethod
+    def _avatar_position(self, player: Player) -> list[float] | None:
+        """Where the player's first entity with a position is, if they have one."""
 
 
 def settings_of(cls: type[Game[Any]]) -> tuple[Field, ...]:

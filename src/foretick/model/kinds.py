@@ -162,7 +162,7 @@ class Text(Kind):
         return data[:size].decode(errors="replace")[: self.max_length]
 
 
-class Maybe(Kind):
+class Nullable(Kind):
     """`X | None`: a word that says whether there is a value, then the value."""
 
     def __init__(self, inner: Kind) -> None:
@@ -221,7 +221,7 @@ class Group(Kind):
             return value
 
 
-class Several(Kind):
+class VariableTuple(Kind):
     """`tuple[X, ...]`: the number of items, then the items."""
 
     def __init__(self, item: Kind, max_length: int) -> None:

@@ -156,7 +156,7 @@ def _is_unchanged(old: StoredField, field: Field) -> bool:
 def _converted(value: Any, kind: kinds.Kind) -> Any:
     """A plain value, as something that the kind may be able to pack."""
     match kind, value:
-        case kinds.Maybe(inner=inner), _:
+        case kinds.Nullable(inner=inner), _:
             return None if value is None else _converted(value, inner)
         case kinds.Choice(), str():
             return type(kind.zero())[value]
@@ -170,7 +170,7 @@ def _converted(value: Any, kind: kinds.Kind) -> Any:
         case kinds.Group(parts=parts), tuple():
             given = [_converted(item, part) for item, part in zip(value, parts, strict=False)]
             return (*given, *[part.zero() for part in parts[len(given) :]])
-        case kinds.Several(item=item, max_length=most), tuple():
+        case kinds.VariableTuple(item=item, max_length=most), tuple():
             return tuple(_converted(each, item) for each in value[:most])
         case Integer(), float():
             return round(value)

@@ -41,11 +41,11 @@ def describe(kind: kinds.Kind) -> Described:
             return {"kind": "flags", "bits": {bit.name: bit.value for bit in type(kind.zero())}}
         case kinds.Text():
             return {"kind": "text", "max_length": kind.max_length}
-        case kinds.Maybe():
+        case kinds.Nullable():
             return {"kind": "maybe", "of": describe(kind.inner)}
         case kinds.Group():
             return {"kind": "group", "parts": [describe(part) for part in kind.parts]}
-        case kinds.Several():
+        case kinds.VariableTuple():
             return {"kind": "several", "of": describe(kind.item), "max_length": kind.max_length}
         case numbers.Stepped():
             return {"kind": "stepped", "times": kind.times, "over": kind.over, **_limits(kind)}

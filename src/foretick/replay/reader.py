@@ -117,7 +117,7 @@ class ReplayReader:
             for recorded in self._decode(self._runs[-1]):
                 self.last_tick = max(self.last_tick, recorded.tick)
 
-    def moments(self, tick: int) -> Iterator[RecordedTick]:
+    def ticks_from(self, tick: int) -> Iterator[RecordedTick]:
         """Every tick from this one on."""
         for place in range(self._run_of(tick), len(self._runs)):
             for recorded in self._decode(self._runs[place]):
@@ -170,7 +170,7 @@ class ReplayCursor:
 
     def step(self) -> None:
         # The iterator is spent once it has raised at damage. A new one raises the same error again.
-        recorded = next(self._upcoming, None) or next(self._reader.moments(self.after.tick + 1))
+        recorded = next(self._upcoming, None) or next(self._reader.ticks_from(self.after.tick + 1))
         self.before, self.after = self.after, recorded
 
     def seek(self, tick: float) -> None:
@@ -182,6 +182,6 @@ class ReplayCursor:
             self.step()
 
     def _jump(self, tick: int) -> None:
-        upcoming = self._reader.moments(tick)
+        upcoming = self._reader.ticks_from(tick)
         self.before = self.after = next(upcoming)
         self._upcoming = upcoming

@@ -70,7 +70,7 @@ class TableCodec:
             while place < len(rows) and native.row_id(rows[place]) < entry.id:
                 fresh.append(rows[place])
                 place += 1
-            if place < len(rows) and native.row_id(rows[place]) == entry.id:
+            if native.is_at(rows, place, entry.id):
                 kept.append(rows[place])
                 place += 1
             else:
@@ -250,7 +250,7 @@ class TableCodec:
             while place < len(kept) and native.row_id(kept[place]) < id:
                 rows.append(kept[place])
                 place += 1
-            if id >= native.bit(62) or (place < len(kept) and native.row_id(kept[place]) == id):
+            if id >= native.bit(62) or native.is_at(kept, place, id):
                 raise Corrupt("a new row has an impossible id")
             base, last = self._default, base_table.last_seen(id)
             if last is not None and source.flag():

@@ -10,7 +10,7 @@ cdef class InputQueue:
     cdef bytes _default, _held
     cdef word _hold_ticks, _lifetime_ticks, _held_since
     cdef list _stamps, _rows
-    cdef readonly list _pending_once
+    cdef list _pending_once
 
     cpdef add(self, word stamp, bytes row)
     cpdef bytes take(self, word tick)

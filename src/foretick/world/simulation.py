@@ -16,7 +16,7 @@ from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.state import INPUTS, Rows, State
 from foretick.world.store import Store
-from foretick.world.world import Authority, Emitted, World
+from foretick.world.world import Authority, Emitted, LiveWorld
 
 
 class Simulation:
@@ -36,7 +36,7 @@ class Simulation:
     ) -> None:
         self.game = game
         self.store = Store(schema, roster)
-        self.world: World[Any] = World(self.store, seed, authority, predicts_spawns)
+        self.world: LiveWorld[Any] = LiveWorld(self.store, seed, authority, predicts_spawns)
         self._input_rows: Rows = []
         self._input_objects: list[Any] = []
 

@@ -1,12 +1,12 @@
-"""`World`: what a game's `step` and hooks can see and do."""
+"""What happens when a game's `step` or hooks call the `World`: spawns, events and their ids."""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from foretick.model.game import Game, I
+from foretick.model.game import E, Game, I, World
 from foretick.model.player import Player, check_name
 from foretick.model.records import Entity, Event
 from foretick.world import ids
@@ -16,8 +16,6 @@ from foretick.world.rng import Stream
 from foretick.world.spatial.positions import avatar_rank, position_of
 from foretick.world.state import INPUTS, ROOT
 from foretick.world.store import Store
-
-E = TypeVar("E", bound=Entity)
 
 
 class Emitted(NamedTuple):
@@ -39,13 +37,8 @@ class Authority(Protocol):
     def restart(self, game: Game[Any]) -> None: ...
 
 
-class World(Generic[I]):
-    """The entities and players at one tick."""
-
-    tick: int
-    """The tick being made."""
-    is_server: bool
-    """False in a prediction, which holds only some entities and may be thrown away."""
+class LiveWorld(World[I]):
+    """The one implementation of `World`, which documents its methods. It works on a `Store`."""
 
     def __init__(
         self, store: Store, seed: int, authority: Authority | None, predicts_spawns: bool
@@ -58,7 +51,6 @@ class World(Generic[I]):
         self._authority = authority
         self._stepping = False
         self._predicts_spawns = predicts_spawns
-        self._may_predict: Callable[[Entity], bool] | None = None
         self._emitted: list[Emitted] = []
         self._event_packers = [
             Packer(layout, store.roster.player) for layout in store.schema.events
@@ -68,22 +60,13 @@ class World(Generic[I]):
 
     @property
     def players(self) -> Sequence[Player]:
-        """Everyone in the match, in the order that they joined."""
         return self._store.roster.players
 
     def all(self, type: type[E], /) -> Sequence[E]:
-        """The entities of this type and its subclasses, in the same order on every machine.
-
-        It is safe to spawn and remove while looping over it.
-        """
         found = self._store.sequences.get(type)
         return self._store.all(type) if found is None else found
 
     def near(self, type: type[E], position: Iterable[float], radius: float, /) -> Sequence[E]:
-        """Those of `all(type)` that are at most `radius` from the position, in the same order.
-
-        It sees positions as they are now, moves made earlier in this step included.
-        """
         store = self._store
         found: list[E] = []
         for table, finder in store.finders.get(type) or store.finders_of(type):
@@ -91,7 +74,6 @@ class World(Generic[I]):
         return found
 
     def get(self, type: type[E], id: int | None, /) -> E | None:
-        """The entity, or `None` if it is gone, unseen or of another type."""
         entity = None if id is None else self._store.by_id.get(id)
         if isinstance(entity, type):
             return entity
@@ -99,7 +81,6 @@ class World(Generic[I]):
         return None
 
     def input(self, of: Entity | Player | None, /) -> I:
-        """The owner's input for this tick, or the defaults if there is no owner."""
         player = of.owner if isinstance(of, Entity) else of
         try:
             found: I | None = None if player is None else self._inputs.get(player._id)
@@ -112,10 +93,6 @@ class World(Generic[I]):
         return found
 
     def spawn(self, entity: E, owner: Player | None = None, source: Entity | None = None) -> E:
-        """Adds the entity to the world, and returns it. `source` is the entity that made it.
-
-        With neither an owner nor a source, a client leaves the spawn to the server.
-        """
         self._check_listed(entity, "entities")
         if entity.id != ids.NO_ID:
             raise ValueError(f"This {type(entity).__name__} was spawned before; make a new one.")
@@ -130,13 +107,11 @@ class World(Generic[I]):
         return entity
 
     def remove(self, entity: Entity) -> None:
-        """Takes the entity out of the world. A second call does nothing."""
         live = self._store.by_id.get(_checked(entity, Entity, "entity").id)
         if live is not None:
             self._store.remove(live)
 
     def teleport(self, entity: Entity) -> None:
-        """Says that views should not blend the entity's move in this tick."""
         self._count(_checked(entity, Entity, "entity"), TELEPORTS)
 
     def emit(
@@ -146,11 +121,6 @@ class World(Generic[I]):
         to: Player | Iterable[Player] | None = None,
         confirmed: bool = False,
     ) -> None:
-        """Tells those who can see the source, or only `to`, once, despite loss.
-
-        An event with a source is predicted, unless it is `confirmed`. Confirmed events come from
-        the server alone, reliably and in order.
-        """
         cls = type(event)
         self._check_listed(event, "events")
         if source is not None:
@@ -167,10 +137,6 @@ class World(Generic[I]):
         self._emitted.append(Emitted(number, row, source, audience, confirmed))
 
     def random(self, entity: Entity | None = None) -> random.Random:
-        """A generator whose stream belongs to the entity, or the world, and rolls back with it.
-
-        Clients can foresee it. For a secret, use any other generator under `if world.is_server`.
-        """
         holder: Entity = self._store.lists[ROOT][0] if entity is None else entity
         if _checked(holder, Entity, "entity")._stream is None or holder.id == ids.NO_ID:
             holder._stream = Stream(self._seed, holder.id, lambda: self._count(holder, DRAWS))
@@ -178,19 +144,12 @@ class World(Generic[I]):
         return holder._stream
 
     def add_bot(self, name: str) -> Player:
-        """On the server, adds a player whom `Game.on_bot` plays. `join` runs before next step."""
         return self._server("add_bot").add_bot(check_name(name))
 
     def kick(self, player: Player, reason: str = "") -> None:
-        """On the server, puts a player or bot out. `leave` runs before the next step."""
         self._server("kick").kick(_checked(player, Player, "player"), reason)
 
     def restart(self, game: Game[I]) -> None:
-        """On the server, starts the match over after this tick, with this game's settings.
-
-        Every entity is removed, `start` runs, and then `join` for each player. Bots are dismissed,
-        but one that `start` adds again by the same name is the same player.
-        """
         self._server("restart").restart(game)
 
     def _check_listed(self, record: object, where: str) -> None:
@@ -214,7 +173,7 @@ class World(Generic[I]):
         # No client runs a hook, so a hook must not use up the counts that clients rely on.
         if not self._stepping or origin.id == ids.NO_ID:
             return ids.NO_ID
-        if not self._predicts_spawns or self._may_predict is not None:
+        if not self._predicts_spawns:
             return ids.NO_ID
         number = self._schema.numbers[cls]
         count = self._count(origin, COUNTS + number % self._schema.counters)
@@ -227,7 +186,7 @@ class World(Generic[I]):
         entity._counters[place] += 1
         return entity._counters[place] - 1
 
-    def _first_position(self, player: Player) -> list[float] | None:
+    def _avatar_position(self, player: Player) -> list[float] | None:
         owned = [
             entity
             for table in self._schema.entity_tables
@@ -237,9 +196,6 @@ class World(Generic[I]):
         ]
         avatar = max(owned, key=lambda entity: avatar_rank(entity.id, True), default=None)
         return None if avatar is None else position_of(avatar)
-
-    def _position(self, entity: Entity) -> list[float]:
-        return position_of(entity)
 
 
 T = TypeVar("T")

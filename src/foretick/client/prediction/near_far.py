@@ -20,13 +20,12 @@ from typing import Any
 
 from foretick.client.prediction.proximity import Avatar, Proximity, ViewerPath
 from foretick.client.prediction.rollback import Rollback
-from foretick.model.game import Game, overrides
+from foretick.model.game import Game, World, overrides
 from foretick.model.player import Player
 from foretick.wire.snapshot import Snapshot
 from foretick.world.simulation import Simulation
 from foretick.world.spatial.positions import coordinates
 from foretick.world.state import State
-from foretick.world.world import World
 
 DIVISION_S, LONGEST_DIVISION_S = 1 / 15, 1 / 10
 # Where the far set is drawn in the past, an entity's drawn time slides as it crosses. One that

@@ -15,9 +15,9 @@ from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import Finding, Report
 from foretick.lab.checking.resimulate import Resimulator
-from foretick.model.kinds import Group, Kind, Maybe
+from foretick.model.game import World
+from foretick.model.kinds import Group, Kind, Nullable
 from foretick.model.records import Entity
-from foretick.world.world import World
 
 MEND = "Assign a copy, such as `a.home = a.pos.copy()`."
 
@@ -98,7 +98,7 @@ class AliasingCheck:
 
 
 def _is_mutable(kind: Kind) -> bool:
-    kind = kind.inner if isinstance(kind, Maybe) else kind
+    kind = kind.inner if isinstance(kind, Nullable) else kind
     return isinstance(kind, Group) and not issubclass(kind.cls, tuple)
 
 

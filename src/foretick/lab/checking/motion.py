@@ -15,13 +15,13 @@ from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding, Report
 from foretick.lab.checking.resimulate import Resimulator
 from foretick.model.fields import Field
+from foretick.model.game import World
 from foretick.model.kinds import Group
 from foretick.model.numbers import Stepped
 from foretick.model.records import Entity, fields_of
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.state import find
-from foretick.world.world import World
 
 FEWEST_MOVES = 5
 MOSTLY = 0.8  # the share of the moves that must be wrong

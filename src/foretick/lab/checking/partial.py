@@ -18,13 +18,12 @@ from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import CheckFailed, Finding, Report
 from foretick.lab.checking.resimulate import Difference, Resimulator, StepResult
-from foretick.model.game import Game
+from foretick.model.game import Game, World
 from foretick.model.player import Player
 from foretick.model.records import Entity
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.state import State, find
-from foretick.world.world import World
 
 FEWEST_TRIES = 6
 MOSTLY = 0.6  # the share of the tries in which a difference must show

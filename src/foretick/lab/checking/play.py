@@ -46,7 +46,7 @@ class ServerPlay:
         self._players = players
         self._report = report
         self._random = random.Random(seed)
-        self._store = self.authority.world._store
+        self._store = self.authority.store
         self._dt = 1 / game.tick_rate
         self._inputs: Rows = []
 

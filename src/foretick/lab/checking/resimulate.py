@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn, cast
 
 from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
 from foretick.lab.checking.play import PlayedTick
-from foretick.model.game import Game, settings_of
+from foretick.model.game import Game, World, settings_of
 from foretick.world.compiled import Packer
 from foretick.world.layout import DRAWS, OWNER, Layout, words_of
 from foretick.world.native import row_id
@@ -20,7 +20,7 @@ from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
 from foretick.world.state import PLAYERS, ROOT, Rows, State
-from foretick.world.world import Authority, World
+from foretick.world.world import Authority
 
 FIRST_SERIAL = 10**9  # beyond any that the server has given
 SPACERS = 4  # dummy objects of each type, which move the next entities to other addresses

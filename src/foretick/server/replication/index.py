@@ -9,7 +9,7 @@ import math
 from array import array
 from typing import Any
 
-from foretick.model.game import Game, overrides
+from foretick.model.game import Game, World, overrides
 from foretick.world import native
 from foretick.world.layout import Layout
 from foretick.world.spatial import positions
@@ -17,7 +17,7 @@ from foretick.world.spatial.positions import Speeds, coordinates, position_of
 from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, Rows, State
 from foretick.world.store import Store
-from foretick.world.world import Emitted, World
+from foretick.world.world import Emitted
 
 _ENTITIES = ENTITIES
 _INPUTS = INPUTS

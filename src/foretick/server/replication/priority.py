@@ -95,7 +95,7 @@ class TableCandidates:
                 self._add_new(rows[place], costs)
                 place += 1
             moving = entry.earlier is not None
-            if place < len(rows) and native.row_id(rows[place]) == entry.id:
+            if native.is_at(rows, place, entry.id):
                 self._add_kept(rows[place], rows[place], costs.get(entry.id, 0), moving)
                 place += 1
             else:
