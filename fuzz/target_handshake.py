@@ -63,11 +63,11 @@ def _login(ends: Ends, body: bytes) -> None:
 
 
 def _respond(ends: Ends, mask: bytes) -> bytes:
-    caller = ClientHandshake(_TOKEN)
-    assert caller.receive(ends.ask(_TOKEN.request())) and caller.challenge is not None
-    response = _xor(caller.challenge, mask)
-    ends.ask(caller.cipher.seal(packets.RESPONSE, response))
-    assert bool(ends.listener.update(ends.now)) == (response == caller.challenge)
+    client = ClientHandshake(_TOKEN)
+    assert client.receive(ends.ask(_TOKEN.request())) and client.challenge is not None
+    response = _xor(client.challenge, mask)
+    ends.ask(client.cipher.seal(packets.RESPONSE, response))
+    assert bool(ends.listener.update(ends.now)) == (response == client.challenge)
     return response
 
 

@@ -45,7 +45,7 @@ def seeds() -> list[bytes]:
     ]
 
 
-def partner_and_hints() -> tuple[PeerSession, Hints]:
+def peer_and_hints() -> tuple[PeerSession, Hints]:
     time_sync, hints = TimeSync(RATE, RATE), Hints()
     time_sync.tick = TICK + 3.5
     ours = LocalInputs(1, UNTRAINED, RATE, time_sync)
@@ -55,9 +55,9 @@ def partner_and_hints() -> tuple[PeerSession, Hints]:
 
 
 def run(data: bytes) -> None:
-    partner, hints = partner_and_hints()
+    peer, hints = peer_and_hints()
     for _, payload in steps(data, 1):
-        partner.receive(payload, 0.0, 0.0)
+        peer.receive(payload, 0.0, 0.0)
     if not hints.rows:
         return
     assert list(hints.rows) == [PEER]

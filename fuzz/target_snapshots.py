@@ -11,7 +11,7 @@ from foretick.world.native import row_id
 from fuzz import sample
 from fuzz.inputs import pack_steps, steps
 
-DICTIONARIES = [Codebook(sample.SCHEMA), sample.trained(1, ticks=15), None, None]
+CODEBOOKS = [Codebook(sample.SCHEMA), sample.trained(1, ticks=15), None, None]
 LAYOUTS = snapshot_layouts(sample.SCHEMA)
 HELD = 12  # snapshots that the client has before the input
 
@@ -45,7 +45,7 @@ def seeds() -> list[bytes]:
 
 def _encoded(snapshot: Snapshot, base: Baseline) -> bytes:
     out = Writer()
-    write_snapshot(out, snapshot, base, DICTIONARIES[snapshot.slot])
+    write_snapshot(out, snapshot, base, CODEBOOKS[snapshot.slot])
     return out.finish()
 
 
@@ -54,7 +54,7 @@ def run(data: bytes) -> None:
     for _, payload in steps(data, 1):
         try:
             whole = assembler.add(payload)
-            snapshot = whole and read_snapshot(whole, newest.tick, baselines, DICTIONARIES)
+            snapshot = whole and read_snapshot(whole, newest.tick, baselines, CODEBOOKS)
         except Corrupt:
             continue
         if snapshot:

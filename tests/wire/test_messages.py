@@ -13,7 +13,7 @@ from foretick.wire import fragments, messages
 from foretick.wire.bits import Corrupt
 from foretick.world.schema import Schema
 from fuzz import sample
-from fuzz.target_control import examples
+from fuzz.target_messages import examples
 
 
 @pytest.mark.parametrize("message", examples(), ids=lambda message: type(message).__name__)

@@ -4,7 +4,7 @@ from foretick.transport import MAX_PAYLOAD
 from foretick.transport.reliable import ReliableChannel
 from fuzz.inputs import fit, pack_steps, steps
 
-FORGE, POST, DELIVER, LOSE, HOLD, RESTART = ACTIONS = range(6)
+FORGE, SEND, DELIVER, LOSE, HOLD, RESTART = ACTIONS = range(6)
 
 _LIMIT = 5000
 _FIRST_NUMBER = 2**32 - 3  # so that the numbers wrap
@@ -19,10 +19,10 @@ def seeds() -> list[bytes]:
     receiver.read(data, [], _RTT_S, 0.0)
     ack = receiver.write(MAX_PAYLOAD, _RTT_S, 0.0)
     early = b"\3" + b"\xfd\xff\xff\xff\1\5" + b"\1" + b"\1\0\0\0\3\0" + b"\xff\xff\x7f"
-    honest = [(POST, b"\xffa"), (LOSE, b"\xff"), (HOLD, b"\x40"), (POST, b"\1b"), (RESTART, b"")]
+    honest = [(SEND, b"\xffa"), (LOSE, b"\xff"), (HOLD, b"\x40"), (SEND, b"\1b"), (RESTART, b"")]
     return [
         pack_steps((FORGE, data), (FORGE, ack), (FORGE, early)),
-        pack_steps((POST, b"\xffa"), (DELIVER, b"\xff"), (FORGE, ack), (DELIVER, b"\x20")),
+        pack_steps((SEND, b"\xffa"), (DELIVER, b"\xff"), (FORGE, ack), (DELIVER, b"\x20")),
         pack_steps(*honest, (DELIVER, b"\xff"), *honest),
     ]
 
@@ -49,7 +49,7 @@ def run(data: bytes) -> None:
         fraction = fit(body, 1)[0] / 255
         if action == FORGE and body:
             _forge(victim, body, now)
-        elif action == POST and len(posted) < 50:
+        elif action == SEND and len(posted) < 50:
             posted.append(fit(body * 20, int(fraction * _LIMIT)))
             sender.send_reliable(posted[-1])
         elif action == RESTART:

@@ -1,4 +1,4 @@
-"""The server's relay of a peer's inputs, into the audit of that peer's hints."""
+"""The server's copy of a peer's inputs, fed into the audit of that peer's hints."""
 
 import random
 
@@ -6,7 +6,7 @@ from foretick.wire.bits import Corrupt, Writer
 from foretick.wire.peers import Mark, ReceivedInput, read_received_inputs, write_received_inputs
 from foretick.world.native import row_id
 from fuzz import sample
-from fuzz.target_hints import LAYOUT, PEER, TICK, UNTRAINED, packets, partner_and_hints
+from fuzz.target_hints import LAYOUT, PEER, TICK, UNTRAINED, packets, peer_and_hints
 
 HINTS = next(packets(1))
 
@@ -35,8 +35,8 @@ def run(data: bytes) -> None:
     for row in {each.row for each in inputs if each.mark is not Mark.MISSING}:
         assert row_id(row) == PEER
         sample.check_row(LAYOUT, row)
-    partner, _ = partner_and_hints()
-    partner.audit.judged_from = 0
-    partner.receive(HINTS, 0.0, 0.0)
-    partner.check(data, 1.0)
-    assert 0 <= partner.audit.gain_s <= 1
+    peer, _ = peer_and_hints()
+    peer.audit.excuse_until(0)
+    peer.receive(HINTS, 0.0, 0.0)
+    peer.on_server_copy(data, 1.0)
+    assert 0 <= peer.audit.gain_s <= 1
