@@ -1,6 +1,7 @@
 """Two players on unequal links race for a lift, and for the items at its top.
 
 Each may predict that they won. The server picks one, and both screens must come to agree with it.
+A screen's deadline is its round trip and half a second after the server has decided.
 """
 
 import random
@@ -66,7 +67,7 @@ class Outcome(NamedTuple):
     winners: int
     items_taken: int
     disputed: bool  # a screen showed the wrong rider for a while
-    spare_s: float  # RTT + 0.5 s, less the time that the slower screen took to agree
+    spare_s: float  # A screen has its RTT and 0.5 s to agree. This is the least left over.
 
 
 def run(data: Path | None) -> list[Figure]:
@@ -76,7 +77,7 @@ def run(data: Path | None) -> list[Figure]:
     return [
         Figure("races with one winner and each item taken once", sound, at_least=SEEDS),
         Figure("races in which a screen first showed otherwise", sum(o.disputed for o in outcomes)),
-        Figure("time to spare of RTT + 0.5 s until both agree, least", spare_ms, "ms", at_least=0),
+        Figure("the slowest screen agreed before its deadline by", spare_ms, "ms", at_least=0),
     ]
 
 

@@ -128,10 +128,10 @@ def _costs(scripts) -> list[Figure]:
             timed(party.play, spent_s, place)(1)
     after = [party.clients[0]._connection.session.bytes_received for party in parties]
     playing_s = list(map(operator.sub, spent_s, serving_s))
-    relayed = (after[1] - before[1] - after[0] + before[0]) / SCORED_S / (len(scripts) - 1)
+    forwarded = (after[1] - before[1] - after[0] + before[0]) / SCORED_S / (len(scripts) - 1)
     frames = SCORED_S / FRAME_S * len(scripts)
     return [
-        Figure("The relay, for each peer", relayed, "B/s"),
+        Figure("The inputs that the server forwards, for each peer", forwarded, "B/s"),
         Figure(f"A client's frame, of {len(scripts)} players", 1000 * playing_s[0] / frames, "ms"),
         Figure("The same, when all share", 1000 * playing_s[1] / frames, "ms"),
         Figure("The server's CPU when all share", serving_s[1] / serving_s[0], "times"),
@@ -205,11 +205,13 @@ def ticks_changed_by_lies(scripts, seconds: float = 6) -> int:
         party.play(1)
         if cheat is not None:
             tamper(party.clients[1], cheat)
-        frames = []
-        party.watch = lambda client, view: frames.append(party.match._server.authority.state.tables)
+        states_seen = []
+        party.watch = lambda client, view: states_seen.append(
+            party.match._server.authority.state.tables
+        )
         party.play(seconds)
         assert states(party.clients[0]) == ["cut off" if cheat else "sharing"]
-        return frames
+        return states_seen
 
     return sum(map(operator.ne, history(None), history(liar(1))))
 

@@ -1,4 +1,4 @@
-"""Sends payloads with pyenet over loopback, in real time, through a relay that plays a link.
+"""Sends payloads with pyenet over loopback, in real time, through a proxy that plays a link.
 
 `dev.py bench` installs pyenet. By hand: `pip install --no-deps pyenet`, which leaves Cython alone.
 """
@@ -18,7 +18,7 @@ POLL_S = 0.004
 CONNECT_WITHIN_S = 20.0
 
 
-class Relay:
+class Proxy:
     """One socket between the two ENet hosts. It counts the UDP payload that reaches the client."""
 
     def __init__(self, udp: socket.socket, server_port: int, link: Link) -> None:
@@ -52,15 +52,15 @@ def send(payloads: list[bytes], rate: float, link: Link) -> tuple[int, list[byte
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
         server = enet.Host(enet.Address(LOOPBACK.encode(), 0), 1, 1, 0, 0)
         client = enet.Host(enet.Address(LOOPBACK.encode(), 0), 1, 1, 0, 0)
-        relay = Relay(udp, server.address.port, link)
-        client.connect(enet.Address(LOOPBACK.encode(), relay.port), 1)
+        proxy = Proxy(udp, server.address.port, link)
+        client.connect(enet.Address(LOOPBACK.encode(), proxy.port), 1)
         peers, received = [], []
 
         def serve_until(deadline: float) -> None:
             while time.perf_counter() < deadline:
                 peers.extend(e.peer for e in _events(server, enet.EVENT_TYPE_CONNECT))
                 received.extend(e.packet.data for e in _events(client, enet.EVENT_TYPE_RECEIVE))
-                relay.pump()
+                proxy.pump()
                 time.sleep(POLL_S)
 
         deadline = time.perf_counter() + CONNECT_WITHIN_S
@@ -70,12 +70,12 @@ def send(payloads: list[bytes], rate: float, link: Link) -> tuple[int, list[byte
             serve_until(time.perf_counter() + 0.1)
         # Its throttle would drop snapshots whenever this machine is busy, and so spoil the count.
         peers[0].packetThrottleDeceleration = 0
-        relay.bytes_down, start = 0, time.perf_counter()
+        proxy.bytes_down, start = 0, time.perf_counter()
         for place, payload in enumerate(payloads):
             peers[0].send(0, enet.Packet(payload, 0))  # unreliable, in order
             serve_until(start + (place + 1) / rate)
         serve_until(time.perf_counter() + link.rtt_ms / 1000)
-        return relay.bytes_down, received
+        return proxy.bytes_down, received
 
 
 def _events(host: enet.Host, kind: int) -> Iterator[enet.Event]:
