@@ -1,8 +1,8 @@
 """The bits that entities take, against what Quake 3 servers really sent.
 
-Each demo is scored under a codebook learnt from the other demos. Every snapshot is coded against
-the baseline that Quake 3 used, then decoded and compared. Like Quake 3's figure, ours counts the
-entities and not the snapshot's header.
+Each demo is scored under a codebook learnt from the other demos, and under the untrained one with
+which a match starts. Every snapshot is coded against the baseline that Quake 3 used, then decoded
+and compared. Like Quake 3's figure, ours counts the entities and not the snapshot's header.
 """
 
 import statistics
@@ -20,19 +20,29 @@ from foretick.world.schema import Schema
 from foretick.world.state import ENTITIES
 
 BAR = 0.5
-LESSONS = 3  # one lesson finds what to extrapolate, and the next learns the codes for that
+UNIT = "of Quake 3's entity bits"
+TRAINING_RUNS = 3  # One run finds what to extrapolate, and the next learns the codes for that.
 
 
 def run(data: Path | None) -> list[Figure]:
     if data is None:
         return []
     schema, demos = read_demos(data / "quake3")
-    figures = []
+    trained, untrained = [], []
     for demo in demos:
         codebook = _learn(schema, [other for other in demos if other is not demo])
-        figures.append(Figure(demo.name, _ratio(demo, codebook), "of Quake 3's entity bits"))
-    mean = statistics.geometric_mean(figure.value for figure in figures)
-    return [*figures, Figure("geometric mean", mean, "of Quake 3's entity bits", at_most=BAR)]
+        trained.append(Figure(f"{demo.name}, trained", _ratio(demo, codebook), UNIT))
+        untrained.append(Figure(f"{demo.name}, untrained", _ratio(demo, Codebook(schema)), UNIT))
+    return [
+        *trained,
+        Figure("geometric mean, trained", _mean(trained), UNIT, at_most=BAR),
+        *untrained,
+        Figure("geometric mean, untrained", _mean(untrained), UNIT),
+    ]
+
+
+def _mean(figures: list[Figure]) -> float:
+    return statistics.geometric_mean(figure.value for figure in figures)
 
 
 def _against_baselines(demo: Demo) -> Iterator[tuple[Snapshot, Baseline]]:
@@ -44,7 +54,7 @@ def _against_baselines(demo: Demo) -> Iterator[tuple[Snapshot, Baseline]]:
 
 def _learn(schema: Schema, demos: list[Demo]) -> Codebook:
     learner = CodebookLearner(schema)
-    for _ in range(LESSONS):
+    for _ in range(TRAINING_RUNS):
         for demo in demos:
             for snapshot, base in _against_baselines(demo):
                 learner.observe_snapshot(snapshot, base)

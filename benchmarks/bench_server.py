@@ -3,6 +3,9 @@
 The 256 clients are real on the wire, each with its own loopback socket, but they only acknowledge
 snapshots and do not decode them. That keeps their work out of the server's caches, as it is when
 they are on other machines. The clock is virtual, and the CPU time is the thread's.
+
+The headline is with mixed round trips. With none, every client has the same baseline, so the server
+codes each change once for all of them, which flatters it.
 """
 
 import contextlib
@@ -38,6 +41,8 @@ WARM_UP_TICKS = 200  # the second codebook is out by then
 TIMED_TICKS = 300
 SIDE = 4000
 LEAD_TICKS = 3
+MIXED_DELAY_TICKS = range(1, 10)  # These make round trips of 30 to 170 ms.
+BAR = 2.0
 HEADER_BYTES, TAG_BYTES = 3, 16
 ASSOCIATED = bytes(22)
 
@@ -137,7 +142,7 @@ class Puppet:
         self._inputs: deque[bytes] = deque(maxlen=delay_ticks + 1)
         self._controls = Controls()
         self._codebook = UNTRAINED
-        self._batch = InputPacket()
+        self._packet = InputPacket()
         self._assembler = Assembler()
 
     def play(self, tick: int, now: float) -> Outbox:
@@ -150,24 +155,24 @@ class Puppet:
                 self._accepted.append(Reader(snapshot).read(1 + TICK_BITS))
         for message in map(messages.decode, session.inbox):
             if isinstance(message, messages.NewCodebook):
-                self._batch.slot, self._codebook = message.slot, codebook_from(message.data)
+                self._packet.slot, self._codebook = message.slot, codebook_from(message.data)
         session.inbox.clear()
         if self._dialer.status == "connected":
-            session.send(self._next_batch(tick), now)
+            session.send(self._next_packet(tick), now)
         self._dialer.update(now)
         self.udp.send(self._outbox)
         sent = self._outbox.copy()
         self._outbox.clear()
         return sent
 
-    def _next_batch(self, tick: int) -> bytes:
-        batch, out = self._batch, Writer()
+    def _next_packet(self, tick: int) -> bytes:
+        packet, out = self._packet, Writer()
         self._controls = next_controls(self._controls, self._rng)
         self._inputs.append(PACKER.settle(self._controls, 0))
-        batch.newest, *batch.earlier = [each for each in reversed(self._accepted) if each] or [0]
-        batch.rows = list(self._inputs)
-        batch.stamps = [tick + LEAD_TICKS + n for n in range(-len(batch.rows), 0)]
-        write_input_packet(out, batch, self._codebook)
+        packet.newest, *packet.earlier = [each for each in reversed(self._accepted) if each] or [0]
+        packet.rows = list(self._inputs)
+        packet.stamps = [tick + LEAD_TICKS + n for n in range(-len(packet.rows), 0)]
+        write_input_packet(out, packet, self._codebook)
         return out.finish()
 
 
@@ -238,7 +243,8 @@ def measure(
     )
     assert not any(remote.dropped for remote in remotes)
     assert all(remote.input_queue.consumed == server.world.tick for remote in remotes)
-    return ours, theirs, statistics.mean(sum(map(len, s.sight.tables[ENTITIES:])) for s in remotes)
+    held = [sum(map(len, remote.interest.tables[ENTITIES:])) for remote in remotes]
+    return ours, theirs, statistics.mean(held)
 
 
 def trial(delays: range) -> tuple[list[float], list[float], float]:
@@ -251,16 +257,21 @@ def trial(delays: range) -> tuple[list[float], list[float], float]:
 
 
 def run(data: Path | None) -> list[Figure]:
-    ours, theirs, held = trial(range(1))
+    return [*figures("mixed RTTs", MIXED_DELAY_TICKS), *figures("zero RTT", range(1))]
+
+
+def figures(label: str, delays: range) -> list[Figure]:
+    ours, theirs, held = trial(delays)
+    bare_s = statistics.mean(theirs) / CLIENTS
     each_s = statistics.mean(ours) / CLIENTS
     p99 = statistics.quantiles(ours, n=100, method="inclusive")[-1]
-    far_ours, far_theirs, _ = trial(range(1, 10))
     return [
-        Figure("entities that a client holds", held, at_least=28),
-        Figure("the bare loop, a client a tick", 1e6 * statistics.mean(theirs) / CLIENTS, "µs"),
-        Figure("the server, a client a tick", 1e6 * each_s, "µs"),
-        Figure("the server over the bare loop", sum(ours) / sum(theirs), "x", at_most=2.0),
-        Figure("the same, with round trips of 30 to 170 ms", sum(far_ours) / sum(far_theirs), "x"),
-        Figure("the tick's p99, less the game's step", 1000 * p99, "ms"),
-        Figure(f"clients that a core holds at {TICK_RATE} ticks", 1 / (each_s * TICK_RATE)),
+        Figure(f"{label}: entities that a client holds", held, at_least=28),
+        Figure(f"{label}: the bare loop, for a client in a tick", 1e6 * bare_s, "µs"),
+        Figure(f"{label}: the server, for a client in a tick", 1e6 * each_s, "µs"),
+        Figure(f"{label}: the server over the bare loop", each_s / bare_s, "x", at_most=BAR),
+        Figure(f"{label}: the tick's p99, less the game's step", 1000 * p99, "ms"),
+        Figure(
+            f"{label}: clients that a core holds at {TICK_RATE} ticks", 1 / (each_s * TICK_RATE)
+        ),
     ]

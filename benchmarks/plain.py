@@ -1,5 +1,6 @@
 """An open plain on which recorded players run about, and a way to measure how they are drawn."""
 
+import functools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,6 +52,10 @@ def run(runner: Runner, controls: Controls, dt: float) -> None:
     runner.y += runner.vy * dt
 
 
+# Equal controls are one object, or the cycle collector would walk every recorded tick.
+_shared_controls = functools.cache(Controls)
+
+
 class Script:
     """One recorded player's controls, by the time."""
 
@@ -60,7 +65,8 @@ class Script:
         facing = 0
         for row in rows:
             facing = (facing + row.yaw + KEY_TURN * row.turn_key) % YAW_UNITS_PER_TURN
-            self._controls.append(Controls(forward=row.forward, strafe=row.strafe, facing=facing))
+            controls = _shared_controls(forward=row.forward, strafe=row.strafe, facing=facing)
+            self._controls.append(controls)
 
     def at(self, seconds: float) -> Controls:
         tick = int((self._start_s + seconds) * recorded.INPUT_TICK_RATE)
