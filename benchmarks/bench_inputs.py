@@ -105,7 +105,7 @@ def _runs(players: list[list[InputRow]]) -> list[Rows]:
         for tick in recorded:
             values = _values(tick)
             controls = Marine(**values)
-            rows.append(packer.settle(controls, PLAYER_ID))
+            rows.append(packer.pack(controls, PLAYER_ID))
             if any(getattr(controls, name) != value for name, value in values.items()):
                 raise ValueError(f"{tick} does not fit {controls}")
         runs += [rows[at : at + MAX_INPUTS] for at in range(0, len(rows), MAX_INPUTS)]

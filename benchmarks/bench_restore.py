@@ -186,10 +186,10 @@ def ratio(measured_s: Callable[[], float], baseline_s: Callable[[], float], roun
 def rollback_ratio(game: ft.Game[Controls], rounds: int = ROUNDS) -> float:
     authority, choose = filled(game), random.Random(1).choice
     predicted, bare = (Simulation(game, authority.schema, authority.roster, 1) for _ in range(2))
-    settle = predicted.store.packers[INPUTS].settle
+    pack = predicted.store.packers[INPUTS].pack
     inputs = [
         [
-            settle(Controls(move_x=choose((-1, 1)), move_y=choose((-1, 1))), player.id)
+            pack(Controls(move_x=choose((-1, 1)), move_y=choose((-1, 1))), player.id)
             for player in authority.roster.players
         ]
         for _ in range(STEPS)

@@ -168,7 +168,7 @@ class Puppet:
     def _next_packet(self, tick: int) -> bytes:
         packet, out = self._packet, Writer()
         self._controls = next_controls(self._controls, self._rng)
-        self._inputs.append(PACKER.settle(self._controls, 0))
+        self._inputs.append(PACKER.pack(self._controls, 0))
         packet.newest, *packet.earlier = [each for each in reversed(self._accepted) if each] or [0]
         packet.rows = list(self._inputs)
         packet.stamps = [tick + LEAD_TICKS + n for n in range(-len(packet.rows), 0)]

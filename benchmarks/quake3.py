@@ -58,7 +58,7 @@ def _demo(name: str, arrays: dict[str, Any], schema: Schema, hints: dict[str, ty
         id = int(arrays["row_entity"][at])
         values = arrays["row_floats"][at].tolist() + arrays["row_ints"][at].tolist()
         if id not in last or last[id][0] != values:
-            row = packer.settle(layout.cls(**dict(zip(names, values, strict=True))), id)
+            row = packer.pack(layout.cls(**dict(zip(names, values, strict=True))), id)
             entity = packer.make(row)
             if [getattr(entity, name) for name in names] != values:
                 raise ValueError(f"{name}: a row does not hold entity {id} exactly")

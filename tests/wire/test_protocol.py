@@ -47,7 +47,7 @@ def test_example_snapshot(bowls):
     def ball(id, x, owner=None):
         entity = bowls.tables[ENTITIES].cls(x=x)
         entity.owner = owner
-        return Packer(bowls.tables[ENTITIES], ft.Player).settle(entity, id)
+        return Packer(bowls.tables[ENTITIES], ft.Player).pack(entity, id)
 
     def tables(x, *new):
         root, players, _, inputs, _ = bowls.tables

@@ -24,7 +24,7 @@ class Queue:
         self.input_queue = InputQueue(self._packer.layout, 1, tick_rate=30)
 
     def add(self, stamp, **values):
-        self.input_queue.add(stamp, self._packer.settle(Keys(**values), 1))
+        self.input_queue.add(stamp, self._packer.pack(Keys(**values), 1))
 
     def take(self, *ticks):
         return [self._packer.make(self.input_queue.take(tick)) for tick in ticks]

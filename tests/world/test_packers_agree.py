@@ -124,7 +124,7 @@ def test_both_packers_give_the_same_rows_values_and_errors(seed):
             else:
                 successes += 1
                 assert state(packers[0].make(fast[0])) == state(twins[1])
-                assert packers[0].settle(twins[0], 2**40) == fast[0], "rounding twice changed it"
+                assert packers[0].pack(twins[0], 2**40) == fast[0], "rounding twice changed it"
             assert state(twins[0]) == state(twins[1]), (layout.fields, value)
     assert errors > 300 and successes > 3000
 
@@ -135,7 +135,7 @@ def test_both_packers_reload_inputs_alike():
         cls, makers = some_type(rng, ft.Input)
         layout = Layout(cls)
         fast, plain = (each(layout, PLAYERS.__getitem__) for each in (CompiledPacker, Packer))
-        row = outcome(plain.settle, cls(**{name: make() for name, make in makers.items()}), 0)
+        row = outcome(plain.pack, cls(**{name: make() for name, make in makers.items()}), 0)
         if isinstance(row, bytes):
             record = fast.make(layout.default)
             assert fast.reload([record], [row], [layout.default])

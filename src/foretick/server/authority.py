@@ -142,4 +142,4 @@ class AuthoritativeWorld:
                 f"{self.schema.name}.on_bot must return a {self.schema.input.name},"
                 f" not {controls!r:.60}."
             )
-        return self.store.packers[INPUTS].settle(controls, bot.id)
+        return self.store.packers[INPUTS].pack(controls, bot.id)

@@ -39,7 +39,7 @@ class Roster:
 
     def put(self, id: int, name: str, connected: bool) -> Player:
         """Adds a player, or changes one."""
-        row = self._packer.settle(PlayerRow(name=name, connected=connected), id)
+        row = self._packer.pack(PlayerRow(name=name, connected=connected), id)
         self.restore(sorted([*self._rows_but(id), row], key=row_id))
         return self.player(id)
 

@@ -133,7 +133,7 @@ class LiveWorld(World[I]):
             several = to if isinstance(to, Iterable) else [to]
             audience = frozenset(_checked(player, Player, "to") for player in several)
         number = self._schema.game.events.index(cls)
-        row = self._event_packers[number].settle(event, id)
+        row = self._event_packers[number].pack(event, id)
         self._emitted.append(Emitted(number, row, source, audience, confirmed))
 
     def random(self, entity: Entity | None = None) -> random.Random:

@@ -57,9 +57,9 @@ class ServerPlay:
         self.authority.run_hooks()
         if self.controls and self.authority.game.messages:
             self._maybe_send()
-        settle = self._store.packers[INPUTS].settle
+        pack = self._store.packers[INPUTS].pack
         self._inputs = [
-            settle(controls.next(self._dt), p.id) for p, controls in self.controls.items()
+            pack(controls.next(self._dt), p.id) for p, controls in self.controls.items()
         ]
         # A bot chooses only as the server steps, so it is guessed to go on as it did.
         ids = {player.id for player in self.authority.roster.players if player not in self.controls}

@@ -130,7 +130,7 @@ cdef class CompiledPacker:
         PyMem_Free(self.slots)
         PyMem_Free(self.scratch)
 
-    cpdef bytes settle(self, record, word id):
+    cpdef bytes pack(self, record, word id):
         cdef word* out = self.scratch
         self._check(record)
         out[0] = id
@@ -163,7 +163,7 @@ cdef class CompiledPacker:
             entity = entities[index]
             out = reusable_row(rows, index, self.width)
             if out == NULL or not self.is_entity:
-                rows[index] = self.settle(entity, self._id_of(entity))
+                rows[index] = self.pack(entity, self._id_of(entity))
             else:
                 out[0] = self._id_of(entity)
                 self._fill(entity, out)
@@ -214,21 +214,21 @@ cdef class CompiledPacker:
         """Rounds the record, and writes all of its row but the id."""
         cdef Py_ssize_t index
         for index in range(self.count):
-            if not settle_plain(record, self.slots + index, out + self.slots[index].column):
-                self._settle_other(record, index, out + self.slots[index].column)
+            if not pack_plain(record, self.slots + index, out + self.slots[index].column):
+                self._pack_other(record, index, out + self.slots[index].column)
         if self.is_entity:
             if not self._read_owner(record, out + 1):
                 out[1] = self.plain.owner_id(record)
             self._fill_counters(record, out)
         return 0
 
-    cdef int _settle_other(self, record, Py_ssize_t index, word* out) except -1:
+    cdef int _pack_other(self, record, Py_ssize_t index, word* out) except -1:
         cdef Slot* slot = &self.slots[index]
         cdef dict known = self.by_address[index]
         cdef bint remember = slot.shape == OTHER and not slot.mutable
         found = known.get(PyLong_FromVoidPtr(peek(record, slot.offset))) if remember else None
         if found is None:
-            found = (row_of(self.plain.settle_field(record, index)), <object>peek(record, slot.offset))
+            found = (row_of(self.plain.pack_field(record, index)), <object>peek(record, slot.offset))
             if remember:
                 self._remember(index, found)
         memcpy(out, words(found[0], slot.width), slot.width * 8)

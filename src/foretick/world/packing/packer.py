@@ -39,7 +39,7 @@ class Packer:
         self._player = player
         self._shortcuts = [_shortcut(field) for field in layout.fields]
 
-    def settle(self, record: Any, id: int) -> bytes:
+    def pack(self, record: Any, id: int) -> bytes:
         """Rounds the record in place, and returns its row."""
         layout = self.layout
         words = [id, self.owner_id(record)] if layout.is_entity else [id]
@@ -50,7 +50,7 @@ class Packer:
                 words.append(word)
                 setattr(record, name, value)
             else:
-                words += self.settle_field(record, index)
+                words += self.pack_field(record, index)
         if not layout.is_entity:
             return row_of(words)
         row = row_of(words + (record._counters or [0] * (layout.width - layout.first_counter)))
@@ -60,7 +60,7 @@ class Packer:
 
     def gather(self, entities: list[Any], before: Rows) -> Rows:
         """The entities' rows: `before` itself, if nothing has changed."""
-        rows = [self.settle(entity, entity.id) for entity in entities]
+        rows = [self.pack(entity, entity.id) for entity in entities]
         return before if rows == before else rows
 
     def load(self, record: Any, row: bytes) -> None:
@@ -130,7 +130,7 @@ class Packer:
                 )
         return entity
 
-    def settle_field(self, record: Any, index: int) -> list[int]:
+    def pack_field(self, record: Any, index: int) -> list[int]:
         field = self.layout.fields[index]
         try:
             words = field.kind.words(getattr(record, field.name))

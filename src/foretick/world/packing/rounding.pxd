@@ -108,7 +108,7 @@ cdef inline Slot* round_alike(
     return slot
 
 
-cdef inline bint settle_plain(object record, const Slot* slot, word* out) except -1:
+cdef inline bint pack_plain(object record, const Slot* slot, word* out) except -1:
     """Rounds one field in place and stores its words, if it is plainly right."""
     cdef PyObject* value = peek(record, slot.offset)
     cdef double parts[MAX_PARTS]
