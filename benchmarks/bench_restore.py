@@ -212,7 +212,7 @@ def rollback_ratio(game: ft.Game[Controls], rounds: int = ROUNDS) -> float:
 
     def bare_steps_s() -> float:
         """The bare world is put back, untimed, so that it spawns what the rollback spawns."""
-        bare.store.distrust()
+        bare.store.invalidate_rows()
         bare.restore(authority.state)
         return cpu_s(bare_steps)
 

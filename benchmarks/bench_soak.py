@@ -1,6 +1,6 @@
 """Sixteen players for two simulated hours on recorded links, joining and leaving.
 
-Each snapshot that a client confirms is compared with the server's frame of that tick. Each client
+Each snapshot that a client confirms is compared with the server's state of that tick. Each client
 sends numbered messages, which the server answers with confirmed events.
 """
 
@@ -90,30 +90,30 @@ class Yard(ft.Game[Controls]):
 
 
 class Truth:
-    """The server's recent frames."""
+    """The server's recent states."""
 
     def __init__(self, match: lab.Match[Yard]) -> None:
-        present = match._server.authority
-        self._layouts = present.schema.tables
+        authority = match._server.authority
+        self._layouts = authority.schema.tables
         self._ticks: dict[int, list[tuple[int, bytes, bytes, complex]]] = {}
-        step = present.step
+        step = authority.step
 
         def step_and_note(inputs: list[bytes]) -> object:
             events = step(inputs)
-            self._note(present.state, match.world)
+            self._note(authority.state, match.world)
             return events
 
-        present.step = step_and_note
+        authority.step = step_and_note
 
-    def _note(self, frame: State, world: ft.World[Controls]) -> None:
+    def _note(self, state: State, world: ft.World[Controls]) -> None:
         rows = [
             (words_of(row)[OWNER], row, layout.reset(row, layout.private))
-            for layout, table in zip(self._layouts[ENTITIES:], frame.tables[ENTITIES:], strict=True)
+            for layout, table in zip(self._layouts[ENTITIES:], state.tables[ENTITIES:], strict=True)
             for row in table
         ]
         places = [complex(body.x, body.y) for body in world.all(Body)]
-        self._ticks[frame.tick] = [(*row, at) for row, at in zip(rows, places, strict=True)]
-        self._ticks.pop(frame.tick - HISTORY_S * Yard.tick_rate, None)
+        self._ticks[state.tick] = [(*row, at) for row, at in zip(rows, places, strict=True)]
+        self._ticks.pop(state.tick - HISTORY_S * Yard.tick_rate, None)
 
     def agrees(self, client: ft.Client[Yard]) -> bool:
         """Whether it holds exactly the server's rows, and all that it owns or has in range."""
