@@ -104,7 +104,8 @@ class RemoteClient:
             self.sender.open(now)
         self.input_timing.add_packet(packet.serial, now)
         self.sender.acked.acknowledge(packet, now)
-        self.session.rtt = self.sender.congestion.rtt or self.session.rtt
+        if self.sender.congestion.rtt:
+            self.session.set_rtt(self.sender.congestion.rtt)
         stamp = 0
         for place in range(len(packet.stamps)):
             stamp = packet.stamps[place]

@@ -175,7 +175,7 @@ class SnapshotSender:
             self._priority = None
         else:
             data = self._fit_to_budget(snapshot, codebook, index, room)
-        self._session.narrow = self.congestion.per_second < _NARROW_RATE
+        self._session.set_narrow(self.congestion.per_second < _NARROW_RATE)
         # Reliable messages share the link, but must not keep snapshots off it for long.
         others = self._session.bytes_sent - self._bytes_counted
         size = min(others, _LONGEST_YIELD_S * self.congestion.per_second)
