@@ -18,18 +18,18 @@ class Hints:
 
     def __init__(self) -> None:
         self.rows: dict[int, dict[int, bytes]] = {}  # by player id, then by stamp
-        self.changed = False
+        self._changed = False
         self._overdue_ticks: dict[int, int] = {}  # by player id, as of the newest snapshot
 
     def add(self, player_id: int, stamp: int, row: bytes, layout: Layout) -> None:
         """A hint that only holds the same keys is no change, as prediction had assumed it."""
         rows = self.rows.setdefault(player_id, {})
         rows[stamp] = row
-        self.changed |= row != rows.get(stamp - 1) or row != layout.reset(row, layout.once)
+        self._changed |= row != rows.get(stamp - 1) or row != layout.reset(row, layout.once)
 
     def remove(self, player_id: int) -> None:
         """Takes all of a peer's hints out of the prediction."""
-        self.changed |= bool(self.rows.pop(player_id, None))
+        self._changed |= bool(self.rows.pop(player_id, None))
 
     def forget_through(self, player_id: int, last_stamp: float) -> None:
         rows = self.rows.get(player_id, {})
@@ -38,7 +38,7 @@ class Hints:
 
     def take_changed(self) -> bool:
         """Whether the hints may have come to contradict the prediction since the last call."""
-        changed, self.changed = self.changed, False
+        changed, self._changed = self._changed, False
         return changed
 
     def set_overdue(self, ticks_by_player: dict[int, int]) -> None:
