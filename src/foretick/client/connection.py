@@ -13,7 +13,7 @@ from foretick.wire.bits import Corrupt
 
 CLOSED = "This client has been closed."
 
-_MOST_PER_FRAME = 2048  # datagrams, so that a flood cannot hold up the game's loop
+_MOST_PER_FRAME = 2048  # A flood of datagrams must not hold up the game's loop.
 
 
 class Disconnected(ConnectionError):
@@ -62,8 +62,8 @@ class ServerConnection:
         )
         self.session = self.dialer.session
         self.corrupt = 0
-        self.reason: str | None = None  # why it ended
-        self.delay_s = 0.0  # a fair host holds what it receives for this long
+        self.reason: str | None = None  # Why the connection ended, once it has.
+        self.delay_s = 0.0  # A fair host holds what it receives for this long.
         self._peer_addresses: set[Address] = set()
         self._from_peers: list[Arrival] = []
         self._delayed: deque[Arrival] = deque()
@@ -87,7 +87,7 @@ class ServerConnection:
         """The server's payloads, each with the time at which it arrived."""
         try:
             arrivals = self.carrier.receive(_MOST_PER_FRAME)
-        except Disconnected as error:  # a host's carrier knows when its server has died
+        except Disconnected as error:  # A host's carrier knows when its server has died.
             self.close(error.reason)
             raise
         for arrival, datagram, address in arrivals:

@@ -7,7 +7,7 @@ import math
 import os
 from typing import Any, Generic, Self, TypeVar, overload
 
-from foretick.client.client import Client
+from foretick.client.client import Client, keep_alive
 from foretick.client.connection import Disconnected
 from foretick.client.joining import Joining
 from foretick.lab.network import SERVER_ADDRESS, LabCarrier, LabClock, Network
@@ -109,7 +109,7 @@ class Match(Generic[G_co]):
             self.advance(JOIN_FRAME_S)
             for other in self._carriers:
                 with contextlib.suppress(Disconnected):  # its own `update` will say so
-                    other._idle()
+                    keep_alive(other)
         self._carriers[client] = carrier
         return client
 

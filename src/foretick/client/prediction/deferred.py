@@ -11,6 +11,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Collection
 
+from foretick.client.prediction.modes import FarSet
 from foretick.wire.baseline import Baseline, BaselineTable, Entry
 from foretick.wire.snapshot import Snapshot
 from foretick.world import native
@@ -30,17 +31,11 @@ class DeferredRows:
         self._patchers = {table: Patcher(schema.tables[table]) for table in schema.entity_tables}
 
     def fill_in(
-        self,
-        baseline: Baseline,
-        snapshot: Snapshot,
-        last: State,
-        near: list[State],
-        coarse: list[State],
-        future: list[State],
+        self, baseline: Baseline, snapshot: Snapshot, last: State, near: list[State], far: FarSet
     ) -> tuple[State, list[Rows]]:
         """The whole state at the snapshot's tick, and the entity tables of the server's future.
 
-        `last` is the state that this gave before, and the lists are what was predicted from that.
+        `last` is the state that this gave before. `near` and `far` were predicted from that.
         """
         tick = snapshot.tick
         tables = [baseline.table(table).rows for table in range(len(self._layouts))]
@@ -50,7 +45,7 @@ class DeferredRows:
             return State(tick, tables), ahead
         for table, patcher in self._patchers.items():
             if last.tables and snapshot.gone[table] is not None:
-                courses = self._courses(table, tick, near, coarse)
+                courses = self._courses(table, tick, near, far)
                 tables[table] = patcher.patch(
                     baseline.table(table), last.tables[table], last.tick, tick, courses
                 )
@@ -61,17 +56,15 @@ class DeferredRows:
                     futures[table - ENTITIES],
                     tables[table],
                     Course(states[0], states[-1], table),
-                    future[-1].tables[table] if future else [],
+                    far.future[-1].tables[table] if far.future else [],
                     tick,
                     snapshot.future_ticks,
                 )
         return State(tick, tables), ahead
 
-    def _courses(
-        self, table: int, tick: int, near: list[State], coarse: list[State]
-    ) -> list[Course]:
+    def _courses(self, table: int, tick: int, near: list[State], far: FarSet) -> list[Course]:
         courses = []
-        for states in (near, coarse) if table in self._split_tables else (near,):
+        for states in (near, far.stepped) if table in self._split_tables else (near,):
             if states and self._layouts[table].predict != "never":
                 later = [state for state in states if state.tick >= tick]
                 courses.append(Course(states[0], later[0] if later else states[-1], table))

@@ -68,31 +68,19 @@ class NearFarSplit:
         return {table: proximity.leaving for table, proximity in self.tables.items()}
 
     def split(
-        self, state: State, snapshot: Snapshot, last: Rollback, depth: int, slides: bool
+        self, state: State, snapshot: Snapshot, last: Rollback, tick: int, slides: bool
     ) -> tuple[State, State | None]:
         """The near set, and the far set if it was chosen anew. Both hold what is always near.
 
-        `last` is the near set's prediction so far. If drawn times slide as entities cross, they
-        come near sooner and leave later.
+        `last` is the near set's prediction so far, and `tick` the one that it must reach. If drawn
+        times slide as entities cross, they come near sooner and leave later.
         """
         near = self._still_near(state, last)
         # A division costs a rollback, so it waits a little for one that is needed anyway.
         is_predicted = last.matches(near, snapshot, ignore_inputs=True)
         if state.tick - self._split_at < (self._most_ticks if is_predicted else self._lasts_ticks):
             return near, None
-        return self._divide(state, last, depth, slides)
-
-    def _still_near(self, state: State, last: Rollback) -> State:
-        predicted = last.state_at(state.tick) or (last.states[-1] if last.states else None)
-        tables = state.tables.copy()
-        for table, proximity in self.tables.items():
-            predicted_rows = [] if predicted is None else predicted.tables[table]
-            tables[table] = proximity.still_near(tables[table], predicted_rows)
-        return State(state.tick, tables)
-
-    def _divide(
-        self, state: State, last: Rollback, depth: int, slides: bool
-    ) -> tuple[State, State]:
+        depth = max(1, tick - state.tick)
         start, end = self._viewpoints(state, last)
         path = ViewerPath(start, end, depth + self._lasts_ticks - 1, LOOK_AHEAD if slides else 1.0)
         linger_ticks = round(LINGER * depth) if slides and self._split_at > -math.inf else 0
@@ -103,6 +91,14 @@ class NearFarSplit:
             nearer[table], further[table] = proximity.divide(radius, linger_ticks)
         self._split_at = state.tick
         return State(state.tick, nearer), State(state.tick, further)
+
+    def _still_near(self, state: State, last: Rollback) -> State:
+        predicted = last.state_at(state.tick) or (last.states[-1] if last.states else None)
+        tables = state.tables.copy()
+        for table, proximity in self.tables.items():
+            predicted_rows = [] if predicted is None else predicted.tables[table]
+            tables[table] = proximity.still_near(tables[table], predicted_rows)
+        return State(state.tick, tables)
 
     def _viewpoints(self, state: State, last: Rollback) -> tuple[list[float], list[float]]:
         """The viewpoint in this state, and as last predicted."""

@@ -110,11 +110,9 @@ class Predictor:
             changed = True
         self._step_to(math.ceil(tick))
         self.cost_s += COST_SMOOTHING * (self._stopwatch() - began - self.cost_s)
-        near, far = self.near.states, self._far
+        near, far, before = self.near.states, self._far, self._before_confirmed
         leaving = self._split.leaving() if far.splits else {}
-        return Prediction(
-            tick, self._confirmed, self._before_confirmed, near, far, leaving, changed
-        )
+        return Prediction(tick, self._confirmed, before, near, far, leaving, changed)
 
     def restart(self, game: Game[Any]) -> None:
         """Forgets the old world, and takes the next one's settings."""
@@ -125,17 +123,13 @@ class Predictor:
         self._far, self._confirmed = self._far_sets[modes.OffMode], State(0, [])
 
     def _confirm(self, baseline: Baseline, snapshot: Snapshot) -> None:
-        near, far = self.near, self._far
-        state, ahead = self._deferred.fill_in(
-            baseline, snapshot, self._confirmed, near.states, far.stepped, far.future
-        )
+        near, last = self.near, self._confirmed
+        state, ahead = self._deferred.fill_in(baseline, snapshot, last, near.states, self._far)
         if (predicted := near.state_at(state.tick)) is not None:
             self.mispredictions.count(near.states[0], predicted, state)
         self._confirmed, self._before_confirmed = state, near.state_at(state.tick - 1)
-        self._future = []
-        if snapshot.future_ticks:
-            tables = state.tables[:ENTITIES] + ahead
-            self._future = [state, State(state.tick + snapshot.future_ticks, tables)]
+        future = State(state.tick + snapshot.future_ticks, state.tables[:ENTITIES] + ahead)
+        self._future = [state, future] if snapshot.future_ticks else []
 
     def _load(self) -> Load:
         near = 1 + entity_count(self.near.states[0]) if self._far.splits else None
@@ -153,10 +147,7 @@ class Predictor:
                 self._split.resume(self.near.states[0] if self.near.states else None)
         near, far = self._without_the_never_predicted(self._confirmed), None
         if mode.splits:
-            depth_ticks = max(1, tick - snapshot.tick)
-            near, far = self._split.split(
-                near, snapshot, self.near, depth_ticks, slides=mode.is_interpolated
-            )
+            near, far = self._split.split(near, snapshot, self.near, tick, mode.is_interpolated)
         # While a division stands, a surprising input that changed nothing near is taken to be a
         # far player's, and is not worth a rollback.
         ignore_inputs = mode.splits and far is None

@@ -124,10 +124,8 @@ class ViewBuilder:
 
     def __init__(self, context: ViewContext) -> None:
         self._context = context
-        self._layouts = {table: context.schema.tables[table] for table in context.packers}
-        self._smoothers = {
-            table: Smoother(layout, table) for table, layout in self._layouts.items()
-        }
+        self._layouts = context.schema.tables
+        self._smoothers = {t: Smoother(self._layouts[t], t) for t in context.packers}
         self._tables: dict[int, DrawnTable] = {}
 
     def build(
@@ -138,19 +136,13 @@ class ViewBuilder:
         tick = (near or past).tick
         tables = {}
         for table, smoother in self._smoothers.items():
-            layout = self._layouts[table]
-            if near is None or started is None or layout.predict == "never":
+            if near is None or started is None or self._layouts[table].predict == "never":
                 tables[table] = smoother.draw(None, [], [], past, {}, tick, elapsed_s, changed)
             else:
+                first, last = started.tables[table], near.states[-1].tables[table]
+                its_far, sliding = (far, leaving[table]) if table in leaving else (None, {})
                 tables[table] = smoother.draw(
-                    near,
-                    started.tables[table],
-                    near.states[-1].tables[table],
-                    far if table in leaving else None,
-                    leaving.get(table, {}),
-                    tick,
-                    elapsed_s,
-                    changed,
+                    near, first, last, its_far, sliding, tick, elapsed_s, changed
                 )
         before, self._tables = self._tables, tables
         return View(self._context, tick, tables, before, events)
