@@ -13,7 +13,7 @@ class Loop:
 
     def __init__(self, wanted="auto", *, has_positions=True, max_future_ticks=0, rate=RATE):
         self.chooser = ModeChooser(wanted, rate, has_positions)
-        self.chooser.on_server_limit(max_future_ticks)
+        self.chooser.max_future_ticks = max_future_ticks
         self.frames = 0
 
     def run(self, seconds, step_us, depth_ticks=20, near=None, frame_s=FRAME_S):

@@ -142,10 +142,10 @@ def test_a_client_beyond_the_cap_falls_back():
     table.play(3)
     assert [client.stats.prediction for client in table.clients.values()] == ["server", "nearby"]
     table.leave("Far")
-    near._chooser.on_server_limit(1000)  # as a client that ignores the server's limit would
+    near._chooser.max_future_ticks = 1000  # as a client that ignores the server's limit would
     near.link = lab.Link(rtt_ms=600)
     table.play(2)
-    near._chooser.on_server_limit(1000)
+    near._chooser.max_future_ticks = 1000
     steps.clear()
     table.play(1)
     assert 0 < sum(drones == 50 for _, drones in steps) <= 60 * 12

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from types import TracebackType
 from typing import Any, Generic, Literal, Self, TypeVar
 
 from foretick.client.connection import ServerConnection
 from foretick.client.inputs.queue import InputSender
+from foretick.client.inputs.sampler import InputSampler
 from foretick.client.peers.manager import PeerManager
 from foretick.client.peers.sender import LocalInputs
 from foretick.client.peers.status import Peer
@@ -71,27 +71,18 @@ class Client(Generic[G_co]):
         rate = self._game.tick_rate
         self._receiver = SnapshotReceiver(schema, welcome.tick)
         self._time_sync = TimeSync(rate, self._game.snapshot_rate)
-        self._input_sender = InputSender(
-            connection, self._receiver, self._time_sync, schema.input, me.id, rate
-        )
+        self._sampler = InputSampler(schema.input, me.id, 1 / rate)
+        self._input_sender = InputSender(connection, self._receiver, self._time_sync, rate)
         local = LocalInputs(me.id, self._receiver.codebook, rate, self._time_sync)
-        input_history = self._input_sender.input_history
-        self._peer_manager = PeerManager(
-            connection, local, input_history, self._roster, share_inputs
-        )
+        self._peer_manager = PeerManager(connection, local, self._roster, share_inputs)
         self._events = PredictedEvents(schema, self._roster, me, rate)
         self._restarts = Restarts(self._game, welcome.tick, self._roster, self._events)
         self._chooser = ModeChooser(prediction, rate, modes.has_positions(schema))
-        hints = self._peer_manager.hints
+        input_history, hints = self._input_sender.input_history, self._peer_manager.hints
+        simulation = partial(Simulation, self._game, schema, self._roster, welcome.seed)
+        inputs = partial(InputPredictor, schema.input, me.id, rate, input_history, hints)
         self._predictor = Predictor(
-            partial(Simulation, self._game, schema, self._roster, welcome.seed),
-            partial(InputPredictor, schema.input, me.id, rate, input_history, hints),
-            me,
-            self._clock,
-            self._time_sync,
-            self._chooser,
-            self._events,
-            hints,
+            simulation, inputs, me, self._clock, self._time_sync, self._chooser, self._events, hints
         )
         self._context = ViewContext(schema, self._roster, me)
         self._timeline = Timeline(self._context, rate, self._game.snapshot_rate)
@@ -107,12 +98,12 @@ class Client(Generic[G_co]):
         """
         self._connection.check()
         now = self._clock.now()
-        self._input_sender.sample(controls, now)
+        self._sampler.add(controls, now)
         elapsed_s, self._updated_at = now - self._updated_at, now
         self._receive(now)
         self._follow_restart()
         self._time_sync.advance(now, elapsed_s, self._receiver.tick)
-        self._input_sender.make_due_inputs(now)
+        self._input_sender.make_due_inputs(self._sampler, now)
         self._transmit(now)
         assert self._restarts.snapshot is not None
         prediction = self._predictor.update(self._restarts.baseline, self._restarts.snapshot, now)
@@ -123,9 +114,8 @@ class Client(Generic[G_co]):
         self._connection.check()
         self._schema.check_listed(type(message), "messages")
         words = messages.pack_fields(message, fields_of(type(message)))
-        self._connection.send_reliable(
-            messages.Command(self._game.messages.index(type(message)), words)
-        )
+        number = self._game.messages.index(type(message))
+        self._connection.send_reliable(messages.Command(number, words))
 
     def close(self) -> None:
         """Leaves the match. If this client is the host, the match ends."""
@@ -134,12 +124,7 @@ class Client(Generic[G_co]):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     @property
@@ -177,7 +162,7 @@ class Client(Generic[G_co]):
             prediction=self._predictor.mode,
             prediction_ms=1000 * self._predictor.cost_s,
             input_delay_ms=self._chooser.delay_ticks * tick_ms,
-            bad_packets=connection.bad_packets + self._peer_manager.dropped,
+            bad_packets=connection.corrupt + connection.dialer.dropped + self._peer_manager.dropped,
         )
 
     @property
@@ -209,17 +194,6 @@ class Client(Generic[G_co]):
     def link(self, link: Link | None) -> None:
         self._connection.carrier.link = checked_link(link)
 
-    def _idle(self) -> bool:
-        now = self._clock.now()
-        self._receive(now)
-        self._input_sender.skip()
-        self._transmit(now)
-        if self._time_sync.knows_the_time:
-            self._time_sync.advance(now, 0.0, self._receiver.tick)
-        if self._restarts.snapshot is None:
-            self._follow_restart()
-        return self._time_sync.knows_the_time and self._restarts.snapshot is not None
-
     def _follow_restart(self) -> None:
         if self._restarts.switch_world():
             self._game = game = self._restarts.game
@@ -233,13 +207,13 @@ class Client(Generic[G_co]):
             try:
                 self._on_message(message, now)
             except Corrupt:
-                self._connection.count_corrupt()
+                self._connection.corrupt += 1
         for arrival, payload in payloads:
             try:
                 if snapshot := self._receiver.accept(payload, arrival):
                     self._on_snapshot(snapshot, arrival)
             except Corrupt:
-                self._connection.count_corrupt()
+                self._connection.corrupt += 1
 
     def _on_message(self, message: object, now: float) -> None:
         if isinstance(message, messages.ConfirmedEvent):
@@ -249,10 +223,10 @@ class Client(Generic[G_co]):
         elif isinstance(message, messages.Restart):
             self._restarts.on_restart(message)
         elif isinstance(message, messages.ServerLimits):
-            self._chooser.on_server_limit(message.max_future_ticks)
+            self._chooser.max_future_ticks = message.max_future_ticks
         elif isinstance(message, messages.FairDelay):
             wanted_s = message.rtt_ms / 1000 - self._own_rtt_s
-            self._connection.set_delay(max(0.0, min(wanted_s, MAX_FAIR_DELAY_S)))
+            self._connection.delay_s = max(0.0, min(wanted_s, MAX_FAIR_DELAY_S))
         else:
             self._peer_manager.on_message(message, now)
 
@@ -261,7 +235,7 @@ class Client(Generic[G_co]):
         self._restarts.on_snapshot(self._receiver.baseline, snapshot)
         lost_before = arrival - self._time_sync.rtt_s
         input_history.on_acknowledged(snapshot.received, snapshot.consumed, lost_before)
-        self._timeline.on_snapshot(snapshot.tick, arrival)
+        self._timeline.past_clock.on_snapshot(snapshot.tick, arrival)
         notes = [messages.decode(note) for note in snapshot.notes]
         self._peer_manager.on_snapshot(snapshot.tick, notes, arrival)
         for note in notes:
@@ -277,7 +251,7 @@ class Client(Generic[G_co]):
             self._options = options
             self._connection.send_reliable(options)
         self._input_sender.send(now)
-        self._peer_manager.update(now)
+        self._peer_manager.update(self._input_sender.input_history, now)
         self._connection.flush(now)
         self._connection.check()
 
@@ -287,7 +261,15 @@ class Client(Generic[G_co]):
 
 def keep_alive(client: Client[Any]) -> bool:
     """Keeps the connection up while nobody calls `update`. Returns whether play can begin."""
-    return client._idle()
+    now, time_sync = client._clock.now(), client._time_sync
+    client._receive(now)
+    client._input_sender.skip()
+    client._transmit(now)
+    if time_sync.knows_the_time:
+        time_sync.advance(now, 0.0, client._receiver.tick)
+    if client._restarts.snapshot is None:
+        client._follow_restart()
+    return time_sync.knows_the_time and client._restarts.snapshot is not None
 
 
 def mispredicted_fields(client: Client[Any]) -> Counter[tuple[str, str]]:

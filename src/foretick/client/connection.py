@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from foretick.link import Link
@@ -11,6 +11,7 @@ from foretick.transport import Address, Arrival, Carrier, Clock, Dialer, Entropy
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 
+Dial = Callable[..., Dialer]  # `Dialer`, with the server's address and credentials filled in.
 CLOSED = "This client has been closed."
 
 _MOST_PER_FRAME = 2048  # A flood of datagrams must not hold up the game's loop.
@@ -37,29 +38,13 @@ class ServerConnection:
     """
 
     def __init__(
-        self,
-        carrier: ConditionedCarrier,
-        clock: Clock,
-        entropy: Entropy,
-        address: Address | None,
-        fingerprint: str | None,
-        password: str | None,
-        token: bytes | None,
+        self, carrier: ConditionedCarrier, clock: Clock, entropy: Entropy, dial: Dial
     ) -> None:
         self.carrier = carrier
         self.clock = clock
         self.entropy = entropy
         self.outbox: Outbox = []
-        self.dialer = Dialer(
-            self.outbox,
-            clock.now(),
-            epoch=clock.epoch,
-            entropy=entropy,
-            address=address,
-            fingerprint=fingerprint,
-            password=password,
-            token=token,
-        )
+        self.dialer = dial(self.outbox, clock.now(), epoch=clock.epoch, entropy=entropy)
         self.session = self.dialer.session
         self.corrupt = 0
         self.reason: str | None = None  # Why the connection ended, once it has.
@@ -67,21 +52,10 @@ class ServerConnection:
         self._peer_addresses: set[Address] = set()
         self._from_peers: list[Arrival] = []
         self._delayed: deque[Arrival] = deque()
-        self._dropped_while_joining = 0
-
-    @property
-    def bad_packets(self) -> int:
-        return self.corrupt + self.dialer.dropped - self._dropped_while_joining
-
-    def count_corrupt(self) -> None:
-        self.corrupt += 1
 
     def on_joined(self) -> None:
-        """What was dropped so far is not counted: late copies of the handshake are no trouble."""
-        self._dropped_while_joining = self.dialer.dropped
-
-    def set_delay(self, delay_s: float) -> None:
-        self.delay_s = delay_s
+        """Forgets what was dropped so far: late copies of the handshake are no sign of trouble."""
+        self.dialer.dropped = 0
 
     def receive(self, now: float) -> list[tuple[float, bytes]]:
         """The server's payloads, each with the time at which it arrived."""
@@ -114,7 +88,7 @@ class ServerConnection:
             try:
                 message = messages.decode(self.session.inbox.pop(0))
             except Corrupt:
-                self.count_corrupt()
+                self.corrupt += 1
             else:
                 yield message
 

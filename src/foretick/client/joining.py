@@ -6,6 +6,7 @@ first report, from which the client learns the time.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from foretick.client.client import Client, keep_alive
@@ -13,7 +14,7 @@ from foretick.client.connection import ConditionedCarrier, ServerConnection
 from foretick.client.prediction import modes
 from foretick.model.game import Game
 from foretick.model.player import check_name
-from foretick.transport import Address, Clock, Entropy
+from foretick.transport import Address, Clock, Dialer, Entropy
 from foretick.wire import messages
 from foretick.world.schema import Schema
 
@@ -46,14 +47,16 @@ class Joining(Generic[G]):
             hint = f"; write {type(game).__name__}" if isinstance(game, Game) else ""
             raise TypeError(f"Joining takes a subclass of ft.Game, not {game!r:.60}{hint}.")
         self._schema = Schema(game)
-        self._prediction = modes.checked(prediction, self._schema)
-        self._share_inputs, self._fair, self._invite = share_inputs, fair, invite
-        hello = messages.Hello(
-            messages.PROTOCOL, messages.names_digest(self._schema), check_name(name)
+        modes.checked(prediction, self._schema)
+        self._new_client: partial[Client[G]] = partial(
+            Client, prediction=prediction, share_inputs=share_inputs, fair=fair, invite=invite
         )
-        self._connection = ServerConnection(
-            carrier, clock, entropy, address, fingerprint, password, token
+        digest = messages.names_digest(self._schema)
+        hello = messages.Hello(messages.PROTOCOL, digest, check_name(name))
+        dial = partial(
+            Dialer, address=address, fingerprint=fingerprint, password=password, token=token
         )
+        self._connection = ServerConnection(carrier, clock, entropy, dial)
         self._connection.send_reliable(hello)
         self._deadline = clock.now() + PATIENCE_S
         self._client: Client[G] | None = None
@@ -81,15 +84,7 @@ class Joining(Generic[G]):
                     self._connection.close(reason)
                     return
             elif isinstance(message, messages.Welcome):
-                self._client = Client(
-                    self._connection,
-                    self._schema,
-                    message,
-                    prediction=self._prediction,
-                    share_inputs=self._share_inputs,
-                    fair=self._fair,
-                    invite=self._invite,
-                )
+                self._client = self._new_client(self._connection, self._schema, message)
                 return
 
     def _disagreement(self, theirs: messages.Names) -> str | None:

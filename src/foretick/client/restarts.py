@@ -62,9 +62,7 @@ class Restarts:
             return False
         if self.snapshot is not None:
             last = min(self._coming) - 1
-            self._events.on_snapshot(
-                last, [event for event in self._held_events if event[0] <= last]
-            )
+            self._events.on_snapshot(last, [each for each in self._held_events if each[0] <= last])
             if self._events.are_ready:
                 return False  # The old world gets one more view, to deliver its last events in.
         self.game, self._since = self._coming[began], began

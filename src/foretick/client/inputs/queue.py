@@ -19,7 +19,6 @@ from foretick.transport import MAX_PAYLOAD
 from foretick.wire.bits import Writer
 from foretick.wire.inputs import MAX_INPUTS, InputPacket, write_input_packet
 from foretick.world.input_queue import ONCE_LIFETIME_S
-from foretick.world.layout import Layout
 
 REMEMBERED_S = 8.0  # A report may name an input this long after it was made.
 QUIET_S = 0.05  # With no new input for this long, a packet goes anyway, to acknowledge snapshots.
@@ -77,35 +76,25 @@ class InputSender:
     """Makes an input for each tick that the clock reaches, and sends the input packets."""
 
     def __init__(
-        self,
-        connection: ServerConnection,
-        receiver: SnapshotReceiver,
-        time_sync: TimeSync,
-        layout: Layout,
-        player_id: int,
-        tick_rate: float,
+        self, connection: ServerConnection, receiver: SnapshotReceiver, sync: TimeSync, rate: float
     ) -> None:
-        self._sampler = InputSampler(layout, player_id, 1 / tick_rate)
         self.input_history = InputHistory()
         self._connection = connection
         self._receiver = receiver
-        self._time_sync = time_sync
-        self._most_at_once = max(1.0, STALL_S * tick_rate)
+        self._time_sync = sync
+        self._most_at_once = max(1.0, STALL_S * rate)
         self._is_skipping = True
         self._sent_at = -math.inf
         self._sent_stamp = 0
         self._out = Writer()
 
-    def sample(self, controls: object, now: float) -> None:
-        self._sampler.add(controls, now)
-
-    def make_due_inputs(self, now: float) -> None:
+    def make_due_inputs(self, sampler: InputSampler, now: float) -> None:
         first, last = self.input_history.stamp + 1, math.ceil(self._time_sync.tick)
         if last >= first and (self._is_skipping or last - first > self._most_at_once):
             # The ticks of a stall or a jump are past saving, and get no inputs.
             first = last = last + 1
         for tick in range(first, last + 1):
-            self.input_history.add(tick, self._sampler.take(now), now)
+            self.input_history.add(tick, sampler.take(now), now)
         self._is_skipping = False
 
     def skip(self) -> None:

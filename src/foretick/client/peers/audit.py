@@ -31,8 +31,8 @@ class HintResult:
     """What use the hint for one stamp turned out to be."""
 
     fault: CloseCause | None  # why its hint was of no use
-    gain_s: float
-    changed: frozenset[int]  # the fields in which a guess would have been wrong
+    gain_s: float = 0.0
+    changed: frozenset[int] = frozenset()  # the fields in which a guess would have been wrong
     unchecked: bool = False
 
 
@@ -79,9 +79,7 @@ class Audit:
         hint, arrival = self._hints.get(stamp, (None, math.inf))
         if mark is Mark.MISSING:
             if hint is not None and stamp >= self._judged_from:
-                self._add(
-                    stamp, HintResult(CloseCause.UNRELIABLE, 0.0, frozenset(), unchecked=True)
-                )
+                self._add(stamp, HintResult(CloseCause.UNRELIABLE, unchecked=True))
             return
         self._server_rows[stamp] = row
         self.lied |= hint is not None and hint != row
@@ -107,11 +105,9 @@ class Audit:
             return CloseCause.UNRELIABLE
         if len(faults) <= MOST_USELESS * self._size:
             return None
-        fault = statistics.mode(faults)
         latest = results[-math.ceil(SILENCE_S * self._tick_rate) :]
-        return (
-            CloseCause.SILENT if all(each.fault is CloseCause.LOSSY for each in latest) else fault
-        )
+        is_silent = all(each.fault is CloseCause.LOSSY for each in latest)
+        return CloseCause.SILENT if is_silent else statistics.mode(faults)
 
     def _add(self, stamp: int, result: HintResult) -> None:
         self._results[stamp] = result

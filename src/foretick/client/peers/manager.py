@@ -26,17 +26,11 @@ class PeerManager:
     """Opens, runs and closes a `PeerSession` for each peer that the server introduces."""
 
     def __init__(
-        self,
-        connection: ServerConnection,
-        local: LocalInputs,
-        input_history: InputHistory,
-        roster: Roster,
-        sharing: bool,
+        self, connection: ServerConnection, local: LocalInputs, roster: Roster, sharing: bool
     ) -> None:
         self.hints = Hints()
         self._connection = connection
         self._local = local
-        self._input_history = input_history
         self._roster = roster
         self._sharing = sharing
         self._sessions: dict[int, PeerSession] = {}  # by player id
@@ -88,7 +82,7 @@ class PeerManager:
             overdue = [note for note in notes if isinstance(note, messages.PeerOverdue)]
             self.hints.set_overdue({n.player_id: max(0, min(n.ticks, tick)) for n in overdue})
 
-    def update(self, now: float) -> None:
+    def update(self, input_history: InputHistory, now: float) -> None:
         """Call it once the inputs that are due have been made."""
         arrivals = self._connection.take_from_peers()
         if not self._sharing or not self._local.time_sync.tick:
@@ -97,7 +91,7 @@ class PeerManager:
             for session in self._sessions.values():
                 session.excuse()  # This client stalled, so the hints only seem late.
         self._updated_at = now
-        self._local.catch_up(self._input_history, now)
+        self._local.catch_up(input_history, now)
         by_address = {session.link.address: session for session in self._sessions.values()}
         for arrival, datagram, address in arrivals:
             if address in by_address:
@@ -110,21 +104,16 @@ class PeerManager:
         self._connection.set_peer_addresses({*by_address, *self._lingering})
 
     def _open(self, introduction: messages.Introduction, now: float) -> None:
-        id = introduction.player_id
+        id, connection = introduction.player_id, self._connection
         former = self._former.get(id)
         if id in self._sessions or id == self._local.player_id:
             raise Corrupt("an introduction is to this client itself or to a current peer")
         if former is not None and former.state == "cut off":
-            self._connection.send_reliable(messages.PeerClosed(id, CloseCause.LIED))
+            connection.send_reliable(messages.PeerClosed(id, CloseCause.LIED))
             return
+        outbox, clock, entropy = connection.outbox, connection.clock, connection.entropy
         try:
-            link = PeerLink(
-                introduction.data,
-                self._connection.outbox,
-                now,
-                epoch=self._connection.clock.epoch,
-                entropy=self._connection.entropy,
-            )
+            link = PeerLink(introduction.data, outbox, now, epoch=clock.epoch, entropy=entropy)
         except ValueError as error:
             raise Corrupt(str(error)) from None
         self._former.pop(id, None)
@@ -138,7 +127,7 @@ class PeerManager:
             cause, found_here = CloseCause.LIED, True
         if found_here:
             self._connection.send_reliable(messages.PeerClosed(id, cause))
-        session.drop_hints()
+        self.hints.remove(id)
         del self._sessions[id]
         self._lingering[link.address] = now + LINGER_S
         self._past_up += link.bytes_sent

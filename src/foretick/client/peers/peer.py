@@ -64,7 +64,7 @@ class PeerSession:
     def set_in_sight(self, in_sight: bool) -> None:
         self.in_sight = in_sight
         self.excuse()
-        self.drop_hints()
+        self._hints.remove(self.player_id)
 
     def excuse(self) -> None:
         """Keeps the next moments out of the audit, as hints cannot be expected to flow in them."""
@@ -72,10 +72,6 @@ class PeerSession:
             time_sync = self._local.time_sync
             grace_s = min(FIRST_GRACE_S + 2 * time_sync.rtt_s, LONGEST_GRACE_S)
             self.audit.excuse_until(time_sync.tick + grace_s * self._local.tick_rate)
-
-    def drop_hints(self) -> None:
-        """Takes this peer's hints out of the prediction."""
-        self._hints.remove(self.player_id)
 
     def update(self, now: float) -> CloseCause | None:
         """Sends what is due, or returns why the session must be closed."""

@@ -46,6 +46,7 @@ class ModeChooser:
 
     def __init__(self, wanted: str, tick_rate: float, has_positions: bool) -> None:
         self.wanted = wanted
+        self.max_future_ticks = 0  # How far the server is willing to predict for this client.
         self.delay_ticks = 0.0
         self._tick_rate = tick_rate
         self._has_positions = has_positions
@@ -58,7 +59,6 @@ class ModeChooser:
         self._roomy_since = math.inf  # Since when a better mode would have fitted.
         self._depth_ticks = self._clock_tick = self._drawn_tick = 0.0
         self._max_depth_ticks = MAX_DEPTH_S * tick_rate
-        self._max_future_ticks = 0
         # This starts true, so that a future asked for while joining is in the first snapshot.
         self._future_reaches = True
 
@@ -70,10 +70,6 @@ class ModeChooser:
     def _is_automatic(self) -> bool:
         is_refused = self.wanted == ServerMode.name and not self._future_reaches
         return self.wanted == modes.AUTO or is_refused
-
-    def on_server_limit(self, max_future_ticks: int) -> None:
-        """Takes how far the server is willing to predict for this client."""
-        self._max_future_ticks = max_future_ticks
 
     def on_steps(self, entity_steps: int, seconds: float) -> None:
         """Takes what one frame's simulation cost."""
@@ -96,7 +92,7 @@ class ModeChooser:
         weight = SMOOTHING if self._depth_ticks else 1.0
         self._depth_ticks += weight * (load.depth_ticks - self._depth_ticks)
         slack = FUTURE_SLACK_TICKS if self._future_reaches else 0
-        self._future_reaches = self._max_future_ticks >= max(1, self._depth_ticks - slack)
+        self._future_reaches = self.max_future_ticks >= max(1, self._depth_ticks - slack)
         if not (self._is_automatic and self._knows_the_cost):
             return
         if load.near is not None:

@@ -64,7 +64,7 @@ class DeferredRows:
 
     def _courses(self, table: int, tick: int, near: list[State], far: FarSet) -> list[Course]:
         courses = []
-        for states in (near, far.stepped) if table in self._split_tables else (near,):
+        for states in (near, far.rollback.states) if table in self._split_tables else (near,):
             if states and self._layouts[table].predict != "never":
                 later = [state for state in states if state.tick >= tick]
                 courses.append(Course(states[0], later[0] if later else states[-1], table))

@@ -7,10 +7,9 @@ set, so each mode is a `FarSet`.
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
-from foretick.client.prediction.rollback import OnEvents, Rollback
-from foretick.model.game import Game
+from foretick.client.prediction.rollback import Rollback
 from foretick.wire.snapshot import Snapshot
 from foretick.world.schema import Schema
 from foretick.world.state import State
@@ -27,43 +26,31 @@ class FarSet:
     splits = True  # Whether the world is divided into a near set and a far set.
     is_interpolated = False  # Whether the far set is drawn between snapshots, in the past.
     reach = 1.0  # Over 1, the far set is extrapolated when its newest state is too old.
+    future: Sequence[State] = ()  # A confirmed state, and the server's prediction from it.
 
-    def __init__(self) -> None:
-        self.future: list[State] = []  # A confirmed state, and the server's prediction from it.
+    def __init__(self, rollback: Rollback) -> None:
+        self.rollback = rollback  # A world with long steps. It is empty until `roll_back` fills it.
 
     @staticmethod
     def cost_s(world_s: float, near_share: float, depth_ticks: float) -> float:
         """What one rollback would cost, if a step of the whole world takes `world_s`."""
         return world_s * near_share * depth_ticks
 
-    @property
-    def stepped(self) -> list[State]:
-        """The far states that this client has simulated itself."""
-        return []
-
     def while_awaiting_future(self) -> Mode:
         """The mode to use after this one, while "server" is wanted but its future has not come.
 
         It draws the far set at the same time as this one does, so that nothing jumps twice.
         """
-        return type(self)
+        if self.is_interpolated:
+            return NearbyMode
+        return CoarseMode if self.splits else FullMode
 
     def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
         """Starts again from a snapshot. `far` is `None` while the last division stands."""
 
-    def run_to(self, tick: int, on_events: OnEvents) -> int:
-        """Steps to this tick, and returns how many entity steps that took."""
-        return 0
-
     def states_to_draw(self, history: list[State]) -> list[State]:
         """The states to blend between, given the recent confirmed ones."""
         return history
-
-    def stop(self) -> None:
-        self.future = []
-
-    def restart(self, game: Game[Any]) -> None:
-        self.stop()
 
 
 Mode = type[FarSet]
@@ -85,35 +72,18 @@ class CoarseMode(FarSet):
 
     name = "coarse"
 
-    def __init__(self, rollback: Rollback) -> None:
-        super().__init__()
-        self._rollback = rollback
-
     @staticmethod
     def cost_s(world_s: float, near_share: float, depth_ticks: float) -> float:
         far_s = world_s * (1 - near_share) * math.ceil(depth_ticks / COARSE_TICKS)
         return FarSet.cost_s(world_s, near_share, depth_ticks) + far_s
 
-    @property
-    def stepped(self) -> list[State]:
-        return self._rollback.states
-
     def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
         if far is not None:
-            self._rollback.reconcile(far, snapshot)
-
-    def run_to(self, tick: int, on_events: OnEvents) -> int:
-        return self._rollback.run_to(tick, on_events)
+            self.rollback.reconcile(far, snapshot)
 
     def states_to_draw(self, history: list[State]) -> list[State]:
-        states = self._rollback.states
+        states = self.rollback.states
         return [state for state in history if state.tick < states[0].tick] + states
-
-    def stop(self) -> None:
-        self._rollback.stop()
-
-    def restart(self, game: Game[Any]) -> None:
-        self._rollback.restart(game)
 
 
 class NearbyMode(FarSet):
@@ -129,14 +99,11 @@ class ServerMode(FarSet):
     name = "server"
     reach = 2.0
 
-    def while_awaiting_future(self) -> Mode:
-        return CoarseMode
-
     def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
         self.future = future
 
     def states_to_draw(self, history: list[State]) -> list[State]:
-        return history[:-1] + self.future
+        return [*history[:-1], *self.future]
 
 
 class OffMode(FarSet):
@@ -146,13 +113,8 @@ class OffMode(FarSet):
     has_near_set = splits = False
     is_interpolated = True
 
-    def while_awaiting_future(self) -> Mode:
-        return NearbyMode
 
-
-BY_NAME: dict[str, Mode] = {
-    mode.name: mode for mode in (FullMode, CoarseMode, NearbyMode, ServerMode, OffMode)
-}
+BY_NAME = {mode.name: mode for mode in FarSet.__subclasses__()}
 MODES = (AUTO, *BY_NAME)
 
 

@@ -70,15 +70,8 @@ class Predictor:
         self._events, self._hints = events, hints
         # Far spawns and events are left to the server, as long steps would miscount them.
         coarse = new_simulation(predicts_spawns=False)
-        self._far: modes.FarSet = modes.OffMode()
-        far_sets: tuple[modes.FarSet, ...] = (
-            modes.FullMode(),
-            modes.CoarseMode(Rollback(coarse, new_input_predictor(), modes.COARSE_TICKS)),
-            modes.NearbyMode(),
-            modes.ServerMode(),
-            self._far,
-        )
-        self._far_sets = {type(far): far for far in far_sets}
+        self._coarse = Rollback(coarse, new_input_predictor(), modes.COARSE_TICKS)
+        self._far: modes.FarSet = modes.OffMode(self._coarse)
         self._chosen: modes.Mode | None = None  # The chooser's mode at the last rollback.
         self._split = NearFarSplit(new_simulation(), me)
         self._deferred = DeferredRows(schema, self._split.tables)
@@ -118,9 +111,8 @@ class Predictor:
         """Forgets the old world, and takes the next one's settings."""
         self.near.restart(game)
         self._split.restart(game)
-        for far in self._far_sets.values():
-            far.restart(game)
-        self._far, self._confirmed = self._far_sets[modes.OffMode], State(0, [])
+        self._coarse.restart(game)
+        self._far, self._confirmed = modes.OffMode(self._coarse), State(0, [])
 
     def _confirm(self, baseline: Baseline, snapshot: Snapshot) -> None:
         near, last = self.near, self._confirmed
@@ -141,8 +133,8 @@ class Predictor:
         if mode is modes.ServerMode and not self._future:
             mode = self._far.while_awaiting_future()
         if not isinstance(self._far, mode):
-            self._far.stop()
-            self._far = self._far_sets[mode]
+            self._coarse.stop()
+            self._far = mode(self._coarse)
             if mode.splits:
                 self._split.resume(self.near.states[0] if self.near.states else None)
         near, far = self._without_the_never_predicted(self._confirmed), None
@@ -160,13 +152,11 @@ class Predictor:
     def _step_to(self, tick: int) -> None:
         began = self._stopwatch()
         steps = self.near.run_to(tick, self._events.on_predicted)
-        steps += self._far.run_to(tick, self._events.on_predicted)
+        steps += self._coarse.run_to(tick, self._events.on_predicted)
         self._entity_steps += steps
         self._chooser.on_steps(steps, self._stopwatch() - began)
 
     def _without_the_never_predicted(self, state: State) -> State:
-        if not self._never:
-            return state
         tables = [[] if table in self._never else rows for table, rows in enumerate(state.tables)]
         return State(state.tick, tables)
 

@@ -24,17 +24,12 @@ class InputPredictor:
     """Gives one predicted world its table of inputs, tick after tick."""
 
     def __init__(
-        self,
-        layout: Layout,
-        player_id: int,
-        tick_rate: float,
-        input_history: InputHistory,
-        hints: Hints,
+        self, layout: Layout, player_id: int, tick_rate: float, history: InputHistory, hints: Hints
     ) -> None:
         self._layout = layout
         self._player_id = player_id
         self._tick_rate = tick_rate
-        self._input_history = input_history
+        self._input_history = history
         self._hints = hints
         self._hinted: dict[int, HintedInputs] = {}  # By player id.
         self._queue = InputQueue(layout, player_id, tick_rate)
@@ -44,7 +39,7 @@ class InputPredictor:
 
     @property
     def progress(self) -> int:
-        """The last of the player's own stamps to be used up, to compare with `progress_in`."""
+        """The last of the player's own stamps to be used up, like a snapshot's `consumed`."""
         return ONCE_PENDING if self._queue.has_pending_once() else self._queue.consumed
 
     def restore(self, inputs: Rows, snapshot: Snapshot) -> None:
@@ -95,8 +90,3 @@ class InputPredictor:
         rows = self._others_at(tick)
         rows[self._own_place] = self._queue.take(tick)
         return rows
-
-
-def progress_in(snapshot: Snapshot) -> int | None:
-    """The last of the player's stamps that the server had used up, unless part is pending."""
-    return None if snapshot.pending_once else snapshot.consumed

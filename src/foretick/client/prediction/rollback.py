@@ -14,14 +14,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from foretick.client.prediction.remote_inputs import InputPredictor, progress_in
+from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.model.game import Game
 from foretick.wire.snapshot import Snapshot
 from foretick.world.simulation import Simulation
 from foretick.world.state import INPUTS, State, entity_count
 from foretick.world.world import Emitted
-
-OnEvents = Callable[[int, Iterable[Emitted]], None]
 
 
 class Rollback:
@@ -50,7 +48,9 @@ class Rollback:
         if ignore_inputs:
             tables[INPUTS] = state.tables[INPUTS]
         progress = self._progress[self.states.index(predicted)]
-        return progress == progress_in(snapshot) and tables == state.tables
+        return (
+            progress == snapshot.consumed and not snapshot.pending_once and tables == state.tables
+        )
 
     def reconcile(self, state: State, snapshot: Snapshot, ignore_inputs: bool = False) -> bool:
         """Rolls back to a confirmed state, unless it was predicted. Returns whether it did."""
@@ -68,7 +68,7 @@ class Rollback:
         self._restore(self.states[0], snapshot)
         return True
 
-    def run_to(self, tick: int, on_events: OnEvents) -> int:
+    def run_to(self, tick: int, on_events: Callable[[int, Iterable[Emitted]], None]) -> int:
         """Steps until it has reached this tick. Returns the work done, in entity steps."""
         simulation, states = self.simulation, self.states
         if not states or states[-1].tick >= tick:

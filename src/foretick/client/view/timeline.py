@@ -58,20 +58,17 @@ class Timeline:
     """Keeps the recent confirmed states, and makes a view of them and each frame's prediction."""
 
     def __init__(self, context: ViewContext, tick_rate: float, snapshot_rate: float) -> None:
-        self._past_clock = InterpolationClock(tick_rate, snapshot_rate)
+        self.past_clock = InterpolationClock(tick_rate, snapshot_rate)
         self._builder = ViewBuilder(context)
         self._tick_rate = tick_rate
         self._history: list[State] = []
         self._bridge: list[State] = []  # A predicted state, in place of a missing snapshot's.
         self._tick = 0.0  # The predicted tick of the last view.
 
-    def on_snapshot(self, tick: int, arrival: float) -> None:
-        self._past_clock.on_snapshot(tick, arrival)
-
     def restart(self, snapshot_rate: float) -> None:
         """Forgets the old world. The builder stays, to tell the next view what has vanished."""
         self._history, self._bridge = [], []
-        self._past_clock.set_snapshot_rate(snapshot_rate)
+        self.past_clock.set_snapshot_rate(snapshot_rate)
 
     def view(
         self, prediction: Prediction, events: Sequence[Any], now: float, elapsed_s: float
@@ -80,10 +77,10 @@ class Timeline:
             self._remember(prediction.confirmed, prediction.before_confirmed)
         # A clock that moves further than this has jumped, which is eased like a correction.
         most = elapsed_s * self._tick_rate * (1 + 2 * MAX_STEER)
-        past_tick = self._past_clock.tick
-        self._past_clock.advance(now, elapsed_s)
-        moved = self._past_clock.tick - past_tick
-        past = Track(self._history, self._past_clock.tick, min(moved, most), is_past=moved <= most)
+        past_tick = self.past_clock.tick
+        self.past_clock.advance(now, elapsed_s)
+        moved = self.past_clock.tick - past_tick
+        past = Track(self._history, self.past_clock.tick, min(moved, most), is_past=moved <= most)
         sources, has_jumped = Sources(past), moved > most
         if prediction.near:
             moved = prediction.tick - self._tick
@@ -102,7 +99,7 @@ class Timeline:
         is_needed = skipped and self._tick < state.tick
         self._bridge = [predicted_before] if is_needed and predicted_before else []
         history.append(state)
-        needed = min(self._tick, self._past_clock.tick) - HISTORY_S * self._tick_rate
+        needed = min(self._tick, self.past_clock.tick) - HISTORY_S * self._tick_rate
         while len(history) > 2 and history[1].tick < needed:
             del history[0]
 

@@ -17,6 +17,7 @@ from foretick.world.state import State
 
 E = TypeVar("E", bound=Entity)
 V = TypeVar("V", bound=Event)
+Drawn = dict[int, DrawnTable]  # By table number.
 
 
 class Entities(tuple[Entity, ...]):
@@ -45,12 +46,7 @@ class View:
     """Everyone in the match, in the order that they joined."""
 
     def __init__(
-        self,
-        context: ViewContext,
-        tick: float,
-        tables: dict[int, DrawnTable],
-        before: dict[int, DrawnTable],
-        events: Sequence[Any],
+        self, context: ViewContext, tick: float, tables: Drawn, before: Drawn, events: Sequence[Any]
     ) -> None:
         self.tick = tick
         self.players = context.roster.players
@@ -126,7 +122,7 @@ class ViewBuilder:
         self._context = context
         self._layouts = context.schema.tables
         self._smoothers = {t: Smoother(self._layouts[t], t) for t in context.packers}
-        self._tables: dict[int, DrawnTable] = {}
+        self._tables: Drawn = {}
 
     def build(
         self, sources: Sources, elapsed_s: float, changed: bool, events: Sequence[Any] = ()
