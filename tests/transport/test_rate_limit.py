@@ -7,7 +7,7 @@ def allowed(bucket, now, tries=100):
     """How many of so many tries at one moment get through."""
     count = 0
     while count < tries and bucket.allows(now):
-        bucket.spend(now)
+        bucket.take(1)
         count += 1
     return count
 
@@ -45,7 +45,7 @@ def admitted(limit, *hosts):
     for host in hosts:
         results.append(limit.allows((host, 1), 0))
         if results[-1]:
-            limit.spend((host, 1), 0)
+            limit.spend((host, 1))
     return results
 
 

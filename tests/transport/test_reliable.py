@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from foretick.transport import MAX_CLIENT_MESSAGE, MAX_MESSAGE, MAX_PAYLOAD
+from foretick.transport import MAX_PAYLOAD
 from foretick.transport.netcode import packets
-from foretick.transport.reliable import ReliableChannel
+from foretick.transport.reliable import MAX_CLIENT_MESSAGE, MAX_MESSAGE, ReliableChannel
 from tests.transport.network import SERVER, Link, Network
 
 

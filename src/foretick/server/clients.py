@@ -49,9 +49,8 @@ class Clients:
         self._pool = EntryPool()
         self._options = options
         self._joining: dict[Session, float] = {}  # each must say hello by then
-        self._names = messages.encode(
-            messages.Names(messages.PROTOCOL, messages.names_table(authority.schema))
-        )
+        table = messages.names_table(authority.schema)
+        self._names = messages.encode(messages.Names(messages.PROTOCOL, table))
         self._digest = messages.names_digest(authority.schema)
         self._limits = messages.ServerLimits(max_future_ticks=0)
 

@@ -17,19 +17,11 @@ from foretick.server.authority import AuthoritativeWorld
 from foretick.server.remote_client import RemoteClient
 from foretick.transport import Listener
 from foretick.transport.address import realm_of
-from foretick.wire import messages
+from foretick.wire import messages, peers
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
-from foretick.wire.peers import (
-    MAX_STAMPS,
-    CloseCause,
-    Mark,
-    ReceivedInput,
-    cause_of,
-    write_received_inputs,
-)
+from foretick.wire.peers import CloseCause, Mark, ReceivedInput
 from foretick.world.input_queue import ONCE_LIFETIME_S
-from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.spatial.positions import coordinates
 from foretick.world.state import INPUTS, Rows, find
@@ -63,9 +55,7 @@ class Pair:
 class Sharer:
     """A client that shares its inputs: its pairs, and the inputs that they are yet to be sent."""
 
-    def __init__(
-        self, remote: RemoteClient, layout: Layout, tick_rate: float, tick: int, now: float
-    ) -> None:
+    def __init__(self, remote: RemoteClient, authority: AuthoritativeWorld, now: float) -> None:
         self.remote = remote
         self.id = remote.player.id
         self.address = remote.session.address
@@ -73,13 +63,13 @@ class Sharer:
         self.connected_at = now
         self.position = [0.0, 0.0, 0.0]
         self.pairs: dict[Sharer, Pair] = {}
-        self._layout = layout
-        self._patience_ticks = math.ceil(ONCE_LIFETIME_S * tick_rate)
-        self._settled = tick
+        self._layout = authority.schema.input
+        self._patience_ticks = math.ceil(ONCE_LIFETIME_S * authority.game.tick_rate)
+        self._settled = authority.world.tick
         self._inputs: dict[int, ReceivedInput] = {}
 
     @property
-    def inputs_in_sight(self) -> Rows:
+    def seen_inputs(self) -> Rows:
         tables = self.remote.interest.tables
         return tables[INPUTS] if tables else []
 
@@ -93,7 +83,7 @@ class Sharer:
     def take_settled(self, tick: int) -> list[ReceivedInput]:
         """The inputs that are now known to be applied, late or (a second overdue) missing."""
         last = max(min(self.remote.input_queue.received, tick), tick - self._patience_ticks)
-        stamps = range(self._settled + 1, min(last, self._settled + MAX_STAMPS) + 1)
+        stamps = range(self._settled + 1, min(last, self._settled + peers.MAX_STAMPS) + 1)
         self._settled += len(stamps)
         return [self._inputs.pop(stamp, ReceivedInput(stamp, Mark.MISSING)) for stamp in stamps]
 
@@ -108,7 +98,7 @@ class Sharer:
         ]
 
     def sees(self, other: Sharer) -> bool:
-        return find(self.inputs_in_sight, other.id) is not None
+        return find(self.seen_inputs, other.id) is not None
 
     def distance(self, other: Sharer) -> float:
         return math.dist(self.position, other.position)
@@ -131,9 +121,7 @@ class PeerBroker:
 
     def add(self, remote: RemoteClient, now: float) -> None:
         if remote.player.id not in self.sharers:
-            authority, tick = self._authority, self._authority.world.tick
-            sharer = Sharer(remote, authority.schema.input, authority.game.tick_rate, tick, now)
-            self.sharers[sharer.id] = sharer
+            sharer = self.sharers[remote.player.id] = Sharer(remote, self._authority, now)
             remote.set_observer(sharer)
             self._turns.appendleft(sharer)
 
@@ -146,7 +134,7 @@ class PeerBroker:
             }
 
     def on_peer_closed(self, remote: RemoteClient, closed: messages.PeerClosed, now: float) -> None:
-        cause = cause_of(closed.cause, last=CloseCause.BROKEN)
+        cause = peers.cause_of(closed.cause, last=CloseCause.BROKEN)
         one, other = self.sharers.get(remote.player.id), self.sharers.get(closed.player_id)
         if one is None or other is None:
             return
@@ -189,7 +177,7 @@ class PeerBroker:
         remotes = [other.remote for other, pair in sharer.pairs.items() if pair.in_sight]
         if inputs and remotes:
             self._out.clear()
-            write_received_inputs(self._out, inputs, self._untrained)
+            peers.write_received_inputs(self._out, inputs, self._untrained)
             data = messages.encode(messages.PeerInputs(sharer.id, self._out.finish()))
             for remote in remotes:
                 remote.session.send_reliable(data)
@@ -199,9 +187,7 @@ class PeerBroker:
         viewpoint = self._authority.game.viewpoint(self._authority.world, sharer.remote.player)
         if viewpoint is not None:
             sharer.position = coordinates(viewpoint)
-        seen = [
-            self.sharers[id] for id in map(row_id, sharer.inputs_in_sight) if id in self.sharers
-        ]
+        seen = [self.sharers[id] for id in map(row_id, sharer.seen_inputs) if id in self.sharers]
         unpaired = [other for other in seen if other is not sharer and other not in sharer.pairs]
         for other in sorted(unpaired, key=sharer.distance):
             if not self._has_room(sharer, other, now):

@@ -32,12 +32,11 @@ cdef class RemoteClient:
     cdef double _tick_rate
     cdef list _codebooks
     cdef object _observer
-    cdef bint _wants_future
     cdef TokenBucket _packet_limit
 
-    @cython.locals(packet=InputPacket, stamp=word, place=Py_ssize_t, early_s=double, lead=double)
+    @cython.locals(packet=InputPacket, stamp=word, place=Py_ssize_t, early_s=double, lead=double, faded=double)
     cpdef receive(self, bytes payload, word tick, double next_tick_at, double now)
-    @cython.locals(known_stamp=word)
+    @cython.locals(base_tick=word, known_stamp=word)
     cdef InputPacket _read(self, bytes payload, word tick)
     cpdef bytes take_input(self, word tick)
     @cython.locals(sender=SnapshotSender, ready=bint, snapshot=Snapshot)

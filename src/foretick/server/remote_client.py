@@ -75,13 +75,12 @@ class RemoteClient:
         self._codebooks: list[Codebook | None] = [untrained, *[None] * (SLOTS - 1)]
         self._slot = self._offered_slot = 0
         self._observer: InputObserver | None = None
-        self._wants_future = False
         per_tick = max(_PACKETS_PER_TICK, int(_LEAST_PACKETS_PER_S / game.tick_rate))
         self._packet_limit = TokenBucket(_PACKET_BURST, per_tick)  # it keeps time in ticks
         self._first_tick = 0
 
     def set_options(self, options: messages.ClientOptions) -> None:
-        self.options, self._wants_future = options, options.future
+        self.options = options
 
     def set_observer(self, observer: InputObserver) -> None:
         self._observer = observer
@@ -104,8 +103,7 @@ class RemoteClient:
             self.sender.open(now)
         self.input_timing.add_packet(packet.serial, now)
         self.sender.acked.acknowledge(packet, now)
-        if self.sender.congestion.rtt:
-            self.session.set_rtt(self.sender.congestion.rtt)
+        self.session.rtt = self.sender.congestion.rtt or self.session.rtt
         stamp = 0
         for place in range(len(packet.stamps)):
             stamp = packet.stamps[place]
@@ -120,9 +118,8 @@ class RemoteClient:
                 self._observer.record(stamp, packet.rows[place], tick)
         if stamp:
             lead = min(stamp - packet.newest, _MAX_LEAD_S * self._tick_rate)
-            self.lead_ticks = max(
-                lead, self.lead_ticks + _LEAD_FADE * (lead - self.lead_ticks), 0.0
-            )
+            faded = self.lead_ticks + _LEAD_FADE * (lead - self.lead_ticks)
+            self.lead_ticks = max(lead, faded, 0.0)
 
     def _read(self, payload: bytes, tick: int) -> InputPacket | None:
         if not self._packet_limit.allows(tick):
@@ -130,14 +127,10 @@ class RemoteClient:
         self._packet_limit.take(1)
         # Inputs that were stamped before the client joined are skipped, like those already read.
         known_stamp = max(self.input_queue.received, self._first_tick - 1)
+        base_tick = self.sender.acked.base_tick
         try:
             return input_packets.read_input_packet(
-                payload,
-                self._codebooks,
-                tick,
-                self._player_id,
-                self.sender.acked.base_tick,
-                known_stamp,
+                payload, self._codebooks, tick, self._player_id, base_tick, known_stamp
             )
         except Corrupt:
             return None
@@ -174,12 +167,11 @@ class RemoteClient:
         if self.input_queue.has_pending_once():
             snapshot.pending_once = self.input_queue.pending_once()[:MAX_PENDING_ONCE]
         if self.input_timing.due(now):
-            snapshot.notes = [
-                self.input_timing.report(index.tick, tick_at, self.input_queue.expired, now)
-            ]
+            report = self.input_timing.report(index.tick, tick_at, self.input_queue.expired, now)
+            snapshot.notes = [report]
         if self._observer is not None:
             snapshot.notes = [*snapshot.notes, *self._observer.notes(index.tick)]
-        if self._wants_future:
+        if self.options.future:
             prediction.add_to(snapshot, self.lead_ticks + sender.interval)
         codebook = self._codebooks[self._slot]
         assert codebook is not None
@@ -188,9 +180,8 @@ class RemoteClient:
     def _send_events(self, tick: int) -> None:
         for located in self.interest.events:
             if located.confirmed:
-                self.send_reliable(
-                    messages.ConfirmedEvent(tick, located.event.number, words_of(located.event.row))
-                )
+                number, words = located.event.number, words_of(located.event.row)
+                self.send_reliable(messages.ConfirmedEvent(tick, number, words))
             else:
                 self.sender.add_event(located.dated)
 

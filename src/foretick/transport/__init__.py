@@ -11,13 +11,10 @@ from foretick.transport.carrier import Arrival, Carrier, Clock
 from foretick.transport.client import Dialer
 from foretick.transport.netcode.tokens import issue_token
 from foretick.transport.peer import PeerLink
-from foretick.transport.reliable import MAX_CLIENT_MESSAGE, MAX_MESSAGE
 from foretick.transport.server import Closed, Listener, Opened, Resumed, Suspended
 from foretick.transport.session import MAX_PAYLOAD, Session
 
 __all__ = [
-    "MAX_CLIENT_MESSAGE",
-    "MAX_MESSAGE",
     "MAX_PAYLOAD",
     "Address",
     "Arrival",

@@ -12,19 +12,14 @@ spends it.
 import math
 from typing import Literal
 
-from foretick.transport import reasons
+from foretick.transport import reasons, reliable
 from foretick.transport.address import Address, Entropy, Outbox, pack_address
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.client import Credentials, TokenRequest
 from foretick.transport.admission.packets import ResumeSecret
 from foretick.transport.netcode import packets, tokens
 from foretick.transport.netcode.client import ClientHandshake
-from foretick.transport.reliable import (
-    LONGEST_RTT_S,
-    MAX_CLIENT_MESSAGE,
-    MAX_MESSAGE,
-    ReliableChannel,
-)
+from foretick.transport.reliable import MAX_CLIENT_MESSAGE, MAX_MESSAGE, ReliableChannel
 from foretick.transport.session import SILENCE_S, Session
 
 NO_ANSWER_S = 5.0
@@ -211,7 +206,7 @@ class Dialer:
             self._start_over()
 
     def _plus_two_rtts(self, seconds: float) -> float:
-        return seconds + 2 * min(self.session.rtt, LONGEST_RTT_S)
+        return seconds + 2 * min(self.session.rtt, reliable.LONGEST_RTT_S)
 
     def _new_token_request(self) -> TokenRequest:
         credentials = self._secret or (self._credentials if self._token is None else None)

@@ -11,7 +11,7 @@ _SOURCE_BUCKETS = 1024
 class TokenBucket:
     """Allows `burst` at once, and `per_s` a second after that. It starts full.
 
-    To limit how often something happens, ask `allows` and then `spend`. To limit bytes, `refill`,
+    To limit how often something happens, ask `allows` and then `take` 1. To limit bytes, `refill`,
     look at `tokens` and `take` what was sent: a debt is paid off before the bucket fills again.
     """
 
@@ -35,10 +35,6 @@ class TokenBucket:
         self.refill(now)
         return self.tokens >= 1
 
-    def spend(self, now: float) -> None:
-        self.refill(now)
-        self.take(1)
-
 
 class RateLimit:
     """A bucket for each source, and one for them all. Each is given as (burst, per second)."""
@@ -52,9 +48,10 @@ class RateLimit:
     def allows(self, address: Address, now: float) -> bool:
         return self._total.allows(now) and self._bucket(address).allows(now)
 
-    def spend(self, address: Address, now: float) -> None:
-        self._total.spend(now)
-        self._bucket(address).spend(now)
+    def spend(self, address: Address) -> None:
+        """Call it after `allows`."""
+        self._total.take(1)
+        self._bucket(address).take(1)
 
     def _bucket(self, address: Address) -> TokenBucket:
         # The salt keeps a stranger from picking an address that shares a player's bucket.

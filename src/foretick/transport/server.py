@@ -39,36 +39,30 @@ _DISCONNECT = packets.DISCONNECT
 _SILENCE_S = SILENCE_S
 
 
-@dataclass(frozen=True, slots=True)
-class Opened:
+@dataclass(frozen=True)
+class SessionEvent:
+    """Something that has happened to a session."""
+
+    session: Session
+
+
+class Opened(SessionEvent):
     """A new client has been let in."""
 
-    session: Session
 
-
-@dataclass(frozen=True, slots=True)
-class Suspended:
+class Suspended(SessionEvent):
     """The client has gone silent. It keeps its place, and is sent nothing."""
 
-    session: Session
 
-
-@dataclass(frozen=True, slots=True)
-class Resumed:
+class Resumed(SessionEvent):
     """A suspended client has been heard again."""
 
-    session: Session
 
-
-@dataclass(frozen=True, slots=True)
-class Closed:
+@dataclass(frozen=True)
+class Closed(SessionEvent):
     """The client has left, or has lost its place."""
 
-    session: Session
     reason: str
-
-
-Event = Opened | Suspended | Resumed | Closed
 
 
 class Listener:
@@ -116,7 +110,7 @@ class Listener:
         )
         self._by_address: dict[Address, Session] = {}
         self._admitted: list[tuple[Slot, PendingClient]] = []  # the next `update` opens them
-        self._events: list[Event] = []
+        self._events: list[SessionEvent] = []
         self._timers_at = now
         self._expiry_at = now
         self._dropped = 0
@@ -155,7 +149,7 @@ class Listener:
             self._events.append(Resumed(session))
         return (session, payload) if kind == _PAYLOAD else None
 
-    def update(self, now: float) -> list[Event]:
+    def update(self, now: float) -> list[SessionEvent]:
         """Call once a tick. Returns what has happened to the sessions since the last call."""
         if self._admitted:
             self._open_admitted(now)
@@ -222,9 +216,8 @@ class Listener:
             return
         if slot is not None:
             self._close_and_report(slot.session, reasons.REPLACED, now)
-        session = Session(
-            self._outbox, pending.address, ReliableChannel(MAX_MESSAGE, MAX_CLIENT_MESSAGE)
-        )
+        channel = ReliableChannel(MAX_MESSAGE, MAX_CLIENT_MESSAGE)
+        session = Session(self._outbox, pending.address, channel)
         session.connected = True
         session.name = claims.name
         session.rtt = now - pending.since

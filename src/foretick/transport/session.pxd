@@ -27,8 +27,6 @@ cdef class Session:
     cdef bint _confirmed
     cdef double _sent_at, _piggyback_until
 
-    cpdef set_rtt(self, double rtt_s)
-    cpdef set_narrow(self, bint narrow)
     @cython.locals(room=Py_ssize_t, head=bytes, trickles=bint)
     cpdef send(self, bytes payload, double now)
 

@@ -65,13 +65,6 @@ class Session:
         self._sent_at = -math.inf
         self._piggyback_until = -math.inf
 
-    def set_rtt(self, rtt_s: float) -> None:
-        """Takes a round trip that the layer above measured, which times the reliable resends."""
-        self.rtt = rtt_s
-
-    def set_narrow(self, narrow: bool) -> None:
-        self.narrow = narrow
-
     def send(self, payload: bytes, now: float) -> None:
         """Sends one unreliable datagram, unless there is nobody to send it to."""
         room = _MAX_PAYLOAD - len(payload)

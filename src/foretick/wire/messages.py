@@ -26,10 +26,18 @@ PROTOCOL = 1
 
 MAX_TABLE_BYTES = 4_000_000
 MAX_QUOTE = 120
+MESSAGES: list[type[Any]] = []
 
 
-@dataclass(frozen=True)
-class Hello:
+@typing.dataclass_transform(frozen_default=True)
+class ControlMessage:
+    """Each subclass is a frozen dataclass. They are numbered in order, so new ones go last."""
+
+    def __init_subclass__(cls) -> None:
+        MESSAGES.append(dataclass(frozen=True)(cls))
+
+
+class Hello(ControlMessage):
     """A client's first message."""
 
     protocol: int
@@ -37,16 +45,14 @@ class Hello:
     name: str
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(ControlMessage):
     """The server's first message: its names-to-numbers table, as zlib-compressed JSON."""
 
     protocol: int
     table: bytes
 
 
-@dataclass(frozen=True)
-class Welcome:
+class Welcome(ControlMessage):
     """The client has joined. Its first snapshot is after this tick."""
 
     player_id: int
@@ -55,24 +61,21 @@ class Welcome:
     settings: list[int]
 
 
-@dataclass(frozen=True)
-class NewCodebook:
+class NewCodebook(ControlMessage):
     """A newly trained codebook, and the slot by which packets will name it."""
 
     slot: int
     data: bytes
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(ControlMessage):
     """One of the game's messages, from a client."""
 
     number: int
     words: list[int]
 
 
-@dataclass(frozen=True)
-class ConfirmedEvent:
+class ConfirmedEvent(ControlMessage):
     """An event that is never predicted, and so is sent reliably."""
 
     tick: int
@@ -80,30 +83,26 @@ class ConfirmedEvent:
     row: list[int]
 
 
-@dataclass(frozen=True)
-class ClientOptions:
+class ClientOptions(ControlMessage):
     """What a client asks of the server. Each replaces the last."""
 
     future: bool  # shared prediction
     fair: bool  # `FairDelay` messages
 
 
-@dataclass(frozen=True)
-class ServerLimits:
+class ServerLimits(ControlMessage):
     """What the server offers a client."""
 
     max_future_ticks: int  # how far ahead shared prediction goes, or 0 if it is not offered
 
 
-@dataclass(frozen=True)
-class FairDelay:
+class FairDelay(ControlMessage):
     """The median RTT of the other players."""
 
     rtt_ms: int
 
 
-@dataclass(frozen=True)
-class TimingReport:
+class TimingReport(ControlMessage):
     """How early a client's inputs arrived since the last report. Late is negative."""
 
     serial: int  # of the newest packet, which came `waited_us` before this snapshot left
@@ -118,79 +117,52 @@ class TimingReport:
     from_mean_ms: list[int]
 
 
-@dataclass(frozen=True)
-class Restart:
+class Restart(ControlMessage):
     """The settings of the world that begins at this tick."""
 
     tick: int
     settings: list[int]
 
 
-@dataclass(frozen=True)
-class ShareInputs:
+class ShareInputs(ControlMessage):
     """A client will share its inputs with others, and so lets them learn its address."""
 
 
-@dataclass(frozen=True)
-class Introduction:
+class Introduction(ControlMessage):
     """Tells a client how to open a direct link to a peer."""
 
     player_id: int
     data: bytes  # for a `PeerLink`
 
 
-@dataclass(frozen=True)
-class PeerInputs:
+class PeerInputs(ControlMessage):
     """The inputs that the server got from a peer, as `peers.write_received_inputs` codes them."""
 
     player_id: int
     data: bytes
 
 
-@dataclass(frozen=True)
-class PeerOverdue:
+class PeerOverdue(ControlMessage):
     """A note: the last input that the server took from a peer was for this many ticks ago."""
 
     player_id: int
     ticks: int
 
 
-@dataclass(frozen=True)
-class PeerVisibility:
+class PeerVisibility(ControlMessage):
     """Whether a client and its peer can each see the other."""
 
     player_id: int
     in_sight: bool
 
 
-@dataclass(frozen=True)
-class PeerClosed:
+class PeerClosed(ControlMessage):
     """The end of sharing with a peer, from a client to the server or the other way."""
 
     player_id: int
     cause: int
 
 
-# A message's number is its place here, so new ones go at the end.
-MESSAGES: tuple[type[Any], ...] = (
-    Hello,
-    Names,
-    Welcome,
-    NewCodebook,
-    Command,
-    ConfirmedEvent,
-    ClientOptions,
-    ServerLimits,
-    FairDelay,
-    TimingReport,
-    Restart,
-    ShareInputs,
-    Introduction,
-    PeerInputs,
-    PeerOverdue,
-    PeerVisibility,
-    PeerClosed,
-)
 _FIELDS = {cls: typing.get_type_hints(cls) for cls in MESSAGES}
 
 

@@ -27,6 +27,7 @@ GENERATION_BITS = 3
 MAX_PENDING_ONCE = 8
 MEMORY_S = 3.0  # the server remembers this long a run of unacknowledged snapshots
 MAX_TICKS_APART = 2**20
+Costs = list[dict[int, int]]  # for each table, bits by id
 
 _TICK_BITS = TICK_BITS  # these are C variables once compiled
 _GENERATION_BITS = GENERATION_BITS
@@ -52,11 +53,7 @@ class Snapshot:
 
 
 def write_snapshot(
-    out: Writer,
-    snapshot: Snapshot,
-    base: Baseline,
-    codebook: Codebook,
-    costs: list[dict[int, int]] | None = None,
+    out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook, costs: Costs | None = None
 ) -> None:
     """If `costs` is given, each table's dict takes the bits of its changed and new rows, by id."""
     tick = snapshot.tick
@@ -144,9 +141,8 @@ def _read_tables(source: Reader, snapshot: Snapshot, base: Baseline, codebook: C
             gone = set() if source.flag() else None
             snapshot.gone.append(gone)
         table = codebook.tables[index]
-        snapshot.tables.append(
-            table.read(source, base.table(index), base.tick, snapshot.tick, gone)
-        )
+        rows = table.read(source, base.table(index), base.tick, snapshot.tick, gone)
+        snapshot.tables.append(rows)
 
 
 def _read_event(source: Reader, tick: int, codebook: Codebook) -> tuple[int, int, bytes]:
@@ -156,8 +152,5 @@ def _read_event(source: Reader, tick: int, codebook: Codebook) -> tuple[int, int
         raise Corrupt("an event has an unknown type")
     codec = codebook.events[number]
     id = codec.read_value(source, 0, 0)
-    return (
-        tick - ticks_ago,
-        number,
-        codec.read_against(source, codebook.event_defaults[number], id),
-    )
+    row = codec.read_against(source, codebook.event_defaults[number], id)
+    return tick - ticks_ago, number, row

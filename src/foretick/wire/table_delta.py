@@ -32,6 +32,7 @@ _MOST_CODED_BITS = 55  # the longest coded row that an entry caches
 _RESTING, _MOVING = 0, 1  # the contexts of a kept row
 _NEW, _RETURNING = 0, 1  # the contexts of a new row
 _MAX_ROWS = 2 * MAX_ENTITIES  # all of a baseline's rows may give way to as many new ones
+_Kept = list[bytes | None]  # for each of the baseline's rows, what it is now
 
 
 class TableCodec:
@@ -40,15 +41,18 @@ class TableCodec:
     def __init__(self, changes: RowCodec, fresh: RowCodec) -> None:
         self.changes = changes
         self.fresh = fresh
-        self._costs: dict[int, int] | None = None  # those of the `write` in progress
         self._default = fresh.layout.default
         self._run = 0
         self._run_kind = _EXPECTED
+        # These are the arguments of the `write` or `read` in progress.
+        self._base_tick = self._tick = 0
+        self._gone: set[int] | None = None
+        self._costs: dict[int, int] | None = None
 
     def write(
         self,
         out: Writer,
-        base_table: BaselineTable,
+        table: BaselineTable,
         base_tick: int,
         tick: int,
         rows: Rows,
@@ -56,17 +60,17 @@ class TableCodec:
         costs: dict[int, int] | None,
     ) -> None:
         """`gone` is as in `Baseline.apply`. `costs` takes the bits of each row that has any."""
-        self._costs = costs
-        if baseline.unchanged(base_table, rows):
+        if baseline.unchanged(table, rows):
             if rows:
                 self.changes.enter(_RESTING)
                 self.changes.write_key(out, 0, _END)
             out.write_count(0, 0)
             return
+        self._base_tick, self._tick, self._gone, self._costs = base_tick, tick, gone, costs
         fresh: Rows = []
-        kept: list[bytes | None] = []  # for each of the baseline's rows, what it is now
+        kept: _Kept = []
         place = 0
-        for entry in base_table.entries:
+        for entry in table.entries:
             while place < len(rows) and native.row_id(rows[place]) < entry.id:
                 fresh.append(rows[place])
                 place += 1
@@ -75,20 +79,11 @@ class TableCodec:
                 place += 1
             else:
                 kept.append(None)
-        self._write_pass(out, _MOVING, base_table.entries, kept, base_tick, tick, gone)
-        self._write_pass(out, _RESTING, base_table.entries, kept, base_tick, tick, gone)
-        self._write_new(out, base_table, fresh + rows[place:] if place < len(rows) else fresh)
+        self._write_pass(out, _MOVING, table.entries, kept)
+        self._write_pass(out, _RESTING, table.entries, kept)
+        self._write_new(out, table, fresh + rows[place:] if place < len(rows) else fresh)
 
-    def _write_pass(
-        self,
-        out: Writer,
-        context: int,
-        entries: list[Entry],
-        kept: list[bytes | None],
-        base_tick: int,
-        tick: int,
-        gone: set[int] | None,
-    ) -> None:
+    def _write_pass(self, out: Writer, context: int, entries: list[Entry], kept: _Kept) -> None:
         self.changes.enter(context)
         self._run = 0
         for place in range(len(entries)):
@@ -96,8 +91,8 @@ class TableCodec:
             if _context(entry) != context:
                 continue
             if row is not None:
-                self._write_kept(out, entry, tick - (entry.stale or base_tick), row)
-            elif gone is None or entry.id in gone:
+                self._write_kept(out, entry, self._elapsed(entry), row)
+            elif self._gone is None or entry.id in self._gone:
                 self._end_run(out)
                 self.changes.write_key(out, 0, _REMOVED)
             else:
@@ -140,14 +135,14 @@ class TableCodec:
             entry.coded_bits, entry.coded_length = out.last(length), length
         return length
 
-    def _write_new(self, out: Writer, base_table: BaselineTable, rows: Rows) -> None:
+    def _write_new(self, out: Writer, table: BaselineTable, rows: Rows) -> None:
         out.write_count(len(rows), 0)
         previous = -1
         for row in rows:
             start, id = out.position, native.row_id(row)
             self.fresh.enter(_NEW)
             self.fresh.write_value(out, 0, id - previous - 1, 0)
-            base, last = self._default, base_table.last_seen(id)
+            base, last = self._default, table.last_seen(id)
             if last is not None:
                 returning = self.fresh.distance(row, last) < self.fresh.distance(row, base)
                 out.write(returning, 1)
@@ -158,6 +153,9 @@ class TableCodec:
             previous = id
             if self._costs is not None:
                 self._costs[id] = out.position - start
+
+    def _elapsed(self, entry: Entry) -> int:
+        return self._tick - (entry.stale or self._base_tick)
 
     def _extend_run(self, out: Writer, kind: int) -> None:
         if kind != self._run_kind:
@@ -173,30 +171,17 @@ class TableCodec:
             self._run = 0
 
     def read(
-        self,
-        source: Reader,
-        base_table: BaselineTable,
-        base_tick: int,
-        tick: int,
-        gone: set[int] | None,
+        self, source: Reader, table: BaselineTable, base_tick: int, tick: int, gone: set[int] | None
     ) -> Rows:
         """The rows that were sent. If the table is partial, `gone` takes the removed ids."""
-        kept: list[bytes | None] = [None] * len(base_table.entries)
-        self._read_pass(source, _MOVING, base_table.entries, kept, base_tick, tick, gone)
-        self._read_pass(source, _RESTING, base_table.entries, kept, base_tick, tick, gone)
-        rows = self._read_new(source, base_table, [row for row in kept if row is not None])
-        return base_table.rows if baseline.unchanged(base_table, rows) else rows
+        self._base_tick, self._tick, self._gone = base_tick, tick, gone
+        kept: _Kept = [None] * len(table.entries)
+        self._read_pass(source, _MOVING, table.entries, kept)
+        self._read_pass(source, _RESTING, table.entries, kept)
+        rows = self._read_new(source, table, [row for row in kept if row is not None])
+        return table.rows if baseline.unchanged(table, rows) else rows
 
-    def _read_pass(
-        self,
-        source: Reader,
-        context: int,
-        entries: list[Entry],
-        kept: list[bytes | None],
-        base_tick: int,
-        tick: int,
-        gone: set[int] | None,
-    ) -> None:
+    def _read_pass(self, source: Reader, context: int, entries: list[Entry], kept: _Kept) -> None:
         self.changes.enter(context)
         key = run = 0
         for place in range(len(entries)):
@@ -208,15 +193,15 @@ class TableCodec:
                 run = 1 if key >= _REMOVED else self._read_run(source, key, len(entries))
             run -= 1
             if key >= 0:
-                self.changes.expect_after(entry, tick - (entry.stale or base_tick))
+                self.changes.expect_after(entry, self._elapsed(entry))
                 self.changes.read(source, key)
                 kept[place] = self.changes.expected()
             elif key == _REMOVED:
-                if gone is not None:
-                    gone.add(entry.id)
+                if self._gone is not None:
+                    self._gone.add(entry.id)
             elif self._run_kind == _EXPECTED:
-                kept[place] = self._as_expected(entry, tick - (entry.stale or base_tick))
-            elif gone is None:
+                kept[place] = self._as_expected(entry, self._elapsed(entry))
+            elif self._gone is None:
                 raise Corrupt("a whole table defers a row")
         if run and key != _END:
             raise Corrupt("a run is longer than its table")
@@ -236,11 +221,11 @@ class TableCodec:
         self.changes.expect_after(entry, elapsed)
         return self.changes.expected() if self.changes.differs(entry.row) else entry.row
 
-    def _read_new(self, source: Reader, base_table: BaselineTable, kept: Rows) -> Rows:
+    def _read_new(self, source: Reader, table: BaselineTable, kept: Rows) -> Rows:
         count = source.read_length(0)
         if not count:
             return kept
-        if len(base_table.entries) + count > _MAX_ROWS:
+        if len(table.entries) + count > _MAX_ROWS:
             raise Corrupt("a table has more rows than a world may")
         rows = []
         place, id = 0, -1
@@ -252,7 +237,7 @@ class TableCodec:
                 place += 1
             if id >= native.bit(62) or native.is_at(kept, place, id):
                 raise Corrupt("a new row has an impossible id")
-            base, last = self._default, base_table.last_seen(id)
+            base, last = self._default, table.last_seen(id)
             if last is not None and source.flag():
                 self.fresh.enter(_RETURNING)
                 base = last

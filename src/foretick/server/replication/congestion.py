@@ -152,9 +152,8 @@ class CongestionControl:
         if self._cuts == 0:
             self._rate_before_cuts, self._capacity = self.per_second, max(delivered, _LOWEST_RATE)
         cut = _SECOND_CUT if self._cuts else _FIRST_CUT
-        self.per_second = min(
-            self._max_rate, max(_LOWEST_RATE, cut * min(delivered, self.per_second))
-        )
+        rate = cut * min(delivered, self.per_second)
+        self.per_second = min(self._max_rate, max(_LOWEST_RATE, rate))
         self._bucket.take(max(0.0, self._bucket.tokens))
         self._cuts, self._cut_at = self._cuts + 1, now
 

@@ -119,11 +119,8 @@ class Interest:
 
     def _mark_if_visible(self, index: WorldIndex, number: int) -> None:
         """Marks a row that is in range, unless `can_see` hides it. An avatar brings its input."""
-        if (
-            index.has_can_see
-            and index.table_of[number] >= _ENTITIES
-            and not self._is_marked(number)
-        ):
+        is_asked = index.has_can_see and index.table_of[number] >= _ENTITIES
+        if is_asked and not self._is_marked(number):
             entity = index.store.by_id[native.row_id(index.rows[number])]
             if not index.game.can_see(index.world, self.player, entity):
                 return

@@ -3,7 +3,7 @@ import cython
 cimport foretick.wire.snapshot as snapshots
 cimport foretick.world.native as native
 from foretick.server.replication.interest cimport Interest
-from foretick.wire.baseline cimport Baseline, BaselineTable, Entry
+from foretick.wire.baseline cimport Baseline, Entry
 from foretick.wire.bits cimport Writer
 from foretick.wire.codebook cimport Codebook
 from foretick.wire.snapshot cimport Snapshot
@@ -11,7 +11,7 @@ from foretick.world.native cimport word
 from foretick.world.spatial.positions cimport Locator
 
 cdef double _KEY_BITS
-cdef word _NEW_ROW_HASTE
+cdef word _NEW_ROW_HASTE, _ENTITIES, _INPUTS
 
 
 @cython.final
@@ -26,16 +26,14 @@ cdef class Candidate:
 cdef class TableCandidates:
     cdef Locator _locator
     cdef Interest _interest
-    cdef bint _is_entities, _is_inputs
+    cdef Py_ssize_t _table
     cdef word _player_id, _head_start, _in_flight_ticks
     cdef object _tick
     cdef dict _sent_at, _nearest
     cdef list _ids, _rows, _candidates, _last_sent, _found, _runs
 
-    @cython.locals(place=Py_ssize_t, entry=Entry, moving=bint, row=bytes)
-    cdef list gather(
-        self, BaselineTable base_table, list rows, dict costs, base_tick, tick, Interest interest, dict nearest
-    )
+    @cython.locals(rows=list, place=Py_ssize_t, entry=Entry, moving=bint, row=bytes)
+    cdef list gather(self, Snapshot snapshot, Baseline base, dict costs, dict nearest)
     @cython.locals(rows=list, sent_at=dict, partial=bint, place=Py_ssize_t, candidate=Candidate)
     cdef list take_chosen(self, set gone)
     @cython.locals(candidate=Candidate)
@@ -59,14 +57,10 @@ cdef class PriorityAccumulator:
     cdef list _tables
     cdef double _markup
 
-    @cython.locals(candidates=list, candidate=Candidate, c=Candidate)
-    cpdef bytes fit(
-        self, Snapshot snapshot, Baseline base, Codebook codebook, Interest interest, double size
-    )
+    @cython.locals(candidates=list, c=Candidate)
+    cpdef bytes fit(self, Snapshot snapshot, Baseline base, Codebook codebook, double size)
     @cython.locals(candidates=list, each=TableCandidates)
-    cdef list _gather(
-        self, Snapshot snapshot, Baseline base, Codebook codebook, Interest interest
-    )
+    cdef list _gather(self, Snapshot snapshot, Baseline base, Codebook codebook)
     @cython.locals(each=TableCandidates)
     cdef _defer_unchosen(self, Snapshot snapshot, list tables)
 
@@ -76,5 +70,5 @@ cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Codebook codebo
 @cython.locals(cheap=list, candidate=Candidate, bits=double)
 cdef double _choose_cheap(list candidates, double room) except -1
 
-@cython.locals(total=double, candidate=Candidate, mean=double, inverse_priority=list, spent=double)
+@cython.locals(total=double, candidate=Candidate, c=Candidate, mean=double, inverse_priority=list, spent=double)
 cdef double _choose_by_priority(list candidates, double room) except -1

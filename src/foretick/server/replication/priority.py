@@ -23,7 +23,7 @@ from __future__ import annotations
 
 from foretick.server.replication.interest import Interest
 from foretick.wire import snapshot as snapshots
-from foretick.wire.baseline import Baseline, BaselineTable
+from foretick.wire.baseline import Baseline
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
 from foretick.wire.snapshot import Snapshot
@@ -32,6 +32,7 @@ from foretick.world.layout import Layout
 from foretick.world.spatial.positions import Locator
 from foretick.world.state import ENTITIES, INPUTS, ROOT, Rows
 
+_ENTITIES, _INPUTS = ENTITIES, INPUTS  # these are C variables once compiled
 _KEY_BITS = 8.0  # about what it takes to remove a row, or to start a run
 # A client cannot predict a row that it has never had. So a new row starts as if it had waited
 # this long, and its waiting counts this many times over.
@@ -59,10 +60,10 @@ class Candidate:
 class TableCandidates:
     """Finds one table's candidates for one client, and remembers when each row last went."""
 
-    def __init__(self, table: int, layout: Layout, player_id: int, tick_rate: float) -> None:
+    def __init__(self, table: int, layout: Layout, interest: Interest, tick_rate: float) -> None:
         self._locator = Locator(layout)
-        self._is_entities, self._is_inputs = table >= ENTITIES, table == INPUTS
-        self._player_id = player_id
+        self._table = table
+        self._interest, self._player_id = interest, interest.player.id
         self._head_start = round(_NEW_ROW_WAITED_S * tick_rate)
         self._sent_at: dict[int, int] = {}  # the tick at which each row last went, by id
         self._ids: list[int] = []  # of the rows and the removals, in order
@@ -71,26 +72,19 @@ class TableCandidates:
         self._last_sent: list[int] = []
 
     def gather(
-        self,
-        base_table: BaselineTable,
-        rows: Rows,
-        costs: dict[int, int],
-        base_tick: int,
-        tick: int,
-        interest: Interest,
-        nearest: dict[int, float],
+        self, snapshot: Snapshot, base: Baseline, costs: dict[int, int], nearest: dict[int, float]
     ) -> list[Candidate]:
         """`costs` has the bits of each row that changed, by id.
 
         Entities put in `nearest` the distance of each owner's nearest, which their input then uses.
         """
-        self._tick, self._interest, self._nearest = tick, interest, nearest
-        self._in_flight_ticks = min(tick - base_tick, self._head_start - 1)
+        rows, self._tick, self._nearest = snapshot.tables[self._table], snapshot.tick, nearest
+        self._in_flight_ticks = min(snapshot.tick - base.tick, self._head_start - 1)
         self._found: list[Candidate] = []
         # The open run of resting rows, and that of moving ones: the codec keeps them apart.
         self._runs: list[Candidate | None] = [None, None]
         place = 0
-        for entry in base_table.entries:
+        for entry in base.table(self._table).entries:
             while place < len(rows) and native.row_id(rows[place]) < entry.id:
                 self._add_new(rows[place], costs)
                 place += 1
@@ -160,11 +154,11 @@ class TableCandidates:
         self._last_sent.append(sent_at)
 
     def _owner(self, row: bytes) -> int:
-        return self._locator.owner(row) if self._is_entities else native.row_id(row)
+        return self._locator.owner(row) if self._table >= _ENTITIES else native.row_id(row)
 
     def _distance(self, row: bytes) -> float:
         interest, owner = self._interest, self._owner(row)
-        if self._is_inputs:
+        if self._table == _INPUTS:
             return self._nearest.get(owner, 0.0)
         if not (self._locator.axes and interest.placed):
             return 0.0
@@ -177,35 +171,25 @@ class TableCandidates:
 class PriorityAccumulator:
     """Cuts one client's snapshots down to its byte budget, taking the rows in turns."""
 
-    def __init__(self, codebook: Codebook, player_id: int, tick_rate: float) -> None:
+    def __init__(self, codebook: Codebook, interest: Interest, tick_rate: float) -> None:
         self._tables = [
-            TableCandidates(table, codec.fresh.layout, player_id, tick_rate)
+            TableCandidates(table, codec.fresh.layout, interest, tick_rate)
             for table, codec in enumerate(codebook.tables)
         ]
         self._markup = 1.0  # real bits over planned ones, as rows cost more apart than together
 
-    def fit(
-        self,
-        snapshot: Snapshot,
-        base: Baseline,
-        codebook: Codebook,
-        interest: Interest,
-        size: float,
-    ) -> bytes:
+    def fit(self, snapshot: Snapshot, base: Baseline, codebook: Codebook, size: float) -> bytes:
         """Defers rows until the snapshot takes about `size` bytes, and returns those."""
         out = Writer()
-        candidates = self._gather(snapshot, base, codebook, interest)
+        candidates = self._gather(snapshot, base, codebook)
         tables, snapshot.tables = snapshot.tables, []
         fixed_bits = 8 * len(encode(out, snapshot, base, codebook))
 
-        own_bits = _choose_by_priority(
-            [candidate for candidate in candidates if candidate.own], 8 * MAX_OWN_BYTES
-        )
+        own_bits = _choose_by_priority([c for c in candidates if c.own], 8 * MAX_OWN_BYTES)
         room = max(8 * size - fixed_bits - own_bits, 8 * size * _LEAST_SHARE) / self._markup
         planned = _choose_cheap(candidates, _CHEAP_SHARE * room)
-        planned += _choose_by_priority(
-            [c for c in candidates if not (c.own or c.chosen)], room - planned
-        )
+        waiting = [c for c in candidates if not (c.own or c.chosen)]
+        planned += _choose_by_priority(waiting, room - planned)
 
         self._defer_unchosen(snapshot, tables)
         data = encode(out, snapshot, base, codebook)
@@ -214,18 +198,14 @@ class PriorityAccumulator:
             self._markup += (min(max(markup, 0.25), 4.0) - self._markup) / 2
         return data
 
-    def _gather(
-        self, snapshot: Snapshot, base: Baseline, codebook: Codebook, interest: Interest
-    ) -> list[Candidate]:
+    def _gather(self, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> list[Candidate]:
         costs: list[dict[int, int]] = [{} for _ in codebook.tables]
         snapshots.write_snapshot(Writer(), snapshot, base, codebook, costs)
         candidates = []
         nearest: dict[int, float] = {}
         for table in range(len(snapshot.tables) - 1, ROOT, -1):  # entities before inputs
-            each, rows = self._tables[table], snapshot.tables[table]
-            candidates += each.gather(
-                base.table(table), rows, costs[table], base.tick, snapshot.tick, interest, nearest
-            )
+            each = self._tables[table]
+            candidates += each.gather(snapshot, base, costs[table], nearest)
         return candidates
 
     def _defer_unchosen(self, snapshot: Snapshot, tables: list[list[bytes]]) -> None:
@@ -261,10 +241,7 @@ def _choose_by_priority(candidates: list[Candidate], room: float) -> float:
     for candidate in candidates:
         total += candidate.distance
     mean = total / len(candidates) if total else 1.0
-    inverse_priority = [
-        (_NEAREST + candidate.distance / mean) / max(1, candidate.waited)
-        for candidate in candidates
-    ]
+    inverse_priority = [(_NEAREST + c.distance / mean) / max(1, c.waited) for c in candidates]
     spent = 0.0
     for place in sorted(range(len(candidates)), key=inverse_priority.__getitem__):
         candidate = candidates[place]

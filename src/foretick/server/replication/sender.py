@@ -175,7 +175,7 @@ class SnapshotSender:
             self._priority = None
         else:
             data = self._fit_to_budget(snapshot, codebook, index, room)
-        self._session.set_narrow(self.congestion.per_second < _NARROW_RATE)
+        self._session.narrow = self.congestion.per_second < _NARROW_RATE
         # Reliable messages share the link, but must not keep snapshots off it for long.
         others = self._session.bytes_sent - self._bytes_counted
         size = min(others, _LONGEST_YIELD_S * self.congestion.per_second)
@@ -194,11 +194,9 @@ class SnapshotSender:
         if not index.ranged:
             self._interest.locate(index)
         if self._priority is None:
-            self._priority = PriorityAccumulator(
-                codebook, self._interest.player.id, self._tick_rate
-            )
+            self._priority = PriorityAccumulator(codebook, self._interest, self._tick_rate)
         size = max(room, 2 * _OVERHEAD) - _OVERHEAD
-        return self._priority.fit(snapshot, self.acked.base, codebook, self._interest, size)
+        return self._priority.fit(snapshot, self.acked.base, codebook, size)
 
     def _shed_events(self, codebook: Codebook, most_bytes: int) -> None:
         """Gives up the oldest, so that the state of the world still gets through."""

@@ -37,7 +37,6 @@ class TokenRequest:
     def __init__(
         self, address: Address, credentials: Credentials | ResumeSecret | None, entropy: Entropy
     ) -> None:
-        self.answered = False
         self.token: tokens.Token | None = None
         self.refusal: str | None = None
         self._address = address
@@ -82,7 +81,6 @@ class TokenRequest:
                 self._on_decision(admission.unseal(self._reply_key, datagram, HEADER_BYTES))
         except ValueError:
             return False
-        self.answered = True
         return True
 
     def _on_cookie(self, cookie: bytes) -> None:

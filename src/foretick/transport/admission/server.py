@@ -127,7 +127,7 @@ class TokenIssuer:
                 return None
             if not self._handshake_limit.allows(address, now):
                 return None
-            self._handshake_limit.spend(address, now)
+            self._handshake_limit.spend(address)
             ephemeral = KeyPair(self._entropy(noise.KEY_BYTES))
             prologue, first = knock[:HEADER_BYTES], knock[_COOKIE_END:][: noise.KEY_BYTES]
             reply, agreement = noise.respond(prologue, first, self._host_key, ephemeral)
@@ -168,7 +168,7 @@ class TokenIssuer:
             if not self._guess_limit.allows(address, now):
                 return Decision.TOO_MANY_GUESSES
             if not hmac.compare_digest(proof, admission.proof(self._password, agreement)):
-                self._guess_limit.spend(address, now)
+                self._guess_limit.spend(address)
                 return Decision.WRONG_PASSWORD
         return Decision.FULL if self._slots.full else Decision.TOKEN
 
@@ -192,7 +192,7 @@ class TokenIssuer:
         dialled, _ = unpack_address(admission.unseal(slot.secret.client_key, resume, head_bytes), 0)
         if not slot.renewals.allows(now):
             return None
-        slot.renewals.spend(now)
+        slot.renewals.take(1)
         slot.held_until = now + _REJOIN_S
         reply = bytes([Decision.TOKEN]) + self._mint(dialled, ticket, now)
         renewal = admission.seal(slot.secret.server_key, head, reply, self._entropy)
