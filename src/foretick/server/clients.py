@@ -172,9 +172,10 @@ class Clients:
         del self._joining[session]
         self.remotes.append(remote)
         self.by_session[session] = remote
-        remote.send_reliable(
-            messages.Welcome(player.id, authority.world.tick, authority.seed, self._settings())
+        welcome = messages.Welcome(
+            player.id, authority.world.tick, authority.seed, self._settings()
         )
+        remote.send_reliable(welcome)
         remote.send_reliable(self._limits)
         log.info("%r (player %d) joined", name, player.id)
 
@@ -183,7 +184,6 @@ class Clients:
         if not 0 <= command.number < len(types):
             raise Corrupt("a message has an unknown type")
         cls = types[command.number]
-        values = messages.unpack_fields(
-            command.words, fields_of(cls), self._authority.roster.lookup
-        )
+        fields, lookup = fields_of(cls), self._authority.roster.lookup
+        values = messages.unpack_fields(command.words, fields, lookup)
         self._authority.deliver(player, cls(**values))

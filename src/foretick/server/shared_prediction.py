@@ -52,7 +52,6 @@ class SharedPrediction:
     def __init__(self, authority: AuthoritativeWorld, max_future_ms: float | None) -> None:
         self.max_ticks = _cap_ticks(authority.game, authority.schema, max_future_ms)
         self._authority = authority
-        self._schema = authority.schema
         self._simulation = _new_simulation(authority)
         self._hides = hides_entities(authority.game)
         self._states: list[State] = []
@@ -94,7 +93,7 @@ class SharedPrediction:
     def _predict(self, ticks_ahead: int) -> State:
         present = self._authority.state
         if not self._states or self._states[0] is not present:
-            layout = self._schema.input
+            layout = self._authority.schema.input
             self._inputs = [layout.reset(row, layout.once) for row in present.tables[INPUTS]]
             self._states = [present]
             self._ticks_served += 1
@@ -105,7 +104,7 @@ class SharedPrediction:
         return self._states[ticks_ahead]
 
     def _visible(self, table: int, future: Rows, in_sight: Rows) -> Rows:
-        layout = self._schema.tables[table]
+        layout = self._authority.schema.tables[table]
         if not layout.position or layout.predict != "auto":
             return []  # The client either simulates these itself or does not predict them.
         if self._hides:

@@ -25,6 +25,8 @@ _BUCKETS = 31
 _BUCKET_ROWS = 8
 _POOLED = 4096
 
+Gone = set[int] | None  # the ids removed from a partial table, or None if the table is whole
+
 
 class Entry:
     """One row, with the row before it, from which its velocity follows."""
@@ -89,11 +91,7 @@ class Baseline:
         return self.tables[index] if index < len(self.tables) else _NOTHING
 
     def apply(
-        self,
-        tick: int,
-        tables: list[Rows],
-        gone: list[set[int] | None] | None,
-        pool: EntryPool | None = None,
+        self, tick: int, tables: list[Rows], gone: list[Gone] | None, pool: EntryPool | None = None
     ) -> Baseline:
         """The baseline after a snapshot.
 
@@ -125,12 +123,7 @@ def unchanged(table: BaselineTable, rows: Rows) -> bool:
 
 
 def _apply(
-    table: BaselineTable,
-    base_tick: int,
-    tick: int,
-    rows: Rows,
-    gone: set[int] | None,
-    pool: EntryPool | None,
+    table: BaselineTable, base_tick: int, tick: int, rows: Rows, gone: Gone, pool: EntryPool | None
 ) -> BaselineTable:
     if rows is table.rows and table.at_rest:
         return table
@@ -171,9 +164,7 @@ def _apply(
     return BaselineTable(rows, entries, at_rest, _add_departed(table.departed, removed))
 
 
-def _leave_out(
-    old: Entry, base_tick: int, gone: set[int] | None, entries: list[Entry], removed: Rows
-) -> None:
+def _leave_out(old: Entry, base_tick: int, gone: Gone, entries: list[Entry], removed: Rows) -> None:
     if gone is None or old.id in gone:
         removed.append(old.row)
     else:

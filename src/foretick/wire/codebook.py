@@ -33,7 +33,7 @@ class Codebook:
 
     def __init__(self, schema: Schema, codecs: Sequence[RowCodec] = ()) -> None:
         self.schema = schema
-        self.codecs = list(codecs or _untrained(schema))
+        self.codecs = list(codecs or [RowCodec(each, (), linear) for each, linear in _plan(schema)])
         rest = iter(self.codecs)
         self.tables = [TableCodec(next(rest), next(rest)) for _ in snapshot_layouts(schema)]
         self.events = [next(rest) for _ in schema.events]
@@ -65,10 +65,6 @@ def read_codebook(schema: Schema, data: bytes) -> Codebook:
         codecs.append(RowCodec(layout, codes, linear))
     source.finish()
     return Codebook(schema, codecs)
-
-
-def _untrained(schema: Schema) -> list[RowCodec]:
-    return [RowCodec(layout, (), linear) for layout, linear in _plan(schema)]
 
 
 def _plan(schema: Schema) -> Iterator[tuple[Layout, list[int]]]:
