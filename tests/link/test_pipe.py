@@ -64,7 +64,6 @@ def test_an_outage_loses_only_what_is_sent_during_it():
     pipe.put("during", 1, 0.1)
     pipe.change(Link(), 0.2)
     pipe.put("after", 1, 0.2)
-    assert pipe.link == Link()
     assert pipe.take(1.0) == [(0.2, "after"), (0.5, "before")]
 
 

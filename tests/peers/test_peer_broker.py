@@ -145,7 +145,9 @@ def test_peer_that_leaves_is_forgotten():
 
 def test_peer_whose_address_changes_is_introduced_again():
     party, ann, bob = sharing()
-    party.match._network.move(party.match._carriers[bob])
+    carriers, moved = party.match._network.carriers, ("198.18.9.9", 50000)  # as a NAT may
+    carriers[moved] = carriers.pop(party.match._carriers[bob].address)
+    carriers[moved].address = moved
     party.play(10)
     assert states(ann) == ["sharing"] and ann.peers[0].gain_ms > 50
 

@@ -31,11 +31,6 @@ app.command()(serve)
 app.command()(token)
 
 
-@app.callback()
-def _commands() -> None:
-    pass
-
-
 def main() -> None:
     multiprocessing.freeze_support()  # a frozen host's server starts as this same command
     try:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import foretick as ft
-from foretick.cli.games import ARENA, fail, load_class
+from foretick.cli.games import ARENA, fail, failing_on, load_class
 from foretick.cli.lab import lab
 from foretick.cli.replay import Record, ReplayFile, reading
 from foretick.cli.secrets import PASSWORD_VARIABLE
@@ -165,11 +165,9 @@ def _game(map_names: list[str] | None, bots: int, score_limit: int = 10) -> Aren
         fail(f"--score-limit must be 1 or more, not {score_limit}.")
     if len(map_names or ()) > 1 + MAX_NEXT_MAPS:
         fail(f"--map may be given {1 + MAX_NEXT_MAPS} times at most.")
-    try:
+    with failing_on(ValueError):
         first, *rest = map(read_map, map_names or BUILT_IN)
         return Arena(map_text=first, next_maps=tuple(rest), bots=bots, score_limit=score_limit)
-    except ValueError as error:
-        fail(error)
 
 
 def _name(given: str | None) -> str:
@@ -177,10 +175,8 @@ def _name(given: str | None) -> str:
         with contextlib.suppress(ImportError, KeyError, OSError, ValueError):  # there may be none
             return check_name(getpass.getuser().capitalize())
         return "Player"
-    try:
+    with failing_on(ValueError):
         return check_name(given)
-    except ValueError as error:
-        fail(error)
 
 
 def _check_seconds(seconds: float | None) -> None:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from foretick.cli.games import GameName, Settings, fail, load_game
-from foretick.lab.checking import examine
+from foretick.cli.games import GameName, Settings, failing_on, load_game
+from foretick.lab.checking.sync_test import examine
 
 
 def check(
@@ -23,10 +23,8 @@ def check(
 ) -> None:
     """Play a game with generated inputs, and name what would make it mispredict."""
     game = load_game(name, settings)
-    try:
+    with failing_on(TypeError, ValueError):
         report = examine(game, seconds, players, seed)
-    except (TypeError, ValueError) as error:
-        fail(error)
     for finding in report.warnings.values():
         typer.echo(f"{typer.style('Warning.', fg='yellow', bold=True)} {finding}\n")
     if report.fault:

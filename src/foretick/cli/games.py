@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import enum
 import importlib
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -34,17 +36,25 @@ def fail(sentence: object) -> NoReturn:
     raise typer.Exit(1)
 
 
+@contextlib.contextmanager
+def failing_on(*errors: type[Exception]) -> Iterator[None]:
+    """Ends the command with the text of any of these errors, and no traceback."""
+    try:
+        yield
+    except errors as error:
+        fail(error)
+
+
 def load_game(name: str, settings: list[str] | None = None) -> Game[Any]:
     cls = load_class(name)
-    try:
+    with failing_on(TypeError, ValueError, OSError):
         return cls(**dict(_setting(cls, text) for text in settings or ()))
-    except (TypeError, ValueError, OSError) as error:
-        fail(error)
 
 
 def load_class(name: str) -> type[Game[Any]]:
     module_name, _, class_name = name.rpartition(":")
-    if not module_name or not class_name or _is_relative(module_name):
+    is_relative = module_name.startswith(".") and not module_name.endswith(".py")
+    if not module_name or not class_name or is_relative:
         fail(f"Name the game as MODULE:GAME, such as tanks:Tanks, not {name!r}.")
     module = _import(module_name)
     cls = getattr(module, class_name, None)
@@ -52,10 +62,6 @@ def load_class(name: str) -> type[Game[Any]]:
         games = [key for key, value in vars(module).items() if _is_game(value)]
         fail(f"{module_name} has no game called {class_name}; it has {', '.join(games) or 'none'}.")
     return cls
-
-
-def _is_relative(module_name: str) -> bool:
-    return module_name.startswith(".") and not module_name.endswith(".py")
 
 
 def _is_game(value: object) -> bool:

@@ -18,7 +18,7 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from foretick.cli.games import ARENA, GameName, Settings, fail, load_game
+from foretick.cli.games import ARENA, GameName, Settings, fail, failing_on, load_game
 from foretick.cli.replay import Record
 from foretick.client.prediction import modes
 from foretick.lab import Link, Match, bots, tables
@@ -130,10 +130,8 @@ def _link(
     _check_ms("--jitter", jitter_ms)
     if kbps is not None and not 0 < kbps < math.inf:
         fail(f"--bandwidth must be above 0 kbit/s, not {kbps:g}.")
-    try:
+    with failing_on(ValueError):
         link = Link() if trace is None else Link.from_file(trace)
-    except ValueError as error:
-        fail(error)
     return dataclasses.replace(
         link, rtt_ms=rtt_ms, jitter_ms=jitter_ms, loss=loss, bandwidth_kbps=kbps
     )
@@ -169,10 +167,8 @@ def _start(
     share_inputs: bool,
     record: Path | None,
 ) -> Match[Any]:
-    try:
+    with failing_on(TypeError, ValueError):
         modes.checked(prediction, Schema(type(game)))
-    except (TypeError, ValueError) as error:
-        fail(error)
     try:
         return Match(
             game,

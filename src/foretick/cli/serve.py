@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from foretick.cli import secrets
-from foretick.cli.games import GameName, Settings, fail, load_game
+from foretick.cli.games import GameName, Settings, fail, failing_on, load_game
 from foretick.cli.replay import Record
 from foretick.replay.writer import CannotRecord
 from foretick.runtime import addresses
@@ -85,11 +85,9 @@ def serve(
     logging.basicConfig(level=log_level.name, format="%(asctime)s %(levelname)s %(message)s")
     mention_fallback()
     game = load_game(game_name, settings)
-    try:
+    with failing_on(ValueError):
         password, token_key = secrets.password(password_file), secrets.token_key(token_key_file)
         options = ServerOptions.from_arguments(locals())
-    except ValueError as error:
-        fail(error)
     if idle_exit_s is None:
         idle_exit_s = AGONES_IDLE_S if agones else float("inf")
 

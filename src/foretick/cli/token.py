@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from foretick.cli import secrets
-from foretick.cli.games import fail
+from foretick.cli.games import fail, failing_on
 from foretick.runtime.tokens import issue_token
 from foretick.transport.netcode.tokens import KEY_BYTES, SHORT_LIFETIME_S
 
@@ -38,11 +38,9 @@ def token(
         return
     if not addresses or client_id is None:
         fail("A token needs the server's ADDRESS and a --client-id.")
-    try:
+    with failing_on(ValueError):
         key = secrets.token_key(token_key_file)
         if key is None:
             fail(f"Give --token-key-file or set {secrets.KEY_VARIABLE}; --new-key makes a key.")
         issued = issue_token(key, addresses, client_id=client_id, name=name, lifetime_s=lifetime_s)
-    except ValueError as error:
-        fail(error)
     typer.echo(base64.b64encode(issued).decode())

@@ -49,15 +49,10 @@ class Network:
         return random.Random(self._seeds.getrandbits(64))
 
     def open(self, link: Link | None) -> LabCarrier:
-        carrier = LabCarrier(self, self._new_address(), link)
-        self.carriers[carrier.address] = carrier
+        self._opened += 1
+        address = f"198.18.{self._opened >> 8 & 255}.{self._opened & 255}", CLIENT_PORT
+        carrier = self.carriers[address] = LabCarrier(self, address, link)
         return carrier
-
-    def move(self, carrier: LabCarrier) -> None:
-        """Gives a client another address, as a NAT may."""
-        del self.carriers[carrier.address]
-        carrier.address = self._new_address()
-        self.carriers[carrier.address] = carrier
 
     def link_directly(self, one: LabCarrier, other: LabCarrier, link: Link) -> None:
         if one in other.direct:
@@ -80,10 +75,6 @@ class Network:
         carrier = self.carriers.get(packet[2])
         if carrier is not None and not carrier.closed:
             carrier.down.put(packet, len(packet[0]), now)
-
-    def _new_address(self) -> Address:
-        self._opened += 1
-        return f"198.18.{self._opened >> 8 & 255}.{self._opened & 255}", CLIENT_PORT
 
 
 class LabCarrier:

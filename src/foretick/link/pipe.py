@@ -39,10 +39,6 @@ class Pipe(Generic[T]):
         self._busy_until = now
         self.change(link, now)
 
-    @property
-    def link(self) -> Link:
-        return self._link
-
     def change(self, link: Link, now: float) -> None:
         """Sends from now on over `link`. What is in flight keeps its arrival time."""
         self._link = link

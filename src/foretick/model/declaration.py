@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import sys
 import typing
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from foretick.model.fields import MISSING, Field, FieldOptions, Role, declare
@@ -57,9 +57,10 @@ class Declaration:
         reserved: Callable[[str], bool],
     ) -> None:
         self.owner = owner
-        self.role = role
+        self._role = role
         self._inherited = inherited[::-1]
         self._hints = annotations_in(namespace)
+        self.own_names = self._hints.keys()
         self._fields: tuple[Field, ...] | None = None
         module, local = _declaring_scopes()
         nested = {name: value for name, value in namespace.items() if isinstance(value, type)}
@@ -73,10 +74,6 @@ class Declaration:
             self.options[name] = (
                 value if isinstance(value, FieldOptions) else FieldOptions(default=value)
             )
-
-    @property
-    def own_names(self) -> Collection[str]:
-        return self._hints.keys()
 
     def _check_names(self, namespace: Mapping[str, Any], reserved: Callable[[str], bool]) -> None:
         for name in self._hints:
@@ -110,7 +107,7 @@ class Declaration:
             fields = {field.name: field for base in self._inherited for field in base._resolve()}
             holder = type(self.owner, (), {"__annotations__": self._hints})
             for name, hint in typing.get_type_hints(holder, *self._scopes).items():
-                fields[name] = declare(self.owner, name, hint, self.options[name], self.role)
+                fields[name] = declare(self.owner, name, hint, self.options[name], self._role)
             self._fields = tuple(fields.values())
             self._scopes = {}, {}
         return self._fields

@@ -47,9 +47,6 @@ def finite(value: Any) -> float:
 class Number(Kind):
     """A value that is one word between `low` and `high`."""
 
-    low: int
-    high: int
-
     def __init__(self, name: str, least: float | None, most: float | None, wrap: float | None):
         self.least = -math.inf if least is None else float(least)
         self.most = math.inf if most is None else float(most)

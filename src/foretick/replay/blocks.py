@@ -4,7 +4,7 @@
     each block   kind: 1 byte | ticks: u32 | size: u32 | the body's CRC-32 | the CRC-32 of those
                  the body: a zlib stream of that size
 
-NumberReader are little-endian. A block's head has a checksum of its own, so that a damaged size is
+Numbers are little-endian. A block's head has a checksum of its own, so that a damaged size is
 never taken for a file that was cut short.
 """
 

@@ -18,7 +18,6 @@ from foretick.model.fields import Field
 from foretick.model.game import settings_of
 from foretick.replay import kinds
 from foretick.replay.blocks import Damaged
-from foretick.world.layout import Layout
 from foretick.world.schema import Schema
 from foretick.world.state import ENTITIES, PLAYERS
 
@@ -93,14 +92,10 @@ def describe(schema: Schema, tick_rate: float, first_tick: int) -> bytes:
         "first_tick": first_tick,
         "settings": _describe(schema.name, settings_of(schema.game)),
         "players": _describe("Player", schema.tables[PLAYERS].fields),
-        "entities": _describe_all(schema.tables[ENTITIES:]),
-        "events": _describe_all(schema.events),
+        "entities": [_describe(each.name, each.fields) for each in schema.tables[ENTITIES:]],
+        "events": [_describe(each.name, each.fields) for each in schema.events],
     }
     return json.dumps(described, separators=(",", ":"), allow_nan=False).encode()
-
-
-def _describe_all(layouts: list[Layout]) -> list[dict[str, Any]]:
-    return [_describe(layout.name, layout.fields) for layout in layouts]
 
 
 def _describe(name: str, fields: Sequence[Field]) -> dict[str, Any]:

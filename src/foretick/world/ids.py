@@ -39,7 +39,3 @@ def derived_id(tag: int, origin: int, count: int, type_number: int, type_bits: i
         return id
     digest = int.from_bytes(blake2b(str(id).encode(), digest_size=8).digest(), "big")
     return (1 << PATH_BITS - 1 | digest % (1 << PATH_BITS - 1)) << TAG_BITS | HASHED
-
-
-def has_source(id: int) -> bool:
-    return id & BY_ENTITY != 0

@@ -53,11 +53,8 @@ class Simulation:
         try:
             self.game.step(world, ticks / self.game.tick_rate)
             return self.store.gather(world.tick, inputs)
-        except FieldError as error:
-            self._abandon()
-            raise self._at_this_tick(error) from None
-        except BaseException:
-            self._abandon()
+        except BaseException as error:
+            self._abandon(error)
             raise
         finally:
             world._stepping = False
@@ -66,11 +63,8 @@ class Simulation:
         try:
             hook(self.world, *arguments)
             return self.store.gather(self.world.tick, self._input_rows)
-        except FieldError as error:
-            self._abandon()
-            raise self._at_this_tick(error) from None
-        except BaseException:
-            self._abandon()
+        except BaseException as error:
+            self._abandon(error)
             raise
 
     def set_authority(self, authority: Authority | None) -> None:
@@ -90,11 +84,13 @@ class Simulation:
             self.world._inputs = dict(zip(players, self._input_objects, strict=True))
         self._input_rows = rows
 
-    def _abandon(self) -> None:
-        """A step that failed half-way must leave no trace once a state is restored."""
+    def _abandon(self, error: BaseException) -> None:
+        """A step that failed half-way must leave no trace once a state is restored.
+
+        A `FieldError` is raised again from here, with the tick in its text.
+        """
         self.store.invalidate_rows()
         self.world._emitted = []
-
-    def _at_this_tick(self, error: FieldError) -> BaseException:
-        dated = FieldError(f"At tick {self.world.tick}, {error}.")
-        return dated.with_traceback(error.__traceback__)
+        if isinstance(error, FieldError):
+            dated = FieldError(f"At tick {self.world.tick}, {error}.")
+            raise dated.with_traceback(error.__traceback__) from None

@@ -171,9 +171,7 @@ class LiveWorld(World[I]):
         else:
             return ids.NO_ID
         # No client runs a hook, so a hook must not use up the counts that clients rely on.
-        if not self._stepping or origin.id == ids.NO_ID:
-            return ids.NO_ID
-        if not self._predicts_spawns:
+        if not self._stepping or origin.id == ids.NO_ID or not self._predicts_spawns:
             return ids.NO_ID
         number = self._schema.numbers[cls]
         count = self._count(origin, COUNTS + number % self._schema.counters)

@@ -66,7 +66,7 @@ class GameCode:
 
     def fingerprint(self, game: Game[Any]) -> Fingerprint:
         """A value for each name, which changes when anything under that name does."""
-        return {name: self._digest(value) for name, value in self._roots(game)}
+        return {name: list(map(_surface, self._parts([root]))) for name, root in self._roots(game)}
 
     def may_use_hashes(self, game: Game[Any], executed: Iterable[types.CodeType]) -> bool:
         """Whether the game holds a set of strings or enums, or has code that makes any set."""
@@ -93,9 +93,6 @@ class GameCode:
                 yield f"{prefix}.{name}", value
                 if isinstance(value, type | types.FunctionType):
                     holders.append((value.__qualname__.rpartition("<locals>.")[2], value))
-
-    def _digest(self, root: object) -> object:
-        return [_surface(part) for part in self._parts([root])]
 
     def _parts(self, roots: list[object]) -> Iterator[object]:
         waiting = deque((root, 0) for root in roots)
@@ -129,7 +126,7 @@ def changed(before: Fingerprint, after: Fingerprint) -> list[str]:
 
 def _members(holder: Any) -> list[tuple[str, object]]:
     members = [
-        (name, getattr(value, "func", value) if _is_cached(value) else value)
+        (name, value.func if isinstance(value, functools.cached_property) else value)
         for name, value in list(vars(holder).items())
         if not name.startswith(("__", "@"))
     ]
@@ -149,10 +146,6 @@ def _makes_set(code: types.CodeType) -> bool:
         and following.opname != "CONTAINS_OP"
         for step, following in steps
     )
-
-
-def _is_cached(value: object) -> bool:
-    return isinstance(value, functools.cached_property)
 
 
 def _surface(value: Any) -> object:

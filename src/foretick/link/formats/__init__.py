@@ -13,8 +13,8 @@ from foretick.link.trace import Trace
 def read_trace(path: Path) -> Trace:
     text = TextFile.read(path)
     for reader in (table, unix_ping, windows_ping, mahimahi):
-        if reader.recognises(text):
-            trace: Trace = reader.read(text)
+        trace: Trace | None = reader.read(text)  # None if the file is in another format
+        if trace is not None:
             return trace
     first = text.lines[0]
     raise text.error(

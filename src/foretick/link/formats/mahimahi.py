@@ -13,11 +13,9 @@ TIME = re.compile(r'\s*"?(\d{1,15})"?\s*')
 DIRECTION = re.compile(r"(?<=\.)(up|down)(?=(\.txt)?$)", re.IGNORECASE)
 
 
-def recognises(text: TextFile) -> bool:
-    return any(TIME.fullmatch(line.text) for line in text.lines)
-
-
-def read(text: TextFile) -> Trace:
+def read(text: TextFile) -> Trace | None:
+    if not any(TIME.fullmatch(line.text) for line in text.lines):
+        return None
     name = text.path.name
     own = _deliveries(text)
     if direction := DIRECTION.search(name):

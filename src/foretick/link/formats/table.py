@@ -21,13 +21,9 @@ EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 Row = tuple[int, list[str]]  # a line's number, and its cells in the order of COLUMNS
 
 
-def recognises(text: TextFile) -> bool:
-    return _find_header(text) is not None
-
-
-def read(text: TextFile) -> Trace:
-    found = _find_header(text)
-    assert found is not None
+def read(text: TextFile) -> Trace | None:
+    if (found := _find_header(text)) is None:
+        return None
     header, delimiter = found
     rows = _rows(text, header, delimiter)
     mark = _decimal_mark(text, rows, delimiter)

@@ -47,11 +47,9 @@ class PingRun:
     interval_ms: float = DEFAULT_INTERVAL_MS
 
 
-def recognises(text: TextFile) -> bool:
-    return any(SEQUENCE.search(line.text) for line in text.lines)
-
-
-def read(text: TextFile) -> Trace:
+def read(text: TextFile) -> Trace | None:
+    if not any(SEQUENCE.search(line.text) for line in text.lines):
+        return None
     run = PingRun()
     for line in text.lines:
         if sequence := SEQUENCE.search(line.text):

@@ -27,11 +27,9 @@ INTERVAL_MS = 1000
 UNDER_ONE_MS = 0.5
 
 
-def recognises(text: TextFile) -> bool:
-    return any(_reply(line) for line in text.lines)
-
-
-def read(text: TextFile) -> Trace:
+def read(text: TextFile) -> Trace | None:
+    if not any(_reply(line) for line in text.lines):
+        return None
     halves: list[float | None] = []
     has_header = has_reply = in_summary = False
     for line, following in zip(text.lines, [*text.lines[1:], None], strict=True):

@@ -8,27 +8,24 @@ from __future__ import annotations
 import logging
 import math
 import os
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
 from foretick.client.joining import Joining
 from foretick.link import Link
-from foretick.model.game import Game
 from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
-from foretick.runtime.join import admitted
+from foretick.runtime.join import G, admitted
 from foretick.server.options import ServerOptions
 from foretick.transport import Arrival
 from foretick.world.compiled import mention_fallback
 
 if TYPE_CHECKING:
     from foretick.runtime.host.parent import ServerProcess
-
-G = TypeVar("G", bound=Game[Any])
 
 _REASON_WAIT_S = 1.0  # once the server's process has gone, its reason may still be on the way
 

@@ -1,7 +1,8 @@
 """The inside of a host's server process.
 
-It sends its parent log records, then `Ready`, and `Failed` if it cannot go on. The parent sends
-nothing: the server ends when the `lifeline` pipe closes, which happens however the parent dies.
+It sends its parent log records, then `Ready`, and a sentence that says why if it cannot go on. The
+parent sends nothing: the server ends when the `lifeline` pipe closes, which happens however the
+parent dies.
 """
 
 from __future__ import annotations
@@ -109,13 +110,6 @@ class Ready:
     invite: Invite
 
 
-@dataclass(frozen=True)
-class Failed:
-    """Tells the parent why the server cannot go on."""
-
-    reason: str
-
-
 def main(spec: ServerSpec, reports: Connection, lifeline: Connection) -> None:
     # Ctrl-C and a closed terminal reach both processes. The parent decides.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -133,7 +127,7 @@ def main(spec: ServerSpec, reports: Connection, lifeline: Connection) -> None:
     running: list[ServerLoop] = []
     threading.Thread(target=_end_with_parent, args=(lifeline, running), daemon=True).start()
     if failure := _serve(spec, outgoing, running):
-        outgoing.put(Failed(failure))
+        outgoing.put(failure)
     outgoing.put(None)
     sender.join(SHUTDOWN_S)
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 
 from foretick.client.connection import Disconnected
 from foretick.runtime.host import child
-from foretick.runtime.host.child import Failed, Ready, ServerSpec
+from foretick.runtime.host.child import Ready, ServerSpec
 
 START_S = 60.0
 
@@ -86,7 +86,7 @@ class ServerProcess:
                     case Ready() as ready:
                         self._ready = ready
                         self._ready_or_ended.set()
-                    case Failed(reason):
+                    case str(reason):
                         failure = reason
                     case logging.LogRecord() as record:
                         logging.getLogger(record.name).handle(record)

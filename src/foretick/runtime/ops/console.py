@@ -7,7 +7,6 @@ The end of the input does not end the server.
 from __future__ import annotations
 
 import errno
-import functools
 import os
 import signal
 import sys
@@ -29,11 +28,8 @@ def listen(loop: ServerLoop, reply: Callable[[str], object]) -> None:
     if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # or reading would stop a background job
 
-    def run_and_reply(line: str) -> None:
-        reply(run_command(loop, line))
-
     def on_line(line: str) -> None:
-        loop.call_soon(functools.partial(run_and_reply, line))
+        loop.call_soon(lambda: reply(run_command(loop, line)))
 
     if sys.stdin is not None:  # otherwise descriptor 0 may be the server's socket
         threading.Thread(target=_read_lines, args=(on_line,), name="console", daemon=True).start()
