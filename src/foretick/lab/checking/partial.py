@@ -21,7 +21,6 @@ from foretick.lab.checking.resimulate import Difference, Resimulator, StepResult
 from foretick.model.game import Game, World
 from foretick.model.player import Player
 from foretick.model.records import Entity
-from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.state import State, find
 
@@ -102,8 +101,8 @@ class PartialWorldCheck:
             outcome = client.run(partial, conditions, every_spawn=False)
             client.game.viewpoint(client.world, viewer)
         except Exception as error:
-            layouts = zip(client.schema.tables, played.before.tables, strict=True)
-            lacked = [each.name for each, rows in layouts if _any_of(each, rows, absent)]
+            sizes = zip(client.schema.tables, tables, played.before.tables, strict=True)
+            lacked = [layout.name for layout, kept, whole in sizes if len(kept) < len(whole)]
             lack = f"some of its {' and '.join(lacked)} entities" if lacked else "private fields"
             where = place_of(error, self._game_code)
             what = f"the game raised {error!r} {where}, in a partial world without {lack}."
@@ -126,7 +125,3 @@ class PartialWorldCheck:
                 is_new = find(before.tables[table], each.id) is None
                 if not (is_private or is_new or (each.id, each.field) in happened):
                     yield each
-
-
-def _any_of(layout: Layout, rows: list[bytes], ids: set[int]) -> bool:
-    return layout.is_entity and any(row_id(row) in ids for row in rows)
