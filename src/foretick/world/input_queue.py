@@ -70,7 +70,9 @@ class InputQueue:
         self.received = self.consumed = self._held_since = consumed
         self._held = applied
         if tick - consumed >= self._hold_ticks:
-            self._held_since = tick  # `applied` shows whether the server still holds anything
+            # Either the server has fallen back to the defaults, and `applied` is those, or the
+            # last input came very late, and is held from now.
+            self._held_since = tick
         self._stamps, self._rows = [], []
         self._pending_once = [(tick, words_of(row)) for row in pending_once]
 

@@ -35,12 +35,12 @@ class Rollback:
         self._progress: list[int] = []  # How far the player's own input queue was, at each state.
 
     def state_at(self, tick: int) -> State | None:
-        """The state at this tick, or with long steps, the last one before it."""
+        """The state at this tick. In "coarse" mode, which skips ticks, the last one up to it."""
         place = (tick - self.states[0].tick) // self._stride if self.states else -1
         return self.states[place] if 0 <= place < len(self.states) else None
 
     def matches(self, state: State, snapshot: Snapshot, ignore_inputs: bool = False) -> bool:
-        """Whether this confirmed state was predicted, with the same own inputs used up."""
+        """Whether this state was predicted, and after as many of our inputs as the server took."""
         predicted = self.state_at(state.tick)
         if predicted is None or predicted.tick != state.tick:
             return False

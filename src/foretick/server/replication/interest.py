@@ -66,7 +66,7 @@ class Interest:
         self.placed, self._speed, self._reach = False, 0.0, 0.0
 
     def locate(self, index: WorldIndex) -> None:
-        """Finds the viewpoint for `priority`, in a game that has no `view_distance`."""
+        """Finds the viewpoint in a game with no `view_distance`, so that near rows can go first."""
         index.build()
         owned = index.owned_by(self._player_id)
         self._follow_viewpoint(index, owned.avatar)
@@ -118,7 +118,10 @@ class Interest:
                 self._mark_if_visible(index, number)
 
     def _mark_if_visible(self, index: WorldIndex, number: int) -> None:
-        """Marks a row that is in range, unless `can_see` hides it. An avatar brings its input."""
+        """Marks a row that is in range, unless `can_see` hides it.
+
+        Whoever sees a player's avatar also gets its companions: that player's input and counters.
+        """
         is_asked = index.has_can_see and index.table_of[number] >= _ENTITIES
         if is_asked and not self._is_marked(number):
             entity = index.store.by_id[native.row_id(index.rows[number])]
