@@ -37,6 +37,7 @@ class FieldOptions:
     position: bool = False
     private: bool = False
     once: bool = False
+    exact: bool = False
 
 
 def field(
@@ -51,6 +52,7 @@ def field(
     position: bool = False,
     private: bool = False,
     once: bool = False,
+    exact: bool = False,
 ) -> Any:
     """Declares a field.
 
@@ -64,6 +66,8 @@ def field(
         position: This is where the entity is: one vector, or a number per axis. Implies `smooth`.
         private: Only the owner's client receives it. Others see the default.
         once: An input that happens rather than is held. It applies once, and is never guessed.
+        exact: A predicted event stands in for the server's only if this field is equal, as a
+            target's id must be. Otherwise floats may differ, and ints at the same moment.
     """
     return FieldOptions(**locals())
 
@@ -115,7 +119,7 @@ def declare(owner: str, name: str, hint: Any, options: FieldOptions, role: Role)
 
 
 def _check_options(options: FieldOptions, role: Role) -> None:
-    for flag in ("smooth", "position", "private", "once"):
+    for flag in ("smooth", "position", "private", "once", "exact"):
         if getattr(options, flag) and flag not in role.flags:
             raise TypeError(f"{flag}=True means nothing on {role.noun}; remove it")
     for name in ("min", "max", "step", "wrap", "max_length"):

@@ -154,7 +154,7 @@ class Event(Value):
 
     __slots__ = ()
     # An event may be declared with the same options as the entity that it is about.
-    _role = Role("an event", ("smooth", "position"), text_length=256)
+    _role = Role("an event", ("smooth", "position", "exact"), text_length=256)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
