@@ -5,6 +5,7 @@ import enum
 import math
 import random
 import struct
+from typing import NamedTuple
 
 import pytest
 
@@ -160,6 +161,28 @@ def test_rows_that_are_still_held_never_change():
         kept = rng.choice([rows, rows[:2]])
         held = [*rng.sample(held, min(len(held), 5)), (kept, [bytearray(row) for row in kept])]
         assert all(kept == copied for kept, copied in held)
+
+
+class Cell(NamedTuple):
+    x: float
+    y: float
+
+
+def test_values_that_the_compiled_packer_makes_work_as_keys():
+    class Dot(ft.Entity):
+        plain: tuple[float, float] = ft.field(step=0.5)
+        named: Cell = ft.field(step=0.5)
+        x: float = ft.field(step=0.5)
+        count: int = 0
+
+    fast = CompiledPacker(Layout(Dot), ft.Player)
+    dot = fast.make(fast.layout.default_with_id(1))
+    for n in 1, -1, 2**30, -(2**31), 2**40:
+        dot.plain, dot.named, dot.x, dot.count = (n + 0.1, 2.0), Cell(3.0, n + 0.1), n + 0.1, n
+        row = fast.pack(dot, 1)  # which rounds the fields, and so makes them again
+        for made in dot, fast.make(row):
+            assert {made.plain, made.named, made.x, made.count} == {(n, 2), (3, n), n}
+            assert type(made.named) is Cell
 
 
 def test_both_finders_give_the_same_entities_and_errors():

@@ -12,10 +12,12 @@ cdef extern from *:
     """
     #define words_in(row) ((const int64_t *)PyBytes_AS_STRING(row))
     static inline int64_t *foretick_reopen(PyObject *row) {
+    #if layout_is_known
         _Py_COMP_DIAG_PUSH
         _Py_COMP_DIAG_IGNORE_DEPR_DECLS
         ((PyBytesObject *)row)->ob_shash = -1;
         _Py_COMP_DIAG_POP
+    #endif
         return (int64_t *)PyBytes_AS_STRING(row);
     }
     """

@@ -1,9 +1,15 @@
 # Inline C that reads and writes an object's slots by their offsets. It has no module of its own.
 #
 # A float or vector that only one slot holds is written over, since nobody can see that happen.
+#
+# That, reading an int's digit and making a named tuple rest on how CPython lays its objects out,
+# which no version promises. They are done only where `layout_is_known`. Any other build takes the
+# public API, at some cost in speed. Before adding a version, read its `PyTupleObject`,
+# `PyBytesObject`, `PyFloatObject` and `PyLongObject` for new fields, such as a cached hash.
 
 from cpython.ref cimport Py_INCREF, Py_XDECREF, PyObject
 from cpython.sequence cimport PySequence_ITEM
+from cpython.tuple cimport PyTuple_New
 
 from foretick.world.native cimport word
 
@@ -13,7 +19,6 @@ cdef extern from *:
     #define slot_offset(descriptor) (((PyMemberDescrObject *)(descriptor))->d_member->offset)
     #define is_slot(descriptor) Py_IS_TYPE(descriptor, &PyMemberDescr_Type)
     #define allocate(cls, items) (((PyTypeObject *)(cls))->tp_alloc((PyTypeObject *)(cls), items))
-    #define overwrite_float(object, value) (((PyFloatObject *)(object))->ob_fval = (value))
     #define has_type(object, cls) ((PyObject *)Py_TYPE(object) == (cls))
     #define round_to_even(number) (((number) + 6755399441055744.0) - 6755399441055744.0)
     #ifdef __GNUC__
@@ -21,23 +26,37 @@ cdef extern from *:
     #else
     #define usually(condition) (condition)
     #endif
-    #if PY_VERSION_HEX < 0x030C0000
+    #if PY_VERSION_HEX < 0x030F0000 && CYTHON_COMPILING_IN_CPYTHON && !defined(Py_GIL_DISABLED)
+    #define layout_is_known 1
+    #define is_unshared(object) (Py_REFCNT(object) == 1)
+    #define overwrite_float(object, value) (((PyFloatObject *)(object))->ob_fval = (value))
+    #else
+    #define layout_is_known 0
+    #define is_unshared(object) 0
+    #define overwrite_float(object, value) ((void)0)
+    #endif
+    #if !layout_is_known
+    #define is_compact(value) 0
+    #define compact_in(value) 0
+    #elif PY_VERSION_HEX < 0x030C0000
     #define is_compact(value) ((size_t)(Py_SIZE(value) + 1) < 3)
     #define compact_in(value) (Py_SIZE(value) * (Py_ssize_t)((PyLongObject *)(value))->ob_digit[0])
     #else
     #define is_compact(value) PyUnstable_Long_IsCompact((PyLongObject *)(value))
     #define compact_in(value) PyUnstable_Long_CompactValue((PyLongObject *)(value))
     #endif
-    #ifdef Py_GIL_DISABLED
-    #define is_unshared(object) 0
+    #if layout_is_known && PY_VERSION_HEX >= 0x030E0000
+    #define forget_tuple_hash(values) (((PyTupleObject *)(values))->ob_hash = -1)
     #else
-    #define is_unshared(object) (Py_REFCNT(object) == 1)
+    #define forget_tuple_hash(values) ((void)0)
     #endif
     """
+    const bint layout_is_known
     Py_ssize_t slot_offset(object descriptor)
     bint is_slot(object descriptor)
     object allocate(object cls, Py_ssize_t items)
-    void overwrite_float(PyObject* value, double number)
+    void overwrite_float(PyObject* value, double number)  # only if it `is_unshared`
+    void forget_tuple_hash(object values)  # `allocate` leaves 0 there, which 3.14 takes for the hash
     bint has_type(PyObject* value, PyObject* cls)
     double round_to_even(double number)  # by adding 1.5 * 2**52
     bint is_unshared(PyObject* value)
@@ -192,10 +211,22 @@ cdef inline int poke_vector(object record, const Slot* slot, const double* parts
         for axis in range(vector.size):
             coordinates_in(vector, old)[axis] = parts[axis]
         return 0
-    values = allocate(<object>vector.cls if vector.is_bare_tuple else tuple, vector.size)
+    poke(record, slot.offset, new_vector(vector, parts))
+    return 0
+
+
+cdef inline object new_vector(const Vector* vector, const double* parts):
+    cdef bint is_filled_in = layout_is_known and vector.is_bare_tuple
+    cdef Py_ssize_t axis
+    if is_filled_in:
+        values = allocate(<object>vector.cls, vector.size)
+        forget_tuple_hash(values)
+    else:
+        values = PyTuple_New(vector.size)
     for axis in range(vector.size):
         part = <object>parts[axis]
         Py_INCREF(part)
         fill_tuple(values, axis, <PyObject*>part)
-    poke(record, slot.offset, values if vector.is_bare_tuple else (<object>vector.cls)(*values))
-    return 0
+    if is_filled_in or has_type(<PyObject*>values, vector.cls):
+        return values
+    return (<object>vector.cls)(*values)
