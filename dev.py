@@ -5,6 +5,16 @@ python3 dev.py demo [ARGS]                  play the arena against bots
 python3 dev.py test [PYTEST ARGS]           run the tests
 python3 dev.py lint                         run ruff, mypy and import-linter
 python3 dev.py bench [NAMES] [--data DIR]   measure the figures in docs/performance.md
+python3 dev.py setup                        only set up, with all that the tests need
+
+These run the tests in a copy of the checkout, and take pytest's arguments too:
+
+python3 dev.py test-on PYTHON               compiled, on another Python: 3.13, say, or a path
+python3 dev.py test-plain                   without a C compiler
+python3 dev.py test-oldest                  with the lowest declared version of each dependency
+python3 dev.py test-wine                    on Windows' Python under Wine, compiled
+
+On Windows, write py for python3.
 """
 
 # This file must parse on an old Python, to be able to say that it is too old.
@@ -12,7 +22,6 @@ import hashlib
 import importlib.util
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -29,19 +38,31 @@ EXTRAS = {
     "test": {"demo", "dev"},
     "lint": {"demo", "dev"},
     "bench": {"demo", "bench"},
+    "setup": {"demo", "dev"},
+}
+ELSEWHERE = {
+    "test-on": ("tools.suites", "on_python"),
+    "test-plain": ("tools.suites", "without_compiler"),
+    "test-oldest": ("tools.suites", "with_oldest_dependencies"),
+    "test-wine": ("tools.wine", "under_wine"),
 }
 # pyenet declares Cython below 1, which it needs only to build. In an extra, it would displace ours.
 BASELINES = ["--no-deps", "pyenet"]
 
 
 def main(command="", *args):
-    if command not in EXTRAS:
+    if command not in EXTRAS and command not in ELSEWHERE:
         print(__doc__)
         return 0 if command in ("-h", "--help") else 2
     if sys.version_info < OLDEST_PYTHON:
         found = sys.version.split()[0]
         sys.exit(f"Foretick needs Python 3.11 or newer, and this is {found}. Run a newer one.")
+    if command in ELSEWHERE:
+        module, function = ELSEWHERE[command]
+        return getattr(importlib.import_module(module), function)(*args)
     set_up(EXTRAS[command])
+    if command == "setup":
+        return 0
 
     # Ctrl-C reaches the command too, which must have time to close its match.
     signal.signal(signal.SIGINT, lambda *_: None)
@@ -72,16 +93,18 @@ def set_up(extras):
         "extras": sorted(extras.union(done.get("extras", []))),
         "project": fingerprint([ROOT / "pyproject.toml", ROOT / "setup.py"]),
         "sources": fingerprint(compiled_sources()),
-        "compiler": os.environ.get("CC") or shutil.which("cc"),
+        "compiler": os.environ.get("CC"),
     }
-    if done == wanted:
+    extensions = sources("*.so") + sources("*.pyd")
+    # Only a build can tell whether a compiler has been installed since. Without one it fails fast.
+    if done == wanted and extensions:
         return
 
     if not PYTHON.exists() or run(PYTHON, "-c", "import pip", stderr=subprocess.DEVNULL):
         make_venv()
     STAMP.unlink(missing_ok=True)
     # An old extension would shadow the .py file that it was compiled from.
-    for extension in sources("*.so") + sources("*.pyd"):
+    for extension in extensions:
         extension.unlink()
     if all(done.get(key) == wanted[key] for key in ("extras", "project")):
         say("Compiling")
