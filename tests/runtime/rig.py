@@ -30,6 +30,7 @@ def _has_ipv6():
 
 needs_ipv6 = pytest.mark.skipif(not _has_ipv6(), reason="this machine has no ::1")
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
+needs_windows = pytest.mark.skipif(os.name != "nt", reason="only Windows has this")
 
 
 @contextlib.contextmanager

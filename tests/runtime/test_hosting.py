@@ -41,6 +41,11 @@ with ft.host(Local(size=Size.LARGE), {HERE!r}) as client:
     print("hosted", client.game.size.name)
 """
 GUARDED = f"{GAME}if __name__ == '__main__':{textwrap.indent(HOST, '    ')}"
+DIES_ON_IMPORT = f"""
+if __name__ != "__main__": raise SystemExit(3)
+{GAME}    notes: str = ft.field(default="", max_length=60_000)
+ft.host(Local(notes="x" * 60_000), {HERE!r})
+"""
 
 HOST_AND_OBEY = f"""
 import foretick as ft
@@ -222,12 +227,13 @@ ft, Local, Size = module.ft, module.Local, module.Size{HOST}"""
     ("script", "words"),
     [
         (GAME + HOST, 'ft.host under `if __name__ == "__main__":`.'),
+        (DIES_ON_IMPORT, "ended with exit code 3"),
         (
             f"if __name__ == '__main__':{textwrap.indent(GAME + HOST, '    ')}",
             "cannot import Local",
         ),
     ],
-    ids=["no guard", "game under the guard"],
+    ids=["no guard", "dies on import, with large settings", "game under the guard"],
 )
 def test_script_is_told_what_to_mend(script, words, tmp_path):
     (tmp_path / "game.py").write_text(script)

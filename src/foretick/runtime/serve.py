@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import logging
 import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,6 +17,7 @@ from foretick.runtime.addresses import Invite, Where
 from foretick.runtime.carriers.udp import CannotListen, UdpCarrier
 from foretick.runtime.clock import SystemClock
 from foretick.runtime.server_loop import ServerLoop
+from foretick.runtime.signals import stopping_on_signals
 from foretick.server.options import ServerOptions
 from foretick.transport.address import IpAddress, describe
 from foretick.world.compiled import mention_fallback
@@ -81,7 +81,7 @@ def listening(
         except ValueError as error:
             raise CannotListen(str(error)) from None
         loop = ServerLoop(game, options, udp, SystemClock(), udp.wait)
-        stack.enter_context(on_sigterm(loop.stop))
+        stack.enter_context(stopping_on_signals(loop.stop))
         if options.record is not None:
             stack.callback(Recorder(loop.server, options.record).close)
         invite = Invite(*reached_at, loop.server.listener.fingerprint)
@@ -96,24 +96,3 @@ def _overridden(found: IpAddress, public: Where | None) -> IpAddress:
     """`found`, with the host, the port or both replaced by those that the operator gave."""
     host, port = addresses.parse(public or "", default_port=found[1])
     return host or found[0], port or found[1]
-
-
-@contextlib.contextmanager
-def on_sigterm(stop: Callable[[], object]) -> Iterator[None]:
-    """Has SIGTERM call `stop`, unless this is not the main thread or the program has a handler."""
-    may_handle = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    )
-
-    def handle(*_: object) -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a second one ends even a stuck game
-        stop()
-
-    if may_handle:
-        signal.signal(signal.SIGTERM, handle)
-    try:
-        yield
-    finally:
-        if may_handle:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)

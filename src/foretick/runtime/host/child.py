@@ -1,8 +1,8 @@
 """The inside of a host's server process.
 
-It sends its parent log records, then `Ready`, and a sentence that says why if it cannot go on. The
-parent sends nothing: the server ends when the `lifeline` pipe closes, which happens however the
-parent dies.
+It asks its parent for the `ServerSpec`. Then it sends log records, `Ready`, and a sentence that
+says why if it cannot go on. The parent sends nothing more: the server ends when the `lifeline`
+pipe closes, which happens however the parent dies.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ from foretick.runtime.addresses import Invite
 from foretick.runtime.carriers.udp import CannotListen
 from foretick.runtime.serve import listening
 from foretick.runtime.server_loop import ServerLoop
+from foretick.runtime.signals import FROM_THE_TERMINAL
 from foretick.server.options import ServerOptions
 from foretick.transport import IpAddress
 from foretick.wire.messages import pack_fields, unpack_fields
@@ -38,6 +39,7 @@ ADVICE = "define it at the top level of a .py file, outside the __main__ guard."
 
 log = logging.getLogger("foretick.server")
 
+WANTS_SPEC = None
 HOST_LEFT = "The host has ended the match."
 SHUTDOWN_S = 3.0  # the time to tell the clients and the router; a stuck game is then cut short
 
@@ -110,11 +112,15 @@ class Ready:
     invite: Invite
 
 
-def main(spec: ServerSpec, reports: Connection, lifeline: Connection) -> None:
-    # Ctrl-C and a closed terminal reach both processes. The parent decides.
+def main(reports: Connection, lifeline: Connection) -> None:
+    # Ctrl-C, Ctrl-Break and a closed terminal reach both processes. The parent decides.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(FROM_THE_TERMINAL, signal.SIG_IGN)
+    try:
+        reports.send(WANTS_SPEC)
+        spec: ServerSpec = lifeline.recv()
+    except (EOFError, OSError):  # the parent has gone
+        return
     outgoing: queue.SimpleQueue[object] = queue.SimpleQueue()
     # A thread does the sending, so that a parent which is not reading cannot hold up a tick.
     sender = threading.Thread(target=_send_all, args=(outgoing, reports), daemon=True)

@@ -14,6 +14,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
+from multiprocessing.connection import wait
 
 from foretick.client.connection import Disconnected
 from foretick.runtime.host import child
@@ -52,9 +53,10 @@ class ServerProcess:
         self._ready_or_ended = threading.Event()
         self._reports, reports = context.Pipe(duplex=False)
         lifeline, self._lifeline = context.Pipe(duplex=False)
-        self._process = context.Process(
-            target=child.main, args=(spec, reports, lifeline), name=_NAME
-        )
+        # The spec is sent once the child asks for it. As an argument it could fill a pipe, and
+        # `start` would then wait for ever on a child that died while it imported the script.
+        self._spec = spec
+        self._process = context.Process(target=child.main, args=(reports, lifeline), name=_NAME)
         with reports, lifeline, _free_to_spawn():
             self._process.start()
         self._reader = threading.Thread(target=self._read_reports, name=_NAME, daemon=True)
@@ -81,8 +83,11 @@ class ServerProcess:
     def _read_reports(self) -> None:
         failure = None
         with self._reports, contextlib.suppress(EOFError, OSError):
-            while True:
+            # On Windows the pipe stays open if the child dies before it has taken its end.
+            while self._reports in wait([self._reports, self._process.sentinel]):
                 match self._reports.recv():
+                    case child.WANTS_SPEC:
+                        self._lifeline.send(self._spec)
                     case Ready() as ready:
                         self._ready = ready
                         self._ready_or_ended.set()

@@ -1,0 +1,80 @@
+"""The ways in which a system asks a server to end, each made into an orderly stop.
+
+    SIGTERM                      a service manager or a container runtime
+    SIGHUP                       the terminal was closed
+    SIGBREAK                     Ctrl-Break on Windows
+    a console's closing event    its window was closed on Windows
+
+Ctrl-C needs nothing here, since it raises `KeyboardInterrupt`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+if sys.platform == "win32":
+    FROM_THE_TERMINAL = signal.SIGBREAK
+else:
+    FROM_THE_TERMINAL = signal.SIGHUP
+
+_CTRL_CLOSE_EVENT = 2
+_CLOSING_S = 4.5  # Windows ends the process 5 s after its window is closed
+
+_stops: list[Callable[[], object]] = []  # one for each server in this process
+
+
+@contextlib.contextmanager
+def stopping_on_signals(stop: Callable[[], object]) -> Iterator[None]:
+    """Has each of them call `stop`.
+
+    A signal is left alone if this is not the main thread, or the program handles or ignores it.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    ours = [
+        number
+        for number in (signal.SIGTERM, FROM_THE_TERMINAL)
+        if is_main and signal.getsignal(number) == signal.SIG_DFL
+    ]
+
+    def handle(number: int, _: object) -> None:
+        # A second SIGTERM ends even a stuck game. A closing terminal can send SIGHUP twice.
+        if number == signal.SIGTERM or sys.platform == "win32":
+            signal.signal(number, signal.SIG_DFL)
+        stop()
+
+    for number in ours:
+        signal.signal(number, handle)
+    _watch_the_console()
+    _stops.append(stop)
+    try:
+        yield
+    finally:
+        _stops.remove(stop)
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@functools.cache  # which also keeps the handler alive
+def _watch_the_console() -> object:
+    """The handler is never removed, since removing one waits for it to return."""
+    if sys.platform != "win32":
+        return None
+    handler = ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_uint)(_on_console_event)
+    ctypes.windll.kernel32.SetConsoleCtrlHandler(handler, True)
+    return handler
+
+
+def _on_console_event(event: int) -> bool:
+    """Windows calls this on a new thread, and after a close ends the process when it returns."""
+    if event == _CTRL_CLOSE_EVENT and _stops:
+        for stop in _stops.copy():
+            stop()
+        time.sleep(_CLOSING_S)  # cut short when the program exits by itself
+    return False
