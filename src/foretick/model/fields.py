@@ -20,6 +20,7 @@ from foretick.model.player import Player
 
 MISSING: Any = object()
 VECTOR_SIZES = (2, 3, 4)
+QUATERNION_SIZE = 4
 SUPPORTED = "bool, int, float, str, an enum, Player, X | None, a tuple, or an engine's vector class"
 
 
@@ -35,6 +36,8 @@ class FieldOptions:
     max_length: int | None = None
     smooth: bool = False
     position: bool = False
+    rotation: bool = False
+    attached: bool = False
     private: bool = False
     once: bool = False
     exact: bool = False
@@ -50,6 +53,8 @@ def field(
     max_length: int | None = None,
     smooth: bool = False,
     position: bool = False,
+    rotation: bool = False,
+    attached: bool = False,
     private: bool = False,
     once: bool = False,
     exact: bool = False,
@@ -64,6 +69,8 @@ def field(
         max_length: The most characters in a `str`, or items in a `tuple[X, ...]`.
         smooth: The view blends it between ticks, and eases corrections.
         position: This is where the entity is: one vector, or a number per axis. Implies `smooth`.
+        rotation: Four floats are a unit quaternion, which blends by the shortest arc.
+        attached: An `int | None` is the id of what this entity rides, or is carried by.
         private: Only the owner's client receives it. Others see the default.
         once: An input that happens rather than is held. It applies once, and is never guessed.
         exact: A predicted event stands in for the server's only if this field is equal, as a
@@ -113,13 +120,13 @@ def declare(owner: str, name: str, hint: Any, options: FieldOptions, role: Role)
     except TypeError as error:
         raise TypeError(f"{owner}.{name}: {error}.") from None
     is_angle = options.wrap and any(not isinstance(n, Integer) for n in declared.numbers)
-    if "smooth" in role.flags and (options.position or is_angle):
+    if "smooth" in role.flags and (options.position or options.rotation or is_angle):
         return replace(declared, options=replace(options, smooth=True))
     return declared
 
 
 def _check_options(options: FieldOptions, role: Role) -> None:
-    for flag in ("smooth", "position", "private", "once", "exact"):
+    for flag in ("smooth", "position", "rotation", "attached", "private", "once", "exact"):
         if getattr(options, flag) and flag not in role.flags:
             raise TypeError(f"{flag}=True means nothing on {role.noun}; remove it")
     for name in ("min", "max", "step", "wrap", "max_length"):
@@ -142,6 +149,29 @@ def _check_flags(declared: Field) -> None:
         raise TypeError("only a number or a vector can be smooth or a position")
     if options.position and options.private:
         raise TypeError("a position cannot be private; hide the whole entity with can_see")
+    if options.rotation:
+        _check_rotation(declared)
+    if options.attached:
+        _check_attached(declared)
+
+
+def _check_rotation(declared: Field) -> None:
+    numbers = declared.numbers
+    if len(numbers) != QUATERNION_SIZE or any(isinstance(n, Integer) for n in numbers):
+        raise TypeError(
+            "rotation=True needs four floats; declare a tuple[float, float, float, float] or an"
+            " engine's quaternion, or give a single angle wrap=360 instead"
+        )
+    if declared.options.wrap or declared.options.position:
+        raise TypeError("a rotation neither wraps nor is a position; remove wrap and position")
+
+
+def _check_attached(declared: Field) -> None:
+    kind = declared.kind
+    if not (isinstance(kind, kinds.Nullable) and isinstance(kind.inner, Integer)):
+        raise TypeError("attached=True needs an entity's id or None; declare it `int | None`")
+    if declared.options.private:
+        raise TypeError("an attachment cannot be private, as everyone draws by it; remove private")
 
 
 def _check_default(declared: Field) -> None:

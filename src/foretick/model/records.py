@@ -154,7 +154,7 @@ class Event(Value):
 
     __slots__ = ()
     # An event may be declared with the same options as the entity that it is about.
-    _role = Role("an event", ("smooth", "position", "exact"), text_length=256)
+    _role = Role("an event", ("smooth", "position", "rotation", "exact"), text_length=256)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
@@ -174,7 +174,9 @@ class Entity(Record):
     """
 
     __slots__ = ("_counters", "_row", "_stream", "id", "owner")
-    _role = Role("an entity", ("smooth", "position", "private"), text_length=64)
+    _role = Role(
+        "an entity", ("smooth", "position", "rotation", "attached", "private"), text_length=64
+    )
     _reserved = ("id", "owner")
     _predict: ClassVar[Predict] = "auto"
 

@@ -80,6 +80,12 @@ class Layout:
         self.default = row_of(default + [0] * (self.width - len(default)))
         self.smooth = self._flagged("smooth")
         self.position = self._flagged("position") if self.is_entity else []
+        # For each of the three axes, where the position wraps, or 0 if it does not.
+        wraps = [number.wrap for c in self.position if (number := self.columns[c].number)]
+        self.wraps = (*wraps, *[0.0] * (MAX_AXES - len(wraps)))
+        self.rotation = self._flagged("rotation")  # Each quaternion has four of these columns.
+        # An `int | None` is a word that says which, and then the id, which is 0 for `None`.
+        self.attached = self._flagged("attached")[1::2]
         self.private = self._flagged("private")
         self.once = self._flagged("once")
         if len(self.position) > MAX_AXES:

@@ -2,6 +2,7 @@ import cython
 
 cimport foretick.world.native as native
 cimport foretick.world.spatial.positions as positions
+from foretick.world.spatial.attachments cimport Attachments
 from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
 from foretick.world.native cimport word, words_t
@@ -48,20 +49,24 @@ cdef class WorldIndex:
     cdef readonly double radius, top_speed
     cdef readonly bint ranged, has_can_see, has_viewpoint, hides, all_shared
     cdef readonly word tick
-    cdef SpatialHash grid
-    cdef dict owned, _tables_by_type
+    cdef Attachments attachments
+    cdef Locator viewpoints
+    cdef list groups
+    cdef dict grids, owned, _tables_by_type
     cdef word[::1] starts, table_of, companions
     cdef bint _indexed
     cdef list _public
 
     cpdef update(self, state, list events)
-    @cython.locals(table=Py_ssize_t)
+    @cython.locals(table=Py_ssize_t, grid=SpatialHash)
     cdef build(self)
+    @cython.locals(numbers=list, table=Py_ssize_t)
+    cdef _number_groups(self)
     @cython.locals(table=Py_ssize_t, number=Py_ssize_t)
     cdef _number_rows(self)
     @cython.locals(
         speeds=Speeds, locator=Locator, in_grid=bint, shared=bint, number=Py_ssize_t, row=bytes,
-        owner=word,
+        owner=word, grid=SpatialHash,
     )
     cdef _index_entities(self, Py_ssize_t table)
     @cython.locals(owned=OwnedRows, rank=int)

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import math
 from array import array
+from operator import attrgetter
 from typing import Any
 
 from foretick.model.game import Game, World, overrides
 from foretick.world import native
 from foretick.world.layout import Layout
 from foretick.world.spatial import positions
-from foretick.world.spatial.positions import Speeds, coordinates, position_of
+from foretick.world.spatial.attachments import Attachments
+from foretick.world.spatial.positions import Locator, Speeds, coordinates, position_of
 from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, Rows, State
 from foretick.world.store import Store
@@ -90,7 +92,13 @@ class WorldIndex:
         self.masks = [PrivateMask(layout) for layout in self.layouts]
         self.all_shared = all(self.shared)
         self.speeds = [Speeds(layout, game.tick_rate) for layout in self.layouts]
-        self.grid = SpatialHash()
+        # Types that wrap alike share a grid, so nearly every game has one.
+        placed = [layout for layout in self.layouts if layout.position]
+        self.grids = {layout.wraps: SpatialHash(layout.wraps) for layout in placed}
+        # A viewpoint has no type, so it is taken to wrap as the entities do.
+        self.viewpoints = Locator(max(self.layouts, key=attrgetter("wraps")))
+        self.attachments = Attachments(self.layouts)
+        self.groups: list[list[int]] = []  # the numbers of each group's rows that are in a grid
         self.top_speed = 0.0
         self.tick = 0
         self.tables: list[Rows] = []
@@ -127,11 +135,24 @@ class WorldIndex:
         self._number_rows()
         self.owned, self.unranged = {}, []
         self.top_speed = 0.0
-        self.grid.clear(len(self.rows), self.radius if self.ranged else 1.0)
+        for grid in self.grids.values():
+            grid.clear(len(self.rows), self.radius if self.ranged else 1.0)
         for table in range(_ENTITIES, len(self.tables)):
             self._index_entities(table)
         self._index_players(_INPUTS, 0)
         self._index_players(_PLAYER_COUNTERS, 1)
+        self.attachments.update(self.tables)
+        if self.ranged:
+            self._number_groups()
+
+    def _number_groups(self) -> None:
+        self.groups = []
+        for group in self.attachments.groups:
+            numbers = []
+            for table, id in group:
+                if self.layouts[table].position:
+                    numbers.append(self.starts[table] + native.place_of(self.tables[table], id))
+            self.groups.append(numbers)
 
     def _number_rows(self) -> None:
         self.rows = []
@@ -153,13 +174,14 @@ class WorldIndex:
         in_grid = self.ranged and locator.axes > 0
         shared = self.shared[table]
         if in_grid:
+            grid = self.grids[self.layouts[table].wraps]
             speeds.update(self.tables[table])
             self.top_speed = max(self.top_speed, speeds.peak)
         for number in range(self.starts[table], self.starts[table + 1]):
             row = self.rows[number]
             if in_grid:
                 locator.read(row)
-                self.grid.add(number, locator.x, locator.y, locator.z)
+                grid.add(number, locator.x, locator.y, locator.z)
             elif not shared:
                 self.unranged.append(number)
             owner = locator.owner(row)

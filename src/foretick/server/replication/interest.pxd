@@ -21,7 +21,9 @@ cdef class Interest:
     cdef word _player_id, _placed_at
     cdef word[::1] _marks
 
-    @cython.locals(owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, located=LocatedEvent)
+    @cython.locals(
+        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, located=LocatedEvent, grid=SpatialHash
+    )
     cpdef update(self, WorldIndex index, double lead_ticks)
     @cython.locals(owned=OwnedRows)
     cpdef locate(self, WorldIndex index)
@@ -31,10 +33,11 @@ cdef class Interest:
     @cython.locals(ticks=word, speed=double)
     cdef _move_to(self, WorldIndex index, double x, double y, double z)
     @cython.locals(
-        furthest=double, grid=SpatialHash, hit=word, number=word, distance=double, table=word,
+        furthest=double, hit=word, number=word, distance=double, table=word,
         speeds=Speeds, within=double, enter=double, furthest_entry=double,
     )
-    cdef _mark_in_range(self, WorldIndex index, double lead_ticks)
+    cdef _mark_in_range(self, WorldIndex index, SpatialHash grid, double lead_ticks)
+    cdef _mark_group(self, WorldIndex index, list group)
     @cython.locals(which=Py_ssize_t)
     cdef _mark_if_visible(self, WorldIndex index, Py_ssize_t number)
     @cython.locals(rows=list, masked=bint, start=word, end=word, place=word, marks=word, number=word)
@@ -44,7 +47,7 @@ cdef class Interest:
     @cython.locals(mask=PrivateMask)
     cdef bint _is_masked(self, WorldIndex index, Py_ssize_t table) except -1
     cdef bint _gets_event(self, WorldIndex index, LocatedEvent located) except -1
-    @cython.locals(distance=double, in_range=bint)
+    @cython.locals(distance=double, in_range=bint, speeds=Speeds, locator=Locator)
     cdef bint _sees_removed_source(self, WorldIndex index, LocatedEvent located) except -1
     @cython.locals(place=Py_ssize_t)
     cdef _clear_marks(self, Py_ssize_t count)

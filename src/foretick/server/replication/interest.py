@@ -3,8 +3,10 @@
 A client sees what it owns, and of the rest what is within `view_distance` and passes the game's
 `can_see`. An entity comes into sight early, when it or the viewer could cover the gap to
 `view_distance` within the client's lead. It stays in sight somewhat further out, so it does not
-flicker at the edge. What is out of sight never reaches the encoder: not the entity, its owner's
-input, or its events. Nor do the private fields of other players.
+flicker at the edge. Attached entities are in range together, but `can_see` judges each alone.
+
+What is out of sight never reaches the encoder: not the entity, its owner's input, or its events.
+Nor do the private fields of other players.
 """
 
 from __future__ import annotations
@@ -15,6 +17,7 @@ from foretick.model.player import Player
 from foretick.server.replication.index import LocatedEvent, WorldIndex
 from foretick.world import native
 from foretick.world.spatial.positions import coordinates
+from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, Rows
 
 _ENTER = 1.02  # an entity comes into sight at this many times the range
@@ -54,7 +57,10 @@ class Interest:
             if index.ranged:
                 self._follow_viewpoint(index, owned.avatar)
                 if self.placed:
-                    self._mark_in_range(index, lead_ticks)
+                    for grid in index.grids.values():
+                        self._mark_in_range(index, grid, lead_ticks)
+                for group in index.groups:
+                    self._mark_group(index, group)
             self.tables = [self._collect(index, table) for table in range(len(index.tables))]
             native.untrack(self.tables)
             self._reveal_own(index, owned.rows)
@@ -92,20 +98,19 @@ class Interest:
     def _move_to(self, index: WorldIndex, x: float, y: float, z: float) -> None:
         if self.placed and index.has_viewpoint and index.tick > self._placed_at:
             ticks = index.tick - self._placed_at
-            speed = native.length(x - self.x, y - self.y, z - self.z) / ticks
+            speed = index.viewpoints.length(x - self.x, y - self.y, z - self.z) / ticks
             # A speed counts only if it was kept twice running, so a teleport is not taken for one.
             self._speed = max(self._speed, min(speed, self._last_speed))
             self._last_speed = speed
         self.x, self.y, self.z = x, y, z
         self.placed, self._placed_at = True, index.tick
 
-    def _mark_in_range(self, index: WorldIndex, lead_ticks: float) -> None:
+    def _mark_in_range(self, index: WorldIndex, grid: SpatialHash, lead_ticks: float) -> None:
         self._reach = min(self._speed * lead_ticks, index.radius * _MAX_REACH / 2)
         furthest = _STAY * (index.radius + self._reach + index.top_speed * lead_ticks)
         furthest = min(furthest, _MAX_REACH * index.radius)
         within = index.radius + self._reach
         furthest_entry = _MAX_REACH * index.radius * _ENTER / _STAY
-        grid = index.grid
         for hit in range(grid.search(self.x, self.y, self.z, furthest)):
             number, distance = grid.found[hit], grid.distances[hit]
             table = index.table_of[number]
@@ -116,6 +121,14 @@ class Interest:
                 and _contains(self._seen_before, table, native.row_id(index.rows[number]))
             ):
                 self._mark_if_visible(index, number)
+
+    def _mark_group(self, index: WorldIndex, group: list[int]) -> None:
+        """If any of these rows is in sight, the rest are in range. A hidden one brings nothing."""
+        for seen in group:
+            if self._is_marked(seen):
+                for number in group:
+                    self._mark_if_visible(index, number)
+                return
 
     def _mark_if_visible(self, index: WorldIndex, number: int) -> None:
         """Marks a row that is in range, unless `can_see` hides it.
@@ -170,7 +183,9 @@ class Interest:
     def _sees_removed_source(self, index: WorldIndex, located: LocatedEvent) -> bool:
         """Judges a source that left the world in this tick, such as a rocket that burst."""
         if located.ranged:
-            distance = native.length(located.x - self.x, located.y - self.y, located.z - self.z)
+            speeds = index.speeds[located.table]
+            locator = speeds.locator
+            distance = locator.length(located.x - self.x, located.y - self.y, located.z - self.z)
             in_range = self.placed and distance <= _ENTER * (index.radius + self._reach)
             if not (in_range or _contains(self._seen_before, located.table, located.id)):
                 return False

@@ -10,7 +10,7 @@ from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport word
 from foretick.world.spatial.positions cimport Locator
 
-cdef double _KEY_BITS
+cdef double _KEY_BITS, _MAX_GROUP_BITS
 cdef word _NEW_ROW_HASTE, _ENTITIES, _INPUTS
 
 
@@ -23,7 +23,13 @@ cdef class Candidate:
 
 
 @cython.final
+cdef class GroupCandidates:
+    cdef dict group_of, found
+
+
+@cython.final
 cdef class TableCandidates:
+    cdef GroupCandidates _groups
     cdef Locator _locator
     cdef Interest _interest
     cdef Py_ssize_t _table
@@ -33,17 +39,21 @@ cdef class TableCandidates:
     cdef list _ids, _rows, _candidates, _last_sent, _found, _runs
 
     @cython.locals(rows=list, place=Py_ssize_t, entry=Entry, moving=bint, row=bytes)
-    cdef list gather(self, Snapshot snapshot, Baseline base, dict costs, dict nearest)
+    cdef list gather(
+        self, Snapshot snapshot, Baseline base, dict costs, dict nearest, GroupCandidates groups
+    )
     @cython.locals(rows=list, sent_at=dict, partial=bint, place=Py_ssize_t, candidate=Candidate)
     cdef list take_chosen(self, set gone)
-    @cython.locals(candidate=Candidate)
+    @cython.locals(candidate=Candidate, bits=double, waited=word)
     cdef _add_new(self, bytes row, dict costs)
-    @cython.locals(candidate=Candidate)
+    @cython.locals(candidate=Candidate, group=Candidate)
     cdef _add_kept(self, bytes row, bytes sent, double bits, bint moving)
+    @cython.locals(groups=GroupCandidates, candidate=Candidate)
+    cdef Candidate _join_group(self, bytes row, double bits)
     @cython.locals(candidate=Candidate)
     cdef Candidate _new_candidate(self, bytes row, double bits)
     @cython.locals(id=object, distance=double)
-    cdef _attach(self, Candidate candidate, bytes row, bytes sent, default_sent_at)
+    cdef _add_row(self, Candidate candidate, bytes row, bytes sent, default_sent_at)
     cdef word _owner(self, bytes row) except? -1
     @cython.locals(interest=Interest, owner=word, distance=double)
     cdef double _distance(self, bytes row) except -1
@@ -58,9 +68,13 @@ cdef class PriorityAccumulator:
     cdef double _markup
 
     @cython.locals(candidates=list, c=Candidate)
-    cpdef bytes fit(self, Snapshot snapshot, Baseline base, Codebook codebook, double size)
+    cpdef bytes fit(
+        self, Snapshot snapshot, Baseline base, Codebook codebook, double size, dict group_of
+    )
     @cython.locals(candidates=list, each=TableCandidates)
-    cdef list _gather(self, Snapshot snapshot, Baseline base, Codebook codebook)
+    cdef list _gather(
+        self, Snapshot snapshot, Baseline base, Codebook codebook, GroupCandidates groups
+    )
     @cython.locals(each=TableCandidates)
     cdef _defer_unchosen(self, Snapshot snapshot, list tables)
 

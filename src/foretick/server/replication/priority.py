@@ -17,6 +17,7 @@ goes in C's place. The first in line always goes, even if it does not fit, so no
 
 A player's own rows come before all others and may overdraw the byte rate, up to `MAX_OWN_BYTES`.
 Rows that are as the client expects cost only their run, so a whole run is one candidate.
+So is a group of attached entities, unless it is too large for a snapshot.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ from foretick.wire.codebook import Codebook
 from foretick.wire.snapshot import Snapshot
 from foretick.world import native
 from foretick.world.layout import Layout
+from foretick.world.spatial.attachments import Group
 from foretick.world.spatial.positions import Locator
 from foretick.world.state import ENTITIES, INPUTS, ROOT, Rows
 
@@ -40,6 +42,7 @@ _NEW_ROW_WAITED_S = 0.5
 _NEW_ROW_HASTE = 4
 
 MAX_OWN_BYTES = 36_000  # thirty packets, which all have to arrive
+_MAX_GROUP_BITS = 8 * 4_000.0
 
 _NEAREST = 0.1  # the nearest row's priority grows 11 times as fast as one at the mean distance
 _LEAST_SHARE = 0.3  # this share of a snapshot is kept for others' rows, whatever else is in it
@@ -47,7 +50,7 @@ _CHEAP_SHARE = 0.25  # cheap candidates skip the line if they all fit in this sh
 
 
 class Candidate:
-    """A row, a removal or a run of unchanged rows, which is sent or deferred as one."""
+    """A row, a removal, a group or a run of unchanged rows, which is sent or deferred as one."""
 
     bits: float
     distance: float
@@ -55,6 +58,14 @@ class Candidate:
     own: bool
     cheap: bool  # a removal, or a run of rows that are as expected
     chosen: bool
+
+
+class GroupCandidates:
+    """The one candidate that each group of attached entities has in a snapshot."""
+
+    def __init__(self, group_of: dict[int, Group]) -> None:
+        self.group_of = group_of
+        self.found: dict[int, Candidate] = {}  # by the id of the group's first member
 
 
 class TableCandidates:
@@ -72,13 +83,19 @@ class TableCandidates:
         self._last_sent: list[int] = []
 
     def gather(
-        self, snapshot: Snapshot, base: Baseline, costs: dict[int, int], nearest: dict[int, float]
+        self,
+        snapshot: Snapshot,
+        base: Baseline,
+        costs: dict[int, int],
+        nearest: dict[int, float],
+        groups: GroupCandidates,
     ) -> list[Candidate]:
         """`costs` has the bits of each row that changed, by id.
 
         Entities put in `nearest` the distance of each owner's nearest, which their input then uses.
         """
         rows, self._tick, self._nearest = snapshot.tables[self._table], snapshot.tick, nearest
+        self._groups = groups if groups.group_of and self._table >= _ENTITIES else None
         self._in_flight_ticks = min(snapshot.tick - base.tick, self._head_start - 1)
         self._found: list[Candidate] = []
         # The open run of resting rows, and that of moving ones: the codec keeps them apart.
@@ -115,21 +132,37 @@ class TableCandidates:
         return rows if partial else None
 
     def _add_new(self, row: bytes, costs: dict[int, int]) -> None:
-        candidate = self._new_candidate(row, costs[native.row_id(row)] + _KEY_BITS)
-        self._attach(candidate, row, row, self._tick - self._head_start)
-        if candidate.waited > self._in_flight_ticks:
-            candidate.waited *= _NEW_ROW_HASTE
+        bits = costs[native.row_id(row)] + _KEY_BITS
+        candidate = self._join_group(row, bits) or self._new_candidate(row, bits)
+        waited = self._add_row(candidate, row, row, self._tick - self._head_start)
+        if waited > self._in_flight_ticks:
+            candidate.waited = max(candidate.waited, _NEW_ROW_HASTE * waited)
 
     def _add_kept(self, row: bytes, sent: bytes | None, bits: float, moving: bool) -> None:
         candidate = self._runs[moving]
-        if bits or self._owner(row) == self._player_id:
+        if (group := self._join_group(row, bits + _KEY_BITS)) is not None:
+            candidate, self._runs[moving] = group, None
+        elif bits or self._owner(row) == self._player_id:
             candidate = self._new_candidate(row, bits + _KEY_BITS if bits else 0.0)
             candidate.cheap = sent is None and not candidate.own
             self._runs[moving] = None
         elif candidate is None:
             candidate = self._runs[moving] = self._new_candidate(row, 2 * _KEY_BITS)
             candidate.cheap = True
-        self._attach(candidate, row, sent, self._tick - 1)
+        self._add_row(candidate, row, sent, self._tick - 1)
+
+    def _join_group(self, row: bytes, bits: float) -> Candidate | None:
+        """Adds the row's cost to its group's candidate, and returns that, if it is in a group."""
+        groups = self._groups
+        if groups is None or native.row_id(row) not in groups.group_of:
+            return None
+        _, first = groups.group_of[native.row_id(row)][0]
+        candidate = groups.found.get(first)
+        if candidate is None or candidate.bits > _MAX_GROUP_BITS:
+            candidate = groups.found[first] = self._new_candidate(row, 0.0)
+        candidate.bits += bits
+        candidate.own |= self._owner(row) == self._player_id
+        return candidate
 
     def _new_candidate(self, row: bytes, bits: float) -> Candidate:
         candidate = Candidate.__new__(Candidate)
@@ -139,9 +172,10 @@ class TableCandidates:
         self._found.append(candidate)
         return candidate
 
-    def _attach(
+    def _add_row(
         self, candidate: Candidate, row: bytes, sent: bytes | None, default_sent_at: int
-    ) -> None:
+    ) -> int:
+        """Returns the ticks that the row has waited."""
         id = native.row_id(row)
         sent_at = self._sent_at.get(id, default_sent_at)
         distance = self._distance(row)
@@ -152,6 +186,7 @@ class TableCandidates:
         self._rows.append(sent)
         self._candidates.append(candidate)
         self._last_sent.append(sent_at)
+        return self._tick - sent_at
 
     def _owner(self, row: bytes) -> int:
         return self._locator.owner(row) if self._table >= _ENTITIES else native.row_id(row)
@@ -178,10 +213,17 @@ class PriorityAccumulator:
         ]
         self._markup = 1.0  # real bits over planned ones, as rows cost more apart than together
 
-    def fit(self, snapshot: Snapshot, base: Baseline, codebook: Codebook, size: float) -> bytes:
+    def fit(
+        self,
+        snapshot: Snapshot,
+        base: Baseline,
+        codebook: Codebook,
+        size: float,
+        group_of: dict[int, Group],
+    ) -> bytes:
         """Defers rows until the snapshot takes about `size` bytes, and returns those."""
         out = Writer()
-        candidates = self._gather(snapshot, base, codebook)
+        candidates = self._gather(snapshot, base, codebook, GroupCandidates(group_of))
         tables, snapshot.tables = snapshot.tables, []
         fixed_bits = 8 * len(encode(out, snapshot, base, codebook))
 
@@ -198,14 +240,16 @@ class PriorityAccumulator:
             self._markup += (min(max(markup, 0.25), 4.0) - self._markup) / 2
         return data
 
-    def _gather(self, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> list[Candidate]:
+    def _gather(
+        self, snapshot: Snapshot, base: Baseline, codebook: Codebook, groups: GroupCandidates
+    ) -> list[Candidate]:
         costs: list[dict[int, int]] = [{} for _ in codebook.tables]
         snapshots.write_snapshot(Writer(), snapshot, base, codebook, costs)
         candidates = []
         nearest: dict[int, float] = {}
         for table in range(len(snapshot.tables) - 1, ROOT, -1):  # entities before inputs
             each = self._tables[table]
-            candidates += each.gather(snapshot, base, costs[table], nearest)
+            candidates += each.gather(snapshot, base, costs[table], nearest, groups)
         return candidates
 
     def _defer_unchosen(self, snapshot: Snapshot, tables: list[list[bytes]]) -> None:

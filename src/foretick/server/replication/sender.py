@@ -196,7 +196,8 @@ class SnapshotSender:
         if self._priority is None:
             self._priority = PriorityAccumulator(codebook, self._interest, self._tick_rate)
         size = max(room, 2 * _OVERHEAD) - _OVERHEAD
-        return self._priority.fit(snapshot, self.acked.base, codebook, size)
+        group_of = index.attachments.group_of
+        return self._priority.fit(snapshot, self.acked.base, codebook, size, group_of)
 
     def _shed_events(self, codebook: Codebook, most_bytes: int) -> None:
         """Gives up the oldest, so that the state of the world still gets through."""

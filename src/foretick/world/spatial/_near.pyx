@@ -3,7 +3,7 @@
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.math cimport isfinite
+from libc.math cimport fabs, fmod, isfinite
 
 from foretick.world.packing.slots cimport *
 
@@ -22,6 +22,8 @@ cdef class CompiledFinder:
     cdef object plain, cls
     cdef Slot slots[MAX_AXES]
     cdef Py_ssize_t count, axes
+    cdef double wraps[MAX_AXES]
+    cdef bint is_wrapped
 
     def __cinit__(self, layout):
         cdef Slot* slot
@@ -29,6 +31,7 @@ cdef class CompiledFinder:
         self.cls = layout.cls
         self.count, self.axes = len(self.plain.fields), len(layout.position)
         assert self.count <= self.axes <= MAX_AXES
+        self.wraps, self.is_wrapped = list(layout.wraps), any(layout.wraps)
         for index, field in enumerate(self.plain.fields):
             slot, form = &self.slots[<Py_ssize_t>index], vector_form(field)
             slot.offset, slot.width = offset_of(self.cls, field.name), field.kind.width
@@ -56,10 +59,14 @@ cdef class CompiledFinder:
         return found
 
     cdef inline double _squared(self, const double* here, const double* there) noexcept:
-        cdef double total = 0
+        cdef double apart, total = 0
         cdef Py_ssize_t axis
         for axis in range(self.axes):
-            total += (here[axis] - there[axis]) * (here[axis] - there[axis])
+            apart = here[axis] - there[axis]
+            if self.is_wrapped and self.wraps[axis]:
+                apart = fmod(fabs(apart), self.wraps[axis])
+                apart = min(apart, self.wraps[axis] - apart)
+            total += apart * apart
         return total
 
     cdef inline bint _read(self, entity, double* out) except -1:

@@ -2,6 +2,7 @@
 
 It reads positions from the entities themselves and keeps no index, so it sees a move made earlier
 in the same step. `_near.pyx` does the common cases in C, and calls this class for the rest.
+A distance goes the short way round on an axis that wraps.
 """
 
 from __future__ import annotations
@@ -24,11 +25,14 @@ class Finder:
 
     def find(self, entities: list[Any], position: Any, radius: Any) -> list[Any]:
         centre, reach = self.centre(position), self.reach(radius)
-        found = []
+        found, wraps = [], self.layout.wraps
         for entity in entities:
             squared = 0.0
-            for here, there in zip(self.position(entity), centre, strict=True):
-                squared += (here - there) * (here - there)
+            for axis, here in enumerate(self.position(entity)):
+                apart = abs(here - centre[axis])
+                if wrap := wraps[axis]:
+                    apart = min(apart % wrap, wrap - apart % wrap)
+                squared += apart * apart
             if squared <= reach * reach:
                 found.append(entity)
         return found

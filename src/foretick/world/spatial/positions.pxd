@@ -8,12 +8,13 @@ cdef word _BY_ENTITY
 
 
 cpdef int avatar_rank(word id, bint has_position) noexcept
+cdef double short_way(double difference, double wrap) noexcept
 
 
 @cython.final
 cdef class Locator:
     cdef readonly Py_ssize_t axes
-    cdef readonly double x, y, z
+    cdef readonly double x, y, z, wrap_x, wrap_y, wrap_z
     cdef Py_ssize_t _width, _teleports
     cdef word[::1] _columns
     cdef double[::1] _units
@@ -21,6 +22,7 @@ cdef class Locator:
     cpdef read(self, bytes row)
     cpdef word owner(self, bytes row) except? -1
     cpdef double distance(self, bytes row, double x, double y, double z) except -1
+    cpdef double length(self, double dx, double dy, double dz) noexcept
     @cython.locals(teleports=word)
     cpdef double moved(self, bytes row, bytes before) except -1
     @cython.locals(number=word)

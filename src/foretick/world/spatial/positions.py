@@ -36,15 +36,24 @@ def position_of(entity: Entity) -> list[float]:
     return axes
 
 
+def short_way(difference: float, wrap: float) -> float:
+    """A difference between two values that wrap, the short way round. A wrap of 0 is none."""
+    return (
+        (difference + wrap / 2) % wrap - wrap / 2 if 0 < wrap < 2 * abs(difference) else difference
+    )
+
+
 class Locator:
     """Reads where an entity is straight from its row, without making the entity.
 
-    `read` sets `x`, `y` and `z`. An axis that the type lacks is 0.
+    `read` sets `x`, `y` and `z`. An axis that the type lacks is 0. Distances go the short way
+    round on an axis that wraps.
     """
 
     def __init__(self, layout: Layout) -> None:
         self.axes = len(layout.position)
         self.x = self.y = self.z = 0.0
+        self.wrap_x, self.wrap_y, self.wrap_z = layout.wraps
         self._width = layout.width
         self._teleports = layout.first_counter + TELEPORTS
         self._columns = array("q", [*layout.position, 0])
@@ -58,7 +67,13 @@ class Locator:
 
     def distance(self, row: bytes, x: float, y: float, z: float) -> float:
         self.read(row)
-        return native.length(self.x - x, self.y - y, self.z - z)
+        return self.length(self.x - x, self.y - y, self.z - z)
+
+    def length(self, dx: float, dy: float, dz: float) -> float:
+        """The distance between two places that differ by this much."""
+        return native.length(
+            short_way(dx, self.wrap_x), short_way(dy, self.wrap_y), short_way(dz, self.wrap_z)
+        )
 
     def moved(self, row: bytes, before: bytes) -> float:
         """How far the entity went between two of its rows, or 0 if it teleported."""

@@ -1,6 +1,7 @@
 import cython
 
 cimport foretick.world.native as native
+cimport foretick.world.spatial.positions as positions
 from foretick.world.native cimport word
 
 cdef double _LAST_CELL
@@ -10,12 +11,12 @@ cdef double _LAST_CELL
 cdef class SpatialHash:
     cdef readonly word[::1] found
     cdef readonly double[::1] distances
-    cdef double[::1] _points
-    cdef word[::1] _next, _first, _searched, _bounds
+    cdef double[::1] _points, _wraps, _per_unit
+    cdef word[::1] _next, _first, _searched, _bounds, _cells_round
     cdef word _capacity, _count, _hits, _searches
-    cdef double _per_unit, _x, _y, _z, _radius
+    cdef double _x, _y, _z, _radius
 
-    @cython.locals(size=word, bucket=word)
+    @cython.locals(size=word, bucket=word, axis=Py_ssize_t)
     cpdef clear(self, word capacity, double cell)
     @cython.locals(bucket=word)
     cpdef add(self, word number, double x, double y, double z)
@@ -26,9 +27,14 @@ cdef class SpatialHash:
     cpdef word search(self, double x, double y, double z, double radius) except -1
     @cython.locals(number=word, distance=double)
     cdef _search_bucket(self, word bucket)
-    cdef word _cell(self, double coordinate) noexcept
+    @cython.locals(wrap=double)
+    cdef double _short_way(self, Py_ssize_t axis, double difference) noexcept
+    cdef word _cell(self, Py_ssize_t axis, double coordinate) noexcept
     @cython.locals(cell=word)
     cdef word _include(self, Py_ssize_t axis, double coordinate) except? -1
+    @cython.locals(cell=word)
     cdef word _lowest(self, Py_ssize_t axis, double coordinate) except? -1
+    @cython.locals(cell=word)
     cdef word _highest(self, Py_ssize_t axis, double coordinate) except? -1
     cdef word _bucket(self, word column, word row, word layer) noexcept
+    cdef word _round(self, Py_ssize_t axis, word cell) noexcept

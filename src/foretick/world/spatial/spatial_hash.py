@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 
 from foretick.world import native
+from foretick.world.spatial import positions
 
 _LAST_CELL = 2.0**30  # cells are clamped to this, so that their hashes fit in 64 bits
 
@@ -12,10 +13,14 @@ _LAST_CELL = 2.0**30  # cells are clamped to this, so that their hashes fit in 6
 class SpatialHash:
     """Points, numbered by the caller, in buckets by the cell that they lie in.
 
-    `search` leaves its results in `found` and `distances`.
+    `search` leaves its results in `found` and `distances`. An axis that wraps is cut into a whole
+    number of cells, so that its last cell is next to its first.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, wraps: tuple[float, ...] = (0.0, 0.0, 0.0)) -> None:
+        self._wraps = array("d", wraps)
+        self._cells_round = array("q", [0, 0, 0])  # on each axis, or 0 if it does not wrap
+        self._per_unit = array("d", [0.0, 0.0, 0.0])
         self._capacity = 0
         self.clear(0, 1.0)
 
@@ -33,7 +38,11 @@ class SpatialHash:
             self._searches = 0
         for bucket in range(self._capacity):
             self._first[bucket] = -1
-        self._per_unit = 1 / max(cell, 1e-9)
+        for axis in range(3):
+            self._per_unit[axis] = 1 / max(cell, 1e-9)
+            if self._wraps[axis]:
+                self._cells_round[axis] = max(1, self._cell(axis, self._wraps[axis]))
+                self._per_unit[axis] = self._cells_round[axis] / self._wraps[axis]
         self._count = 0
 
     def add(self, number: int, x: float, y: float, z: float) -> None:
@@ -47,6 +56,7 @@ class SpatialHash:
 
     def search(self, x: float, y: float, z: float, radius: float) -> int:
         """Finds the points within the radius, in no order, and returns how many."""
+        x, y, z = self._short_way(0, x), self._short_way(1, y), self._short_way(2, z)
         self._x, self._y, self._z, self._radius = x, y, z, radius
         self._searches += 1
         self._hits = 0
@@ -70,9 +80,9 @@ class SpatialHash:
         number = self._first[bucket]
         while number >= 0:
             distance = native.length(
-                self._points[3 * number] - self._x,
-                self._points[3 * number + 1] - self._y,
-                self._points[3 * number + 2] - self._z,
+                self._short_way(0, self._points[3 * number] - self._x),
+                self._short_way(1, self._points[3 * number + 1] - self._y),
+                self._short_way(2, self._points[3 * number + 2] - self._z),
             )
             if distance <= self._radius:
                 self.found[self._hits] = number
@@ -80,11 +90,15 @@ class SpatialHash:
                 self._hits += 1
             number = self._next[number]
 
-    def _cell(self, coordinate: float) -> int:
-        return native.floor(max(-_LAST_CELL, min(_LAST_CELL, coordinate * self._per_unit)))
+    def _short_way(self, axis: int, difference: float) -> float:
+        wrap = self._wraps[axis]
+        return positions.short_way(difference, wrap) if wrap else difference
+
+    def _cell(self, axis: int, coordinate: float) -> int:
+        return native.floor(max(-_LAST_CELL, min(_LAST_CELL, coordinate * self._per_unit[axis])))
 
     def _include(self, axis: int, coordinate: float) -> int:
-        cell = self._cell(coordinate)
+        cell = self._cell(axis, coordinate)
         if self._count == 0 or cell < self._bounds[2 * axis]:
             self._bounds[2 * axis] = cell
         if self._count == 0 or cell > self._bounds[2 * axis + 1]:
@@ -92,10 +106,16 @@ class SpatialHash:
         return cell
 
     def _lowest(self, axis: int, coordinate: float) -> int:
-        return max(self._cell(coordinate), self._bounds[2 * axis])
+        cell = self._cell(axis, coordinate)
+        return cell if self._cells_round[axis] else max(cell, self._bounds[2 * axis])
 
     def _highest(self, axis: int, coordinate: float) -> int:
-        return min(self._cell(coordinate), self._bounds[2 * axis + 1])
+        cell = self._cell(axis, coordinate)
+        return cell if self._cells_round[axis] else min(cell, self._bounds[2 * axis + 1])
 
     def _bucket(self, column: int, row: int, layer: int) -> int:
+        column, row, layer = self._round(0, column), self._round(1, row), self._round(2, layer)
         return column + row * 19_349_663 + layer * 83_492_791 & self._capacity - 1
+
+    def _round(self, axis: int, cell: int) -> int:
+        return cell % self._cells_round[axis] if self._cells_round[axis] else cell
