@@ -45,7 +45,10 @@ def run(data: bytes) -> None:
         _check_table(message.table)
     elif isinstance(message, messages.Command):
         fields = fields_of(Order)
-        order = Order(**messages.unpack_fields(message.words, fields, Player))
+        try:
+            order = Order(**messages.unpack_fields(message.words, fields, Player))
+        except Corrupt:
+            return
         words = messages.pack_fields(order, fields)
         assert Order(**messages.unpack_fields(words, fields, Player)) == order
 

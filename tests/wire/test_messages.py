@@ -37,10 +37,15 @@ def test_game_message_survives():
     assert sample.Order(**values) == order
 
 
-@pytest.mark.parametrize("words", [[], [MAX_WORD] * 40, [-MAX_WORD] * 40])
+@pytest.mark.parametrize("words", [[0] * 40, [MAX_WORD] * 40, [-MAX_WORD] * 40])
 def test_any_words_make_a_legal_message(words):
     values = messages.unpack_fields(words, fields_of(sample.Order), Player)
     assert len(values["text"]) <= 8 and len(values["targets"]) <= 3 and 0 <= values["power"] <= 1
+
+
+def test_a_message_that_claims_more_than_it_holds_is_corrupt():
+    with pytest.raises(Corrupt, match="cut short"):
+        messages.unpack_fields([30], fields_of(sample.Order), Player)
 
 
 def test_same_game_agrees():

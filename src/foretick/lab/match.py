@@ -106,7 +106,7 @@ class Match(Generic[G_co]):
         )
         self._carriers = {c: each for c, each in self._carriers.items() if not each.closed}
         while (client := joining.poll()) is None:
-            self.advance(JOIN_FRAME_S)
+            self._advance(JOIN_FRAME_S)
             for other in self._carriers:
                 with contextlib.suppress(Disconnected):  # its own `update` will say so
                     keep_alive(other)
@@ -114,10 +114,20 @@ class Match(Generic[G_co]):
         return client
 
     def advance(self, seconds: float) -> None:
-        """Moves the clock. A client does nothing but in its own `update`."""
+        """Moves the clock. A client does nothing but in its own `update`.
+
+        If a message was undone because a value did not fit a field, this then raises that error,
+        so that a test notices. The match can go on.
+        """
         if not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
             raise ValueError(f"advance takes seconds, 0 or more, not {seconds!r:.60}.")
+        self._advance(seconds)
+        if misfit := self._server.take_misfit():
+            raise misfit
+
+    def _advance(self, seconds: float) -> None:
         clock, server = self._clock, self._server
+        server.authority.mark_changed()
         end = clock.seconds + seconds
         while not server.closed:
             tick_at = max(server.next_tick_at, self._frozen_until)

@@ -28,8 +28,22 @@ I = TypeVar("I", bound=Input)  # noqa: E741
 MAX_TICK_RATE = 240
 TUNABLE = ("tick_rate", "snapshot_rate", "view_distance", "predict_distance")
 LISTS = {"entities": Entity, "events": Event, "messages": Message}
-HOOKS = ("start", "join", "leave", "step", "on_message", "on_bot", "viewpoint", "can_see")
+HOOKS = (
+    "start",
+    "join",
+    "leave",
+    "step",
+    "on_message",
+    "on_error",
+    "on_bot",
+    "viewpoint",
+    "can_see",
+)
 _SETTING = Role("a setting", (), text_length=100_000, exact_floats=True)
+
+
+class SettingError(ValueError, TypeError):
+    """A setting was given a value that does not fit it."""
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
@@ -102,9 +116,7 @@ class Game(Generic[I]):
         try:
             setting.kind.pack(value, words)
         except (TypeError, ValueError, OverflowError) as error:
-            raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                f"{where}: {error}."
-            ) from None
+            raise SettingError(f"{where}: {error}.") from None
         return setting.kind.unpack(iter(words), Player)
 
     if not TYPE_CHECKING:  # a visible __setattr__ would make checkers accept any attribute
@@ -149,7 +161,17 @@ class Game(Generic[I]):
         """
 
     def on_message(self, world: World[I], player: Player, message: Message) -> None:
-        """Acts on a command from `Client.send`, on the server."""
+        """Acts on a command from `Client.send`, on the server.
+
+        If it raises, or gives a field a value that does not fit, all that it did is undone.
+        """
+
+    def on_error(self, world: World[I], player: Player, error: Exception) -> None:
+        """Runs when `on_message` has raised, once all that it did has been undone.
+
+        By default the error ends the match. Override this to log it or to kick, and play on.
+        """
+        raise error
 
     def on_bot(self, world: World[I], player: Player) -> I:
         """Chooses this tick's input for a player made by `world.add_bot`, on the server."""

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import unicodedata
+
+from foretick.text import one_line
+
 MAX_NAME_LENGTH = 32
 
 
@@ -43,10 +47,15 @@ class Player:
 
 def check_name(name: object) -> str:
     """Names end up in logs and terminals, so they are short and hold no control characters."""
-    if not isinstance(name, str) or not name.strip():
+    if not isinstance(name, str) or all(map(_is_blank, name)):
         raise ValueError(f"A player's name must be text that is not empty, not {name!r:.40}.")
     if len(name) > MAX_NAME_LENGTH:
         raise ValueError(f"A player's name may have {MAX_NAME_LENGTH} characters, not {len(name)}.")
-    if not name.isprintable():
+    if one_line(name) != name:
         raise ValueError(f"A player's name may hold only printable characters, unlike {name!r}.")
     return name
+
+
+def _is_blank(character: str) -> bool:
+    """Whether it is a space, or an invisible mark such as a joiner."""
+    return character.isspace() or unicodedata.category(character) == "Cf"

@@ -1,76 +1,138 @@
 """The authority: the server's one true world, its players and bots, and the game's hooks.
 
 Hooks run between steps, in the order of their causes. A restart comes before them all, so every
-tick, with its events, belongs to one world.
+tick, with its events, belongs to one world. No hook runs for a player before their `join` or after
+their `leave`.
+
+A message is all or nothing. Every hook and step ends by gathering a state, so a message that fails
+is undone by restoring the one before it, and a message that succeeds costs nothing more.
 """
 
 from __future__ import annotations
 
-import itertools
 from collections import deque
 from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from foretick.model.game import Game
+from foretick.model.game import Game, SettingError
 from foretick.model.player import Player
 from foretick.model.records import Entity, Message
-from foretick.server.options import MAX_PLAYERS
+from foretick.server.options import MAX_PLAYERS, MAX_SETTINGS_BYTES
+from foretick.wire.messages import check_settings_fit
 from foretick.world.native import row_id
+from foretick.world.packing.packer import FieldError
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
 from foretick.world.state import INPUTS, ROOT, Rows, State
 from foretick.world.world import Emitted
 
+MISFITS = (FieldError, SettingError)  # a value does not fit the field that it was given to
+
+
+@dataclass
+class Ledger:
+    """All that hooks change beside the state. Its values are immutable, so a copy preserves it."""
+
+    game: Game[Any]
+    next_game: Game[Any] | None = None  # the one that a restart has asked for
+    began_at: int = 0  # the first tick since the last restart
+    last_serial: int = 0
+    last_player_id: int = 0
+    bots: tuple[Player, ...] = ()
+    joined: frozenset[Player] = frozenset()  # `join` has run for these, and `leave` has not
+
+
+class Checkpoint(NamedTuple):
+    """A moment between two hooks, to which the authority can go back."""
+
+    state: State
+    ledger: Ledger
+    players: Rows
+    events: list[Emitted]
+    event_count: int
+    hook_count: int
+
 
 class AuthoritativeWorld:
     """Steps the true world, and does for it what only a server may: bots, kicks and restarts."""
 
     def __init__(self, game: Game[Any], seed: int, on_kick: Callable[[Player, str], None]) -> None:
-        self.game = game
         self.seed = seed
-        self.began_at = 0  # the first tick since the last restart
         self.schema = Schema(type(game))
+        check_settings_fit(game, MAX_SETTINGS_BYTES)
         self.roster = Roster()
         self._simulation = Simulation(game, self.schema, self.roster, seed, authority=self)
         self.world, self.store = self._simulation.world, self._simulation.store
         self._on_kick = on_kick
-        self._serials = itertools.count(1)
-        self._player_ids = itertools.count(1)
-        self._bots: list[Player] = []
-        self._old_bots: list[Player] = []  # the last world's bots, whose ids the next may reuse
-        self._joined: set[Player] = set()
-        self._next_game: Game[Any] | None = None
+        self._ledger = Ledger(game)
+        self._old_bots: tuple[Player, ...] = ()  # the last world's, whose ids the next may reuse
+        self._misfits: list[tuple[Player, Exception]] = []
         self._hooks: deque[Callable[[], object]] = deque()
-        self.state: State = self._simulation.run_hook(game.start)
+        self.state: State = self._simulation.run_hook(game.start)  # as the last step left it
+        self._gathered: State | None = self.state  # the world as it is now, if that is known
+
+    @property
+    def game(self) -> Game[Any]:
+        return self._ledger.game
+
+    @property
+    def began_at(self) -> int:
+        return self._ledger.began_at
+
+    @property
+    def pending_events(self) -> list[Emitted]:
+        """What hooks have emitted since the last step."""
+        return self._simulation.events
 
     def next_serial(self) -> int:
-        return next(self._serials)
+        self._ledger.last_serial += 1
+        return self._ledger.last_serial
 
     def add_player(self, name: str, id: int | None = None) -> Player:
         if len(self.roster.players) >= 2 * MAX_PLAYERS:
             raise OverflowError(f"The limit is {2 * MAX_PLAYERS} players and bots.")
-        player = self.roster.put(id or next(self._player_ids), name, connected=True)
+        if id is None:
+            id = self._ledger.last_player_id = self._ledger.last_player_id + 1
+        player = self.roster.put(id, name, connected=True)
         self._hooks.append(partial(self._join, player))
         return player
 
     def _join(self, player: Player) -> None:
-        if player not in self._joined and player in self.roster.players:
-            self._joined.add(player)
-            self._simulation.run_hook(self.game.join, player)
+        if player not in self._ledger.joined and player in self.roster.players:
+            self._ledger.joined |= {player}
+            self._run_hook(self.game.join, player)
 
     def add_bot(self, name: str) -> Player:
-        same = (bot.id for bot in self._old_bots if bot.name == name and bot not in self._bots)
-        self._bots.append(self.add_player(name, next(same, None)))
-        return self._bots[-1]
+        bots = self._ledger.bots
+        same = (bot.id for bot in self._old_bots if bot.name == name and bot not in bots)
+        self._ledger.bots += (self.add_player(name, next(same, None)),)
+        return self._ledger.bots[-1]
 
     def set_connected(self, player: Player, connected: bool) -> None:
         self.roster.put(player.id, player.name, connected)
 
     def deliver(self, player: Player, message: Message) -> None:
-        # The game is looked up late, as a restart may come first.
-        self._hooks.append(lambda: self._simulation.run_hook(self.game.on_message, player, message))
+        self._hooks.append(partial(self._on_message, player, message))
+
+    def _on_message(self, player: Player, message: Message) -> None:
+        if player not in self._ledger.joined:
+            return
+        error = self.try_hook(self.game.on_message, player, message)
+        if error is not None and not isinstance(error, MISFITS):
+            error = self.try_hook(self.game.on_error, player, error)
+        if isinstance(error, MISFITS):
+            self._misfits.append((player, error))
+        elif error is not None:
+            raise error
+
+    def take_misfits(self) -> list[tuple[Player, Exception]]:
+        """The sender and the error of each message that was undone for a value that did not fit."""
+        misfits, self._misfits = self._misfits, []
+        return misfits
 
     def kick(self, player: Player, reason: str) -> None:
         self._hooks.append(partial(self._on_kick, player, reason))
@@ -80,13 +142,14 @@ class AuthoritativeWorld:
         self._hooks.append(partial(self._leave, player))
 
     def _leave(self, player: Player) -> None:
-        if player in self.roster.players:
+        if player in self._ledger.joined:
             self.set_connected(player, False)
-            self._simulation.run_hook(self.game.leave, player)
+            self._run_hook(self.game.leave, player)
             self.roster.remove(player)
-            self._joined.discard(player)
+            self._ledger.joined -= {player}
+            self._ledger.bots = tuple(bot for bot in self._ledger.bots if bot != player)
             self.store.forget_player(player.id)
-            self._bots = [bot for bot in self._bots if bot != player]
+            self.mark_changed()
 
     def restart(self, game: Game[Any]) -> None:
         name = self.schema.name
@@ -101,38 +164,73 @@ class AuthoritativeWorld:
                 f"restart cannot change tick_rate from {self.game.tick_rate} to {game.tick_rate},"
                 " as every client's clock runs at it; pass the same one."
             )
-        self._next_game = game
+        check_settings_fit(game, MAX_SETTINGS_BYTES)
+        self._ledger.next_game = game
 
     def start_over(self) -> bool:
         """Restarts if the game has asked to. Returns whether it did."""
-        game, self._next_game = self._next_game, None
+        ledger = self._ledger
+        game, ledger.next_game = ledger.next_game, None
         if game is None:
             return False
-        self.game = self._simulation.game = game
+        ledger.game = self._simulation.game = game
         for entity in reversed(self.world.all(Entity)):
             self.world.remove(entity)
         # The counters and serials are not reset, so that no id is used twice.
-        self.store.lists[ROOT][0].began_at = self.began_at = self.world.tick + 1
-        self._old_bots, self._bots, self._joined = self._bots, [], set()
+        self.store.lists[ROOT][0].began_at = ledger.began_at = self.world.tick + 1
+        self._old_bots, ledger.bots, ledger.joined = ledger.bots, (), frozenset()
         for bot in self._old_bots:
             self.roster.remove(bot)
-        self._simulation.run_hook(game.start)
+        self._run_hook(game.start)
         for player in self.roster.players:
             self._join(player)
-        for bot in set(self._old_bots).difference(self._bots):
+        for bot in set(self._old_bots).difference(ledger.bots):
             self.store.forget_player(bot.id)
-        self._old_bots = []
+        self._old_bots = ()
+        self.mark_changed()
         return True
 
     def run_hooks(self) -> None:
         while self._hooks:
             self._hooks.popleft()()
 
+    def _run_hook(self, hook: Callable[..., None], *arguments: object) -> None:
+        self._gathered = self._simulation.run_hook(hook, *arguments)
+
+    def try_hook(self, hook: Callable[..., None], *arguments: object) -> Exception | None:
+        """Runs a hook. If it fails, this undoes all that it did and returns the error."""
+        checkpoint = self.checkpoint()
+        try:
+            self._run_hook(hook, *arguments)
+        except Exception as error:
+            self.restore(checkpoint)
+            return error
+        return None
+
+    def mark_changed(self) -> None:
+        """Says that entities may have been changed outside any hook, as a test in the lab may."""
+        self._gathered = None
+
+    def checkpoint(self) -> Checkpoint:
+        state, events = self._gathered or self._simulation.gather(), self.pending_events
+        return Checkpoint(
+            state, copy(self._ledger), self.roster.rows, events, len(events), len(self._hooks)
+        )
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Goes back. No hook that was waiting at the checkpoint may have run since."""
+        self._gathered, self._ledger = checkpoint.state, copy(checkpoint.ledger)
+        self._simulation.game = self.game
+        self._simulation.undo(checkpoint.state, checkpoint.events[: checkpoint.event_count])
+        self.roster.restore(checkpoint.players)
+        while len(self._hooks) > checkpoint.hook_count:
+            self._hooks.pop()
+
     def step(self, inputs: Rows) -> list[Emitted]:
         """Makes the next tick from the clients' inputs, which are sorted by player."""
-        if self._bots:
-            inputs = sorted([*inputs, *map(self._bot_input, self._bots)], key=row_id)
-        self.state = self._simulation.step(inputs)
+        if bots := self._ledger.bots:  # One that `on_bot` adds is not asked until it has joined.
+            inputs = sorted([*inputs, *map(self._bot_input, bots)], key=row_id)
+        self.state = self._gathered = self._simulation.step(inputs)
         return self._simulation.take_events()
 
     def _bot_input(self, bot: Player) -> bytes:

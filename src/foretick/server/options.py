@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from foretick.transport import IpAddress
+from foretick.transport import MAX_MESSAGE, IpAddress
 
 MAX_PLAYERS = 1024
 MIN_BYTE_RATE = 500
+MAX_SETTINGS_BYTES = MAX_MESSAGE - 64  # they travel in one message, beside a few numbers
 
 
 @dataclass(frozen=True, kw_only=True)

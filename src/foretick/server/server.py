@@ -7,7 +7,6 @@ never waits for anyone. `world/input_queue.py` decides what becomes of a late or
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ from foretick.model.player import Player
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.clients import Clients
 from foretick.server.fair_delay import send_fair_delay
+from foretick.server.log import MisfitLog, log
 from foretick.server.options import ServerOptions
 from foretick.server.remote_client import send_snapshots, take_inputs
 from foretick.server.replication.index import WorldIndex
@@ -25,8 +25,6 @@ from foretick.transport import Address, Entropy, Listener, Outbox
 from foretick.wire import messages
 from foretick.world.packing.packer import FieldError
 from foretick.world.world import Emitted
-
-log = logging.getLogger("foretick.server")
 
 MAX_CATCH_UP_S = 0.25  # after a longer stall the lost time is let go, not replayed in a burst
 
@@ -63,6 +61,8 @@ class Server:
         self._tick_s = 1 / game.tick_rate
         self._now = self._next_second_at = now
         self._late_ticks = 0  # in this second
+        self._misfit_log = MisfitLog(now)
+        self._first_misfit: Exception | None = None
 
     def receive(self, datagram: bytes, address: Address, now: float) -> None:
         received = self.listener.receive(datagram, address, now)
@@ -98,6 +98,11 @@ class Server:
             self.closed = True
             self.clients.close(reason, now)
 
+    def take_misfit(self) -> Exception | None:
+        """The first value since the last call that did not fit a field, and so undid a message."""
+        misfit, self._first_misfit = self._first_misfit, None
+        return misfit
+
     def _tick(self, tick_at: float, now: float) -> None:
         self.clients.update(now)
         if now >= self._next_second_at:
@@ -106,7 +111,7 @@ class Server:
         if self.authority.start_over():
             self.clients.restart()
             self._begin_world()
-        self.authority.run_hooks()
+        self._run_hooks(now)
         remotes = self.clients.remotes
         events = self.authority.step(take_inputs(remotes, self.world.tick + 1))
         for watcher in self.after_step:
@@ -116,6 +121,12 @@ class Server:
         if self.clients.peer_broker.sharers:
             self.clients.peer_broker.update(now)
         self._trainer.update(self.authority.state, remotes)
+
+    def _run_hooks(self, now: float) -> None:
+        self.authority.run_hooks()
+        for player, error in self.authority.take_misfits():
+            self._misfit_log.add(player, error, now)
+            self._first_misfit = self._first_misfit or error
 
     def _every_second(self, now: float) -> None:
         if self._prediction.review_offer(self._late_ticks, now):

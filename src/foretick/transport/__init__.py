@@ -11,10 +11,12 @@ from foretick.transport.carrier import Arrival, Carrier, Clock
 from foretick.transport.client import Dialer
 from foretick.transport.netcode.tokens import issue_token
 from foretick.transport.peer import PeerLink
+from foretick.transport.reliable import MAX_MESSAGE
 from foretick.transport.server import Closed, Listener, Opened, Resumed, Suspended
 from foretick.transport.session import MAX_PAYLOAD, Session
 
 __all__ = [
+    "MAX_MESSAGE",
     "MAX_PAYLOAD",
     "Address",
     "Arrival",

@@ -12,11 +12,12 @@ import itertools
 import json
 import typing
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from foretick.model.fields import Field
+from foretick.model.game import Game, SettingError, settings_of
 from foretick.model.kinds import PlayerById
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.world.packing.packer import FieldError
@@ -220,8 +221,28 @@ def pack_fields(owner: object, fields: Iterable[Field]) -> list[int]:
 
 
 def unpack_fields(words: list[int], fields: Iterable[Field], player: PlayerById) -> dict[str, Any]:
-    rest = itertools.chain(words, itertools.repeat(0))
+    """Raises `Corrupt` if the words run out, so a length that is only claimed costs nothing."""
+    rest = _then_corrupt(words)
     return {field.name: field.kind.unpack(rest, player) for field in fields}
+
+
+def _then_corrupt(words: list[int]) -> Iterator[int]:
+    yield from words
+    raise Corrupt("a message is cut short")
+
+
+def check_settings_fit(game: Game[Any], max_bytes: int) -> None:
+    """Raises `SettingError` if they would take more than this in a `Welcome` or a `Restart`."""
+    sizes = {}
+    for setting in settings_of(type(game)):
+        out = Writer()
+        out.write_words(pack_fields(game, [setting]))
+        sizes[setting.name] = len(out.finish())
+    if (size := sum(sizes.values())) > max_bytes:
+        raise SettingError(
+            f"The settings of {type(game).__name__} take {size:,} bytes to send, and the limit is"
+            f" {max_bytes:,}; the largest is {max(sizes, key=sizes.__getitem__)}."
+        )
 
 
 def _names_json(schema: Schema) -> bytes:

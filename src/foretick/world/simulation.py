@@ -62,7 +62,7 @@ class Simulation:
     def run_hook(self, hook: Callable[..., None], *arguments: Any) -> State:
         try:
             hook(self.world, *arguments)
-            return self.store.gather(self.world.tick, self._input_rows)
+            return self.gather()
         except BaseException as error:
             self._abandon(error)
             raise
@@ -70,6 +70,20 @@ class Simulation:
     def set_authority(self, authority: Authority | None) -> None:
         """Changes who numbers the spawns that no client could. `world.is_server` stays as it is."""
         self.world._authority = authority
+
+    @property
+    def events(self) -> list[Emitted]:
+        """Those emitted since `take_events`. The list only ever grows."""
+        return self.world._emitted
+
+    def undo(self, state: State, events: list[Emitted]) -> None:
+        """Goes back to a state and its events, whatever has been done to the entities since."""
+        self.store.invalidate_rows()
+        self.restore(state)
+        self.world._emitted = events
+
+    def gather(self) -> State:
+        return self.store.gather(self.world.tick, self._input_rows)
 
     def take_events(self) -> list[Emitted]:
         events, self.world._emitted = self.world._emitted, []
