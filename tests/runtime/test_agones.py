@@ -120,6 +120,23 @@ def test_players_are_counted_and_health_stops_when_the_ticks_do(mock):
     mock.shutdown()
 
 
+@pytest.mark.parametrize(
+    ("addresses", "host"),
+    [
+        ([("ExternalDNS", "node.example"), ("ExternalIP", "203.0.113.7")], "203.0.113.7"),
+        ([("ExternalIP", "2001:db8::7"), ("ExternalIP", "203.0.113.7")], "203.0.113.7"),
+        ([("InternalIP", "10.0.0.7"), ("ExternalIP", "2001:db8::7")], "2001:db8::7"),
+        ([("InternalIP", "10.0.0.7")], "node.example"),
+    ],
+)
+def test_public_address_is_the_node_s_external_ip_if_it_has_one(monkeypatch, addresses, host):
+    status = {"address": "node.example", "ports": [{"name": "game", "port": 7042}]}
+    status["addresses"] = [{"type": kind, "address": address} for kind, address in addresses]
+    monkeypatch.setenv("AGONES_SDK_HTTP_PORT", "9358")
+    monkeypatch.setattr(agones.Sidecar, "request", lambda *_: {"status": status})
+    assert agones.Sidecar().public_address() == (host, 7042)
+
+
 def test_sidecar_that_never_starts_is_one_sentence(mock, monkeypatch):
     monkeypatch.setenv("AGONES_SDK_HTTP_PORT", str(mock.server_port))
     monkeypatch.setattr(agones, "START_S", 0.1)

@@ -72,8 +72,8 @@ class Sidecar:
             try:
                 status = self.status()
                 ports = {port.get("name"): port["port"] for port in status.get("ports", [])}
-                if status.get("address") and ports:
-                    return status["address"], ports.get(PORT_NAME, next(iter(ports.values())))
+                if (host := _public_host(status)) and ports:
+                    return host, ports.get(PORT_NAME, next(iter(ports.values())))
                 problem = "the GameServer has no address or no port"
             except OSError as error:
                 problem = str(error)
@@ -110,6 +110,17 @@ class Sidecar:
             raise OSError(f"{method} {path} gave {error!r:.200}") from None
         finally:
             connection.close()
+
+
+def _public_host(status: dict[str, Any]) -> str | None:
+    """The node's external IP, and IPv4 if it has both, since every player can reach that.
+
+    `address` can be a DNS name, as on EKS, which inside the cluster gives the node's private IP.
+    """
+    nodes = status.get("addresses") or []
+    external = [each["address"] for each in nodes if each.get("type") == "ExternalIP"]
+    host: str | None = min(external, key=lambda ip: ":" in ip, default=status.get("address"))
+    return host
 
 
 class HealthReporter:
