@@ -1,11 +1,12 @@
+import dataclasses
 import random
 
 import pytest
 
-from foretick.transport import reasons
+from foretick.transport import ciphers, reasons
 from foretick.transport.netcode import packets, tokens
 from foretick.transport.netcode.client import ClientHandshake
-from foretick.transport.netcode.server import ServerHandshake, Verdict
+from foretick.transport.netcode.server import ServerHandshake
 from tests.transport.network import EPOCH, KEY, SERVER, Network
 
 ANN, BOB = ("198.51.100.1", 1), ("198.51.100.2", 2)
@@ -64,9 +65,10 @@ def test_token_under_another_key_is_refused(network):
     assert network.join(token=network.token(key=bytes(32))).dialer.reason == reasons.TOKEN_REFUSED
 
 
-def test_token_for_another_server_is_refused():
+def test_token_for_another_server_is_refused(caplog):
     network = Network(token_key=KEY, public_address=("192.0.2.2", 40000))
     assert network.join(token=network.token()).dialer.reason == reasons.TOKEN_REFUSED
+    assert caplog.messages[0].endswith("this server's public address is 192.0.2.2:40000.")
 
 
 def test_full_server_denies_a_token():
@@ -102,9 +104,7 @@ class HandshakingServer:
         self.entropy = random.Random(0).randbytes
         self.outbox = []
         options |= {"epoch": EPOCH, "entropy": self.entropy, "own_key": KEY}
-        self.handshake = ServerHandshake(
-            self.outbox, 0.0, verdict_for=lambda _: Verdict.ADMIT, **options
-        )
+        self.handshake = ServerHandshake(self.outbox, 0.0, refusal_for=lambda _: None, **options)
 
     def token(self, now=0.0):
         return tokens.mint(KEY, [SERVER], EPOCH + now, self.entropy)
@@ -138,10 +138,72 @@ def test_challenge_is_good_only_for_the_token_that_earned_it():
     assert server.handshake.receive(bob.poll(0.0), BOB, 0.0)
 
 
-def test_token_without_our_user_data_is_dated_from_its_expiry():
-    private = bytes(12) + b"\1\0\0\0" + b"\1\xc0\0\2\1\1\0" + bytes(64) + b"\xff" * 256
-    claims = tokens.read_claims(private.ljust(1008, b"\0"), 1000)
-    assert (claims.issued, claims.name, claims.ticket) == (970, None, None)
+def standard_token(network, lifetime_s, **options):
+    """As another netcode library makes one: its user data is the studio's own."""
+    token = tokens.read_token(network.token(lifetime_s=lifetime_s, **options))
+    associated = packets.VERSION_INFO + packets.PROTOCOL_ID + token.expires.to_bytes(8, "little")
+    claims = ciphers.decrypt_token(KEY, token.nonce, token.private, associated)
+    claims = claims.replace(b"Foretick", b"a studio")
+    private = ciphers.encrypt_token(KEY, token.nonce, claims, associated)
+    return dataclasses.replace(token, private=private).pack()
+
+
+@pytest.mark.parametrize("options", [{}, {"token_lifetime_s": 60}, {"token_lifetime_s": 3600}])
+def test_fresh_standard_token_of_the_declared_lifetime_is_admitted_at_once(options, caplog):
+    network = Network(token_key=KEY, public_address=SERVER, **options)
+    network.run(1)  # such a token counts in whole seconds
+    token = standard_token(network, options.get("token_lifetime_s", 30))
+    assert network.join(token=token).dialer.status == "connected"
+    assert network.now < 2 and network.sessions[0].name is None and not caplog.messages
+
+
+def test_standard_token_is_never_taken_again_by_a_restarted_server():
+    network = Network(token_key=KEY, public_address=SERVER, token_lifetime_s=60)
+    network.run(1)
+    token = standard_token(network, 60)
+    assert network.join(token=token).dialer.status == "connected"
+    network.restart()
+    while network.now < 60:
+        assert network.join(token=token).dialer.status == "closed"
+
+
+def used(network):
+    token = network.token()
+    network.join(token=token).dialer.close(network.now)
+    return token
+
+
+def second_for_a_client_id(network):
+    network.join(token=network.token())
+    return network.token()
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda network: standard_token(network, 60), "has 60 s left and no date"),
+        (lambda network: standard_token(network, 20), "if it lasts 30 s"),
+        (lambda network: network.token(unix_time=EPOCH - 40, lifetime_s=30), "expired 10 s ago"),
+        (lambda network: network.token(unix_time=EPOCH - 5), "5.0 s before this server started"),
+        (lambda network: network.token(unix_time=EPOCH + 100), "ahead of this server's clock"),
+        (lambda network: network.token(key=bytes(32)), "not made with this server's token key"),
+        (used, "has been used"),
+        (second_for_a_client_id, "its client id is connected"),
+    ],
+)
+def test_server_logs_the_true_cause_of_a_refusal_once(network, make, cause, caplog):
+    assert network.join(token=make(network)).dialer.status == "closed"
+    (line,) = caplog.messages
+    assert cause in line
+
+
+def test_flood_of_bad_requests_logs_little_and_hides_no_other_cause(network, caplog):
+    request = tokens.read_token(network.token(key=bytes(32))).request()
+    for port in range(1, 1000):
+        network.listener.receive(request, ("198.51.100.9", port), network.now)
+    assert len(caplog.messages) == 5
+    network.listener.receive(request.replace(packets.PROTOCOL_ID, b"ANOTHER!"), ANN, network.now)
+    assert "its protocol id" in caplog.messages[-1]
 
 
 def test_largest_token_reads_back(network):

@@ -20,7 +20,7 @@ from foretick.transport.admission import packets as admission
 from foretick.transport.netcode import packets, tokens
 from foretick.transport.netcode.client import ClientHandshake
 from foretick.transport.netcode.packets import PacketCipher
-from foretick.transport.netcode.server import ServerHandshake, Verdict
+from foretick.transport.netcode.server import ServerHandshake
 from foretick.transport.session import MAX_PAYLOAD
 
 MAX_PUNCHES = 40
@@ -129,7 +129,7 @@ class PeerLink:
             0.0,
             epoch=minted,
             entropy=entropy,
-            verdict_for=lambda _: Verdict.ADMIT,
+            refusal_for=lambda _: None,
             own_key=key,
         )
 

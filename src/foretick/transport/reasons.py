@@ -18,10 +18,7 @@ WRONG_FINGERPRINT = (
 FULL = "The server is full; try again when someone has left."
 TOKEN_NEEDED = "This server admits only players with a token from the game's own service."
 TOKEN_EXPIRED = "The token has expired; get a new one."
-TOKEN_REFUSED = (
-    "The server did not accept the token: get a new one, since this one has expired, has been "
-    "used, is older than the server or is for another server, or its player is already in."
-)
+TOKEN_REFUSED = "The server did not accept the token, and its log says why; try a new one."
 FORGOTTEN = "The server has restarted or no longer knows this player; join again."
 LOST = "The connection to the server was lost for a minute; check the network and join again."
 AWAY = "The player was away for over a minute, and has to join again."

@@ -10,6 +10,7 @@
   a session only after it has been reported opened.
 """
 
+import logging
 import struct
 from dataclasses import dataclass
 from typing import Final
@@ -20,7 +21,8 @@ from foretick.transport.admission import packets as admission
 from foretick.transport.admission.packets import ResumeSecret
 from foretick.transport.admission.server import TokenIssuer
 from foretick.transport.netcode import packets, tokens
-from foretick.transport.netcode.server import PendingClient, ServerHandshake, Verdict
+from foretick.transport.netcode.refusals import Refusal
+from foretick.transport.netcode.server import Backend, PendingClient, ServerHandshake
 from foretick.transport.reliable import MAX_CLIENT_MESSAGE, MAX_MESSAGE, ReliableChannel
 from foretick.transport.session import SILENCE_S, Session
 from foretick.transport.slots import Slot, Slots
@@ -78,6 +80,7 @@ class Listener:
         max_sessions: int,
         password: str | None = None,
         token_key: bytes | None = None,
+        token_lifetime_s: int = tokens.SHORT_LIFETIME_S,
         public_address: IpAddress | None = None,
     ) -> None:
         backend = None
@@ -85,7 +88,7 @@ class Listener:
             tokens.check_key(token_key)
             if public_address is None:
                 raise ValueError("A server that takes tokens needs the public address they name.")
-            backend = token_key, canonical(public_address)
+            backend = Backend(token_key, canonical(public_address), token_lifetime_s)
         own_key = entropy(tokens.KEY_BYTES)
         self._outbox = outbox
         self._epoch = epoch
@@ -104,9 +107,10 @@ class Listener:
             now,
             epoch=epoch,
             entropy=entropy,
-            verdict_for=self._verdict_for,
+            refusal_for=self._refusal_for,
             own_key=own_key,
             backend=backend,
+            log_level=logging.WARNING,
         )
         self._by_address: dict[Address, Session] = {}
         self._admitted: list[tuple[Slot, PendingClient]] = []  # the next `update` opens them
@@ -185,21 +189,21 @@ class Listener:
                 return
         self._dropped += 1
 
-    def _verdict_for(self, pending: PendingClient) -> Verdict:
-        """Whether a client with a good token may have a slot: its old one, or a new one."""
+    def _refusal_for(self, pending: PendingClient) -> Refusal | None:
+        """`None` if a client with a good token may have a slot: its old one, or a new one."""
         rejoins = pending.minted_here and pending.claims.ticket is not None
         slot = self._slot_of(pending)
         session = None if slot is None else slot.session
         occupant = self._by_address.get(pending.address)
         if occupant is not None and occupant.connected and occupant is not session:
-            return Verdict.IGNORE
+            return Refusal.ADDRESS_IN_USE
         if rejoins:
             opened = session is not None and session.cipher is not None
-            return Verdict.ADMIT if opened else Verdict.IGNORE
+            return None if opened else Refusal.SESSION_GONE
         if session is not None:
             # A player whose game crashed need not wait out the minute.
-            return Verdict.IGNORE if session.connected else Verdict.ADMIT
-        return Verdict.DENY if self._slots.full else Verdict.ADMIT
+            return Refusal.ALREADY_IN if session.connected else None
+        return Refusal.FULL if self._slots.full else None
 
     def _slot_of(self, pending: PendingClient) -> Slot | None:
         if pending.minted_here:

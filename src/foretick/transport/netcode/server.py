@@ -6,19 +6,23 @@ A token's keys must serve one connection only, or their nonces would repeat. So:
   and remembered until it expires. A full history refuses new tokens.
 - The history starts empty, so a token that an earlier run could have taken is refused: one issued
   before this run began. For the next run's sake, so is one dated in the future.
+- A standard token does not say when it was issued. That is worked out from its expiry and the
+  backend's lifetime, which must be given: a fresh 30 s token looks like a 60 s one that is half
+  spent.
 - Challenges and denials count from 2**63, clear of the connection's own numbers.
 """
 
 import heapq
+import logging
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import Enum, auto
 
-from foretick.transport.address import Address, ByteCounts, Entropy, Outbox
+from foretick.transport.address import Address, ByteCounts, Entropy, Outbox, describe
 from foretick.transport.ciphers import counter_nonce, decrypt, encrypt
 from foretick.transport.netcode import packets, tokens
 from foretick.transport.netcode.packets import PacketCipher
+from foretick.transport.netcode.refusals import Refusal, RefusalLog
 from foretick.transport.netcode.tokens import Claims
 
 MAX_HISTORY = 65536
@@ -29,13 +33,16 @@ _FIRST_SEQUENCE = 2**63
 _CHALLENGE_TOKEN = struct.Struct("<Q256s20x")  # client id, user data
 _CHALLENGE_SEQUENCE = struct.Struct("<Q")
 
+_Fault = tuple[Refusal, *tuple[object, ...]]  # with the figures that its sentence takes
 
-class Verdict(Enum):
-    """What to do with a client whose token is good."""
 
-    ADMIT = auto()
-    DENY = auto()  # the server is full
-    IGNORE = auto()
+@dataclass(frozen=True)
+class Backend:
+    """What a server knows of the service that issues its tokens."""
+
+    key: bytes = field(repr=False)
+    address: Address  # this server's, as the tokens name it
+    lifetime_s: int  # of the tokens that carry no date
 
 
 @dataclass(slots=True)
@@ -55,7 +62,8 @@ class PendingClient:
 class ServerHandshake:
     """Checks tokens, and has each client prove its address by echoing a challenge.
 
-    Tokens are sealed with `own_key`, or with a `backend`'s key for the address given beside it.
+    Tokens are sealed with `own_key`, or with a `backend`'s key. `refusal_for` says why a client
+    with a good token may not have a slot, if it may not.
     """
 
     def __init__(
@@ -65,16 +73,18 @@ class ServerHandshake:
         *,
         epoch: float,
         entropy: Entropy,
-        verdict_for: Callable[[PendingClient], Verdict],
+        refusal_for: Callable[[PendingClient], Refusal | None],
         own_key: bytes,
-        backend: tuple[bytes, Address] | None = None,
+        backend: Backend | None = None,
+        log_level: int = logging.DEBUG,
         max_history: int = MAX_HISTORY,
     ) -> None:
         self.dropped = 0
         self._outbox = outbox
         self._epoch = epoch
         self._started = epoch + now
-        self._verdict_for = verdict_for
+        self._refusal_for = refusal_for
+        self._refusals = RefusalLog(log_level)
         self._own_key = own_key
         self._backend = backend
         self._max_history = max_history
@@ -92,22 +102,28 @@ class ServerHandshake:
             pending = self._read_request(datagram, address, now)
         else:
             pending = self._read_response(datagram, address)
-        verdict = Verdict.IGNORE if pending is None else self._verdict_for(pending)
-        if pending is None or verdict is Verdict.IGNORE:
+            if pending is None and tokens.is_request_of_any_protocol(datagram):
+                self._refusals.note(datagram, address, now, Refusal.OTHER_PROTOCOL)
+        refusal = None if pending is None else self._refusal_for(pending)
+        if pending is not None and refusal is not None and not pending.minted_here:
+            self._refusals.note(pending.request, address, now, refusal)
+        if pending is None or refusal not in (None, Refusal.FULL):
             self.dropped += 1
             return None
         pending.byte_counts.received += len(datagram)
-        if verdict is Verdict.DENY:
+        if refusal is Refusal.FULL:
             self._reply(pending, packets.DENIED, b"")
         elif is_request:
             self._challenge(pending)
         else:
             del self._challenged[address]
             self._history[pending.request[-packets.TAG_BYTES :]] = None
+            self._refusals.ignore_repeats(pending.request, address, now)  # some are on their way
             return pending
         return None
 
     def expire(self, now: float) -> None:
+        self._refusals.expire(now)
         unix_time = self._epoch + now
         while self._expiries and self._expiries[0][0] <= unix_time:
             del self._history[heapq.heappop(self._expiries)[1]]
@@ -119,8 +135,11 @@ class ServerHandshake:
 
     def _read_request(self, request: bytes, address: Address, now: float) -> PendingClient | None:
         tag = request[-packets.TAG_BYTES :]
-        if self._history.get(tag, address) != address:
-            return None  # before any decryption, so that replays are cheap
+        holder = self._history.get(tag, address)
+        if holder != address:  # before any decryption, so that replays are cheap
+            refusal = Refusal.USED if holder is None else Refusal.OTHER_HOLDER
+            self._refusals.note(request, address, now, refusal)
+            return None
         pending = self._challenged.get(address)
         if pending is not None and pending.request == request:
             return pending
@@ -129,19 +148,42 @@ class ServerHandshake:
         claims = tokens.open_request(request, self._own_key, unix_time)
         minted_here = claims is not None
         if claims is None and self._backend is not None:
-            key, public_address = self._backend
-            claims = tokens.open_request(request, key, unix_time)
-            if claims is not None and public_address not in claims.addresses:
-                return None
-        if claims is None or not self._started <= claims.issued <= unix_time:
+            claims = tokens.open_request(request, self._backend.key, unix_time)
+        if claims is None:
+            self._refusals.note(request, address, now, *self._why_unopened(request, unix_time))
+            return None
+        if not minted_here and (fault := self._fault_in(claims, unix_time)):
+            self._refusals.note(request, address, now, *fault)
             return None
         if tag not in self._history:
             if len(self._history) >= self._max_history:
+                self._refusals.note(request, address, now, Refusal.TOO_MANY)
                 return None
             self._history[tag] = address
             heapq.heappush(self._expiries, (claims.expires, tag))
         cipher = PacketCipher(claims.server_key, claims.client_key)
         return PendingClient(claims, minted_here, address, request, cipher, now)
+
+    def _why_unopened(self, request: bytes, unix_time: float) -> _Fault:
+        if (late_s := unix_time - tokens.expiry_of(request)) >= 0:
+            return Refusal.EXPIRED, late_s
+        return (Refusal.NO_KEY if self._backend is None else Refusal.WRONG_KEY,)
+
+    def _fault_in(self, claims: Claims, unix_time: float) -> _Fault | None:
+        """Why a backend's token is not for this run of this server, at this time."""
+        backend = self._backend
+        assert backend is not None
+        if backend.address not in claims.addresses:
+            named = " and ".join(map(describe, claims.addresses))
+            return Refusal.OTHER_SERVER, named, describe(backend.address)
+        if claims.issued is None:
+            issued = claims.expires - backend.lifetime_s
+            if issued > unix_time:
+                return Refusal.TOO_LONG, claims.expires - unix_time, backend.lifetime_s
+            return (Refusal.MAYBE_OLDER, backend.lifetime_s) if issued < self._started else None
+        if claims.issued < self._started:
+            return Refusal.OLDER, self._started - claims.issued
+        return None if claims.issued <= unix_time else (Refusal.FUTURE, claims.issued - unix_time)
 
     def _challenge(self, pending: PendingClient) -> None:
         self._challenged[pending.address] = pending

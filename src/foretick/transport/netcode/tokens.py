@@ -19,7 +19,7 @@ USER_DATA_BYTES = 256
 MAX_ADDRESSES = 32
 MAX_NAME_BYTES = 200
 MAX_LIFETIME_S = 24 * 3600
-SHORT_LIFETIME_S = 30  # of the tokens that a server mints, and of those that carry no date
+SHORT_LIFETIME_S = 30  # of the tokens that a server mints, and by default of a backend's
 TIMEOUT_S = 62  # of silence: a minute's outage, and the time to notice that it is over
 
 _NONCE_BYTES = 24
@@ -71,7 +71,7 @@ class Claims:
 
     client_id: int
     addresses: tuple[Address, ...]
-    issued: float
+    issued: float | None  # another library's token does not say
     expires: int
     name: str | None
     ticket: bytes | None  # names the session that this token rejoins
@@ -162,6 +162,15 @@ def is_request(datagram: bytes) -> bool:
     return len(datagram) == _REQUEST.size and datagram.startswith(_REQUEST_START)
 
 
+def is_request_of_any_protocol(datagram: bytes) -> bool:
+    return len(datagram) == _REQUEST.size and datagram.startswith(VERSION_INFO, 1)
+
+
+def expiry_of(request: bytes) -> int:
+    expires: int = _REQUEST.unpack(request)[1]
+    return expires
+
+
 def open_request(request: bytes, key: bytes, unix_time: float) -> Claims | None:
     """What a well-formed request claims; None if it has expired or this key did not seal it."""
     _, expires, nonce, private = _REQUEST.unpack(request)
@@ -181,8 +190,7 @@ def read_claims(data: bytes, expires: int) -> Claims:
     user_data = data[at + _KEYS.size :][:USER_DATA_BYTES]
     mark, issued, ticket, name = _USER_DATA.unpack(user_data)
     if mark != _MARK:
-        # Another backend's token does not say when it was made, so it is good only near its end.
-        issued, ticket, name = expires - SHORT_LIFETIME_S, b"", b""
+        issued, ticket, name = None, b"", b""
     return Claims(
         client_id,
         addresses,
