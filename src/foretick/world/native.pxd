@@ -1,6 +1,7 @@
 # The C half of native.py. It has no extension module of its own.
 
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.ref cimport PyObject
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memcpy
@@ -25,6 +26,11 @@ cdef extern from *:
     int foretick_bit_length(unsigned long long value) noexcept
     void foretick_prefetch(const void* address) noexcept
     char* foretick_item "(char*)PyList_GET_ITEM"(object items, Py_ssize_t place) noexcept
+    PyObject** foretick_items "PySequence_Fast_ITEMS"(object items) noexcept
+    bint foretick_is_bytes "PyBytes_CheckExact"(PyObject* row) noexcept
+    Py_ssize_t foretick_size "PyBytes_GET_SIZE"(PyObject* row) noexcept
+    char* foretick_data "PyBytes_AS_STRING"(PyObject* row) noexcept
+    int foretick_set_slice "PyList_SetSlice"(object items, Py_ssize_t, Py_ssize_t, PyObject*) except -1
     void PyObject_GC_UnTrack(void* container) noexcept
 
 
@@ -38,12 +44,69 @@ cdef inline word row_id(bytes row) except? -1:
     return words(row, 1)[0]
 
 
+cdef inline PyObject** items_from(list items, Py_ssize_t place, Py_ssize_t count) except? NULL:
+    if not 0 <= place <= len(items) - count:
+        raise IndexError("list index out of range")
+    return foretick_items(items) + place
+
+
+cdef inline const word* words_at(list rows, Py_ssize_t place, Py_ssize_t width) except NULL:
+    cdef PyObject* row = items_from(rows, place, 1)[0]
+    if not foretick_is_bytes(row) or foretick_size(row) < width * 8:
+        raise IndexError("the row is too short")
+    return <const word*>foretick_data(row)
+
+
+cdef inline word id_at(list rows, Py_ssize_t place) except? -1:
+    return words_at(rows, place, 1)[0]
+
+
+cdef inline bint is_same_at(list rows, Py_ssize_t place, list others, Py_ssize_t other_place) except -1:
+    return items_from(rows, place, 1)[0] == items_from(others, other_place, 1)[0]
+
+
+cdef inline Py_ssize_t same_run(
+    list rows, Py_ssize_t place, list others, Py_ssize_t other_place, Py_ssize_t most
+) except -1:
+    cdef PyObject** ours = items_from(rows, place, most)
+    cdef PyObject** theirs = items_from(others, other_place, most)
+    cdef Py_ssize_t count = 0
+    while count < most and ours[count] == theirs[count]:
+        count += 1
+    return count
+
+
+cdef inline int put(list items, Py_ssize_t place, object item) except -1:
+    if place == len(items):
+        items.append(item)
+    else:
+        items[place] = item
+    return 0
+
+
+cdef inline int put_range(
+    list items, Py_ssize_t place, list others, Py_ssize_t start, Py_ssize_t stop
+) except -1:
+    cdef Py_ssize_t index
+    cdef PyObject* item
+    for index in range(start, stop):
+        item = items_from(others, index, 1)[0]
+        if place == len(items) or items_from(items, place, 1)[0] != item:
+            put(items, place, <object>item)
+        place += 1
+    return 0
+
+
+cdef inline int truncate(list items, Py_ssize_t count) except -1:
+    return foretick_set_slice(items, count, len(items), NULL) if count < len(items) else 0
+
+
 cdef inline bint is_at(list rows, Py_ssize_t place, word id) except -1:
-    return place < len(rows) and row_id(rows[place]) == id
+    return place < len(rows) and id_at(rows, place) == id
 
 
 cdef inline Py_ssize_t advance_to(list rows, Py_ssize_t place, word id) except -1:
-    while place < len(rows) and row_id(rows[place]) < id:
+    while place < len(rows) and id_at(rows, place) < id:
         place += 1
     return place
 
@@ -52,7 +115,7 @@ cdef inline Py_ssize_t place_of(list rows, word id) except -2:
     cdef Py_ssize_t low = 0, high = len(rows), middle
     while low < high:
         middle = (low + high) >> 1
-        if row_id(rows[middle]) < id:
+        if id_at(rows, middle) < id:
             low = middle + 1
         else:
             high = middle

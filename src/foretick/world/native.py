@@ -28,6 +28,44 @@ def row_id(row: bytes) -> int:
     return words(row, 1)[0]
 
 
+def words_at(rows: Sequence[bytes | None], place: int, width: int) -> Sequence[int]:
+    """The words of one of the rows. In C, this leaves the row's reference count alone."""
+    return words(rows[place] or b"", width)
+
+
+def id_at(rows: list[bytes], place: int) -> int:
+    return row_id(rows[place])
+
+
+def is_same_at(rows: list[bytes], place: int, others: list[bytes], other_place: int) -> bool:
+    """Whether the two are one object. In C, this reads neither."""
+    return rows[place] is others[other_place]
+
+
+def same_run(
+    rows: list[bytes], place: int, others: list[bytes], other_place: int, most: int
+) -> int:
+    """For how many rows, up to `most`, the lists go on with the same objects from these places."""
+    count = 0
+    while count < most and rows[place + count] is others[other_place + count]:
+        count += 1
+    return count
+
+
+def put(items: list[Any], place: int, item: object) -> None:
+    """Writes over a list's item, or appends one if `place` is the list's length."""
+    items[place : place + 1] = [item]
+
+
+def put_range(items: list[Any], place: int, others: list[Any], start: int, stop: int) -> None:
+    """As `put`, for each of `others[start:stop]` in turn."""
+    items[place : place + stop - start] = others[start:stop]
+
+
+def truncate(items: list[Any], count: int) -> None:
+    del items[count:]
+
+
 def place_of(rows: list[bytes], id: int) -> int:
     """Where the id is among rows that are sorted by id, or -1."""
     place = bisect_left(rows, id, key=row_id)

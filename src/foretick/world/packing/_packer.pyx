@@ -28,6 +28,7 @@ from foretick.world.packing.vectors import vector_form
 cdef enum:
     MAX_REMEMBERED = 1 << 16
     SMALL = 256
+    RECENT = 512  # a power of two
 
 cdef object PLAYER = Player
 cdef tuple SMALL_INTS = tuple(range(-SMALL, SMALL + 1))
@@ -48,6 +49,10 @@ cdef inline bint load_scalars(record, Slot* slot, const word* row) except -1:
             return False
         slot += 1
     return True
+
+
+cdef inline Py_ssize_t recent_place(PyObject* value) noexcept:
+    return (<size_t>value >> 4 ^ <size_t>value >> 13) & RECENT - 1
 
 
 cdef int describe(Slot* slot, cls, field, span) except -1:
@@ -85,12 +90,15 @@ cdef class CompiledPacker:
     cdef readonly object layout
     cdef object plain, player, cls
     cdef Slot* slots
+    cdef Slot* scalars  # the slots of numbers and bools alone
     cdef word* scratch
     cdef Py_ssize_t count, width, first_counter
     cdef bint is_entity, smooth_ints
-    cdef bint is_flat  # an entity with nothing but numbers and bools
+    cdef bint is_flat  # an entity whose fields cannot be changed in place
+    cdef Py_ssize_t first_other, end_other  # the fields between these include all text and the like
     cdef Py_ssize_t id_at, owner_at, counters_at, row_at, stream_at, player_id_at
     cdef list by_address, by_words  # per field: values that were packed before
+    cdef list recent  # per field: some of `by_address`, at places that the addresses give
     cdef list pool  # the lists of rows that `gather` gave out lately; see `row_pool.pxd`
 
     def __cinit__(self, layout, player):
@@ -102,8 +110,9 @@ cdef class CompiledPacker:
         self.width = layout.width
         self.first_counter = layout.first_counter
         self.slots = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
+        self.scalars = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
         self.scratch = <word*>PyMem_Calloc(self.width, sizeof(word))
-        if self.slots == NULL or self.scratch == NULL:
+        if self.slots == NULL or self.scalars == NULL or self.scratch == NULL:
             raise MemoryError
         self.pool = []
         self.by_address = [{} for _ in layout.fields]
@@ -116,8 +125,7 @@ cdef class CompiledPacker:
             is_alike = names[index : index + 2] == [names[index]] * 2
             self.slots[<Py_ssize_t>index].alike = 1 + is_alike * self.slots[<Py_ssize_t>index + 1].alike
         self.is_entity = layout.is_entity
-        shapes = [self.slots[<Py_ssize_t>index].shape for index in range(self.count)]
-        self.is_flat = self.is_entity and VECTOR not in shapes and OTHER not in shapes
+        self._sort_slots()
         if self.is_entity:
             self.id_at = offset_of(cls, "id")
             self.owner_at = offset_of(cls, "owner")
@@ -126,8 +134,24 @@ cdef class CompiledPacker:
             self.stream_at = offset_of(cls, "_stream")
             self.player_id_at = offset_of(Player, "_id")
 
+    cdef int _sort_slots(self) except -1:
+        cdef Slot* scalar = self.scalars
+        cdef Py_ssize_t index
+        self.is_flat, self.recent = self.is_entity, [None] * self.count
+        for index in range(self.count):
+            if self.slots[index].shape == VECTOR or self.slots[index].mutable:
+                self.is_flat = False
+            elif self.slots[index].shape == OTHER:
+                self.first_other = self.first_other if self.end_other else index
+                self.end_other, self.recent[index] = index + 1, [None] * RECENT
+            else:
+                scalar[0] = self.slots[index]
+                scalar += 1
+        return 0
+
     def __dealloc__(self):
         PyMem_Free(self.slots)
+        PyMem_Free(self.scalars)
         PyMem_Free(self.scratch)
 
     cpdef bytes pack(self, record, word id):
@@ -171,7 +195,7 @@ cdef class CompiledPacker:
             index += 1
         return 0
 
-    cdef Py_ssize_t _gather_flat(self, list rows, list entities, Py_ssize_t index) noexcept:
+    cdef Py_ssize_t _gather_flat(self, list rows, list entities, Py_ssize_t index) except -1:
         """The hot loop of a rollback. It runs no Python, and stops at what would need any."""
         cdef Py_ssize_t width = self.width, row_at = self.row_at
         cdef PyObject* entity
@@ -180,24 +204,65 @@ cdef class CompiledPacker:
         cdef word* out
         while index < len(rows):
             entity = list_item(entities, index)
-            out = reusable_row(rows, index, width)
-            if not usually(out != NULL and has_type(entity, <PyObject*>self.cls)):
+            if not usually(has_type(entity, <PyObject*>self.cls)):
                 break
             if not usually(is_row(peek(<object>entity, row_at), width)):
-                break
-            if not usually(peek(<object>entity, self.counters_at) == <PyObject*>None):
                 break
             if peek(<object>entity, self.owner_at) != owner:
                 if not self._read_owner(<object>entity, &owner_id):
                     break
                 owner = peek(<object>entity, self.owner_at)
-            if not usually(round_scalars(<object>entity, self.slots, out)):
+            out = reusable_row(rows, index, width)
+            if not usually(out != NULL):
+                out = self.scratch
+            if not usually(round_scalars(<object>entity, self.scalars, out)):
+                break
+            if self.end_other and not self._copy_recent(<object>entity, out):
                 break
             out[0], out[1] = words_in(peek(<object>entity, row_at))[0], owner_id
-            clear(out + self.first_counter, out + width)
-            keep_row(<object>entity, row_at, rows, index, width)
+            if usually(peek(<object>entity, self.counters_at) == <PyObject*>None):
+                clear(out + self.first_counter, out + width)
+            elif not self._copy_counters(<object>entity, out):
+                break
+            if usually(out != self.scratch):
+                keep_row(<object>entity, row_at, rows, index, width)
+            else:
+                self._keep_scratch(<object>entity, rows, index)
             index += 1
         return index
+
+    cdef inline int _keep_scratch(self, entity, list rows, Py_ssize_t index) except -1:
+        if not is_row_of(peek(entity, self.row_at), self.scratch, self.width):
+            poke(entity, self.row_at, PyBytes_FromStringAndSize(<char*>self.scratch, self.width * 8))
+        if list_item(rows, index) != peek(entity, self.row_at):
+            rows[index] = <object>peek(entity, self.row_at)
+        return 0
+
+    cdef inline bint _copy_recent(self, entity, word* out) noexcept:
+        """Copies the words of text and the like. False if a value was not packed lately."""
+        cdef Py_ssize_t index
+        cdef PyObject* value
+        cdef PyObject* found
+        cdef Slot* slot
+        for index in range(self.first_other, self.end_other):
+            slot = self.slots + index
+            if slot.shape == OTHER:
+                value = peek(entity, slot.offset)
+                found = list_item(<object>list_item(self.recent, index), recent_place(value))
+                if found == <PyObject*>None or tuple_item(found, 1) != value:
+                    return False
+                memcpy(out + slot.column, words_in(tuple_item(found, 0)), slot.width * 8)
+        return True
+
+    cdef inline bint _copy_counters(self, entity, word* out) noexcept:
+        cdef PyObject* counters = peek(entity, self.counters_at)
+        cdef Py_ssize_t place, count = self.width - self.first_counter
+        if counters == NULL or not has_type(counters, <PyObject*>list) or len(<list>counters) < count:
+            return False
+        for place in range(count):
+            if not read_int(list_item(<object>counters, place), out + self.first_counter + place):
+                return False
+        return True
 
     cdef inline int _check(self, record) except -1:
         """Offsets are only good for the class that they came from."""
@@ -232,6 +297,8 @@ cdef class CompiledPacker:
             if remember:
                 self._remember(index, found)
         memcpy(out, words(found[0], slot.width), slot.width * 8)
+        if remember:
+            self.recent[index][recent_place(<PyObject*>found[1])] = found
         return 0
 
     cdef int _remember(self, Py_ssize_t index, tuple packed) except -1:
