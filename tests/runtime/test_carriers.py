@@ -13,6 +13,7 @@ import pytest
 import foretick as ft
 from foretick.client.joining import Joining
 from foretick.runtime import server_loop
+from foretick.runtime.carriers import udp
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
 from foretick.server.options import ServerOptions
@@ -36,6 +37,7 @@ def test_one_dead_peer_is_not_noticed_by_the_others(monkeypatch):
             return super().sendto(datagram, address)
 
     monkeypatch.setattr(socket, "socket", Fickle)
+    monkeypatch.setattr(udp, "CAN_BATCH", False)
     ports = opened_ports(monkeypatch)
     with served() as invite, ft.join(Walk, invite), ft.join(Walk, invite) as bob:
         dead.add(ports[1])
@@ -75,8 +77,30 @@ def test_refused_buffer_size_is_asked_for_again_smaller(monkeypatch):
     assert granted == [2**18, 2**18]
 
 
+@pytest.fixture(params=["batched", "portable"])
+def either_path(request, monkeypatch):
+    if request.param == "portable":
+        monkeypatch.setattr(udp, "CAN_BATCH", False)
+    elif not udp.CAN_BATCH:
+        pytest.skip("this system or this install has no batches")
+
+
+def test_many_datagrams_keep_their_order_and_one_that_fails_stops_no_other(either_path):
+    ours, theirs = UdpCarrier("127.0.0.1"), UdpCarrier("127.0.0.1")
+    with contextlib.closing(ours), contextlib.closing(theirs):
+        sent = [bytes([number]) * number for number in range(150)]
+        outbox = [(datagram, theirs.address) for datagram in sent]
+        outbox[70:70] = [(bytes(70_000), theirs.address), (b"wrong family", ("::1", 9))]
+        ours.send(outbox)
+        time.sleep(0.05)
+        first, rest = theirs.receive(100), theirs.receive(100)
+    assert len(first) == 100
+    assert [each[1:] for each in first + rest] == [(datagram, ours.address) for datagram in sent]
+    assert theirs.receive(100) == []
+
+
 @needs_ipv6
-def test_one_socket_speaks_ipv4_and_ipv6_and_spells_each_plainly():
+def test_one_socket_speaks_ipv4_and_ipv6_and_spells_each_plainly(either_path):
     with contextlib.ExitStack() as stack:
         both = stack.enter_context(contextlib.closing(UdpCarrier()))
         for ip in "127.0.0.1", "::1":

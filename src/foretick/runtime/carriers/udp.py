@@ -2,12 +2,14 @@
 
 - Addresses go in and out as the transport spells them: an IPv4 peer is never `::ffff:...`.
 - An error on one datagram is a lost datagram, and never the end of the socket.
+- Where the system has `recvmmsg` and `sendmmsg`, one call moves many datagrams (`_batches.pyx`).
 """
 
 from __future__ import annotations
 
 import contextlib
 import errno
+import importlib
 import select
 import socket
 import struct
@@ -29,6 +31,13 @@ _MAPPED = "::ffff:"
 _SO_TIMESTAMP = {"linux": 29, "darwin": 0x400}.get(sys.platform)
 _TIMEVAL = struct.Struct("@li" if sys.platform == "darwin" else "@ll")
 _ANCILLARY_BYTES = 64
+
+try:
+    # By name: import-linter cannot see a .pyx, and would take this for `import foretick`.
+    _batches: Any = importlib.import_module("foretick.runtime.carriers._batches")
+    CAN_BATCH: bool = _batches.IS_SUPPORTED
+except ModuleNotFoundError:
+    CAN_BATCH = False
 
 
 class CannotListen(OSError):
@@ -54,6 +63,7 @@ class UdpCarrier:
         name = self.socket.getsockname()
         self.address: IpAddress = _from_v6(name) if self._v6 else name
         self._read_at = time.perf_counter()
+        self._batch = _batches.SocketBatch(self._v6, _from_v6, _to_v6) if CAN_BATCH else None
         self._timestamps = False
         if timestamps and _SO_TIMESTAMP is not None:
             with contextlib.suppress(OSError):
@@ -65,6 +75,9 @@ class UdpCarrier:
             return self._receive_with_timestamps(most)
         arrivals: list[Arrival] = []
         read, v6, now = self.socket.recvfrom, self._v6, time.perf_counter()
+        if self._batch is not None:
+            self._batch.receive(self.socket.fileno(), most, now, arrivals)
+            return arrivals
         for _ in range(most):
             try:
                 datagram, source = read(_READ_BYTES)
@@ -76,6 +89,9 @@ class UdpCarrier:
         return arrivals
 
     def send(self, outbox: list[tuple[bytes, Any]], /) -> None:
+        if self._batch is not None:
+            self._batch.send(self.socket.fileno(), outbox)
+            return
         write, v6 = self.socket.sendto, self._v6
         for datagram, address in outbox:
             try:
