@@ -179,6 +179,24 @@ def test_more_events_than_the_link_can_carry_do_not_stop_the_world():
     assert max(behind) < 4 * 30
 
 
+def test_events_that_fill_the_link_do_not_hold_up_removals():
+    match, ann = crowded(0, lab.Link(rtt_ms=200, bandwidth_kbps=128))
+    scatter(match, 60)
+    play(match, ann, 2)
+    removed_at = {}
+    for frame, _ in enumerate(frames(match, ann, 8, frame_s=1 / 30)):
+        for mark in range(12):
+            match.world.emit(Bang(mark=2**60 + 977 * frame + mark))
+        if frame % 4 == 0:
+            rock = match.world.all(Rock)[0]
+            match.world.remove(rock)
+            removed_at[rock.id] = match.world.tick
+            match.world.spawn(Rock(x=frame))
+        confirmed = ann.confirmed
+        assert all(confirmed.tick <= removed_at.get(id, 10**6) for id, *_ in rocks(confirmed))
+    assert len(removed_at) == 60
+
+
 @pytest.mark.parametrize("snapshot_rate", [4, 12, 20])
 def test_snapshots_come_at_the_snapshot_rate_and_prediction_stays_exact(snapshot_rate):
     match = lab.Match(Field(snapshot_rate=snapshot_rate))

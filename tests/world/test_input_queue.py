@@ -85,3 +85,16 @@ def test_nothing_is_lost_or_doubled_whatever_the_delays():
         assert sum(getattr(keys, name) for keys in applied) == sum(keys[name] for keys in sent)
     chosen = [keys.slot for keys in applied if keys.slot is not Slot.NONE]
     assert chosen == [keys["slot"] for keys in sent if keys["slot"] is not Slot.NONE]
+
+
+def test_only_an_input_that_changes_something_counts_as_late():
+    queue, ages = Queue(), []
+    queue.add(1, run=1)
+    queue.take(1, 2, 3)
+    for tick, late in ((4, {2: {}, 3: {}}), (8, {5: {}, 6: {"fire": True}, 7: {"fire": True}})):
+        for stamp, values in late.items():
+            queue.add(stamp, run=1, **values)
+        for each in (tick, tick + 1):
+            queue.take(each)
+            ages.append(queue.input_queue.late_ticks)
+    assert ages == [0, 0, 2, 2]

@@ -5,12 +5,15 @@ This only measures. What becomes of a late input is decided in `world/input_queu
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from foretick.wire import messages
 from foretick.world import native
 
 _EVERY_S = 1.0
 _SOONEST_S = 0.2
 _MAX_SAMPLES = 256
+_MAX_LATE_NOTES = 4
 
 
 class InputTiming:
@@ -29,6 +32,7 @@ class InputTiming:
         self._packet_at = 0.0
         self._reported_at = -_EVERY_S
         self._wait_s = 0.0
+        self._late: list[messages.LateInputs] = []  # those that the client may not have heard of
 
     def add_packet(self, serial: int, now: float) -> None:
         self._serial, self._packet_at = serial, now
@@ -41,6 +45,18 @@ class InputTiming:
             self._on_time += 1
         else:
             self._wait_s = min(self._wait_s, _SOONEST_S)
+
+    def add_late(self, tick: int, ticks_late: int) -> None:
+        """A late input changed this tick, so what the client predicted of it may happen later."""
+        self._late.append(messages.LateInputs(tick - ticks_late, ticks_late))
+        if len(self._late) > _MAX_LATE_NOTES:
+            self._late.remove(min(self._late, key=attrgetter("ticks_late")))
+
+    def add_late_notes(self, notes: list[bytes], acknowledged: int) -> None:
+        """Each is repeated until the client has acknowledged a snapshot that had it."""
+        if self._late:
+            self._late = [n for n in self._late if n.stamp + n.ticks_late > acknowledged]
+            notes.extend(map(messages.encode, self._late))
 
     def hurry(self) -> None:
         """Makes a report due as soon as there is a packet to report on."""

@@ -39,7 +39,7 @@ cdef class RemoteClient:
     @cython.locals(base_tick=word, known_stamp=word)
     cdef InputPacket _read(self, bytes payload, word tick)
     cpdef bytes take_input(self, word tick)
-    @cython.locals(sender=SnapshotSender, ready=bint, snapshot=Snapshot)
+    @cython.locals(sender=SnapshotSender, ready=bint, snapshot=Snapshot, notes=list)
     cpdef send_snapshot(self, WorldIndex index, prediction, double tick_at, double now)
     @cython.locals(located=LocatedEvent)
     cdef _send_events(self, tick)

@@ -137,7 +137,10 @@ class RemoteClient:
 
     def take_input(self, tick: int) -> bytes:
         self._first_tick = self._first_tick or tick
-        return self.input_queue.take(tick)
+        row = self.input_queue.take(tick)
+        if self.input_queue.late_ticks:
+            self.input_timing.add_late(tick, self.input_queue.late_ticks)
+        return row
 
     def offer_codebook(self, codebook: Codebook, data: bytes) -> None:
         """Hands out a codebook. Snapshots use it once a packet shows that the client has it."""
@@ -166,11 +169,13 @@ class RemoteClient:
         snapshot.received, snapshot.consumed = self.input_queue.received, self.input_queue.consumed
         if self.input_queue.has_pending_once():
             snapshot.pending_once = self.input_queue.pending_once()[:MAX_PENDING_ONCE]
+        snapshot.notes = notes = []
         if self.input_timing.due(now):
-            report = self.input_timing.report(index.tick, tick_at, self.input_queue.expired, now)
-            snapshot.notes = [report]
+            expired = self.input_queue.expired
+            notes.append(self.input_timing.report(index.tick, tick_at, expired, now))
+        self.input_timing.add_late_notes(notes, sender.acked.acknowledged)
         if self._observer is not None:
-            snapshot.notes = [*snapshot.notes, *self._observer.notes(index.tick)]
+            notes += self._observer.notes(index.tick)
         if self.options.future:
             prediction.add_to(snapshot, self.lead_ticks + sender.interval)
         codebook = self._codebooks[self._slot]

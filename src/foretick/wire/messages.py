@@ -23,7 +23,7 @@ from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.world.packing.packer import FieldError
 from foretick.world.schema import Schema
 
-PROTOCOL = 1
+PROTOCOL = 2
 
 MAX_TABLE_BYTES = 4_000_000
 MAX_QUOTE = 120
@@ -162,6 +162,19 @@ class PeerClosed(ControlMessage):
 
     player_id: int
     cause: int
+
+
+class LateInputs(ControlMessage):
+    """A note: inputs from this stamp on came late, and changed the tick so many ticks later."""
+
+    stamp: int
+    ticks_late: int
+
+
+class EventsLost(ControlMessage):
+    """A note: the server gave up sending some events, of which the newest was of this tick."""
+
+    tick: int
 
 
 _FIELDS = {cls: typing.get_type_hints(cls) for cls in MESSAGES}

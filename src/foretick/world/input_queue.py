@@ -29,6 +29,7 @@ class InputQueue:
         self.received = 0  # the newest stamp that has arrived
         self.consumed = 0  # the newest stamp whose tick has come
         self.expired = 0  # inputs whose `once` fields were dropped
+        self.late_ticks = 0  # the age of the oldest late input that changed the last one taken
         self._layout = layout
         self._default = layout.default_with_id(player_id)
         self._hold_ticks = max(1, round(HOLD_S * tick_rate))
@@ -47,11 +48,15 @@ class InputQueue:
 
     def take(self, tick: int) -> bytes:
         """The input to apply at this tick."""
+        self.late_ticks = 0
         if not self._pending_once and self._stamps and self._stamps[0] == tick:
             self._consume(tick)
             return self._held
         while self._stamps and self._stamps[0] <= tick:
+            repeated = self._held
             self._consume(tick)
+            if self._held != self._layout.reset(repeated, self._layout.once):
+                self.late_ticks = max(self.late_ticks, tick - self.consumed)
             self._add_pending(self.consumed, self._held)
         if tick - self._held_since > self._hold_ticks:
             self._held = self._default
@@ -94,6 +99,8 @@ class InputQueue:
         """Moves as many of the pending `once` fields into this input as one tick can take."""
         fresh = [each for each in self._pending_once if tick - each[0] <= self._lifetime_ticks]
         self.expired += len(self._pending_once) - len(fresh)
+        if fresh:
+            self.late_ticks = max(self.late_ticks, tick - fresh[0][0])
         applied = words_of(held)
         for index, field in enumerate(self._layout.fields):
             if field.options.once:

@@ -19,7 +19,7 @@ cdef word _NEW_ROW_HASTE, _ENTITIES, _INPUTS
 cdef class Candidate:
     cdef double bits, distance
     cdef word waited
-    cdef bint own, cheap, chosen
+    cdef bint own, cheap, removal, chosen
 
 
 @cython.final

@@ -16,6 +16,7 @@ A and C go. B is deferred, and a tick later it has 3 / 1.1 = 2.7 against C's 1 /
 goes in C's place. The first in line always goes, even if it does not fit, so nothing starves.
 
 A player's own rows come before all others and may overdraw the byte rate, up to `MAX_OWN_BYTES`.
+Removals come next, in room of their own that grows with the events, so that none can starve them.
 Rows that are as the client expects cost only their run, so a whole run is one candidate.
 So is a group of attached entities, unless it is too large for a snapshot.
 """
@@ -47,6 +48,8 @@ _MAX_GROUP_BITS = 8 * 4_000.0
 _NEAREST = 0.1  # the nearest row's priority grows 11 times as fast as one at the mean distance
 _LEAST_SHARE = 0.3  # this share of a snapshot is kept for others' rows, whatever else is in it
 _CHEAP_SHARE = 0.25  # cheap candidates skip the line if they all fit in this share of the room
+_REMOVALS_SHARE = 0.25  # removals may take this share of a snapshot, however large events make it
+_LEAST_REMOVAL_BITS = 512.0  # and always this much, which is some thirty of them
 
 
 class Candidate:
@@ -56,7 +59,8 @@ class Candidate:
     distance: float
     waited: int  # in ticks
     own: bool
-    cheap: bool  # a removal, or a run of rows that are as expected
+    cheap: bool  # a run of rows that are as expected
+    removal: bool
     chosen: bool
 
 
@@ -144,7 +148,7 @@ class TableCandidates:
             candidate, self._runs[moving] = group, None
         elif bits or self._owner(row) == self._player_id:
             candidate = self._new_candidate(row, bits + _KEY_BITS if bits else 0.0)
-            candidate.cheap = sent is None and not candidate.own
+            candidate.removal = sent is None and not candidate.own
             self._runs[moving] = None
         elif candidate is None:
             candidate = self._runs[moving] = self._new_candidate(row, 2 * _KEY_BITS)
@@ -168,7 +172,7 @@ class TableCandidates:
         candidate = Candidate.__new__(Candidate)
         candidate.bits, candidate.distance, candidate.waited = bits, -1.0, 0
         candidate.own = self._owner(row) == self._player_id
-        candidate.cheap = candidate.chosen = False
+        candidate.cheap = candidate.removal = candidate.chosen = False
         self._found.append(candidate)
         return candidate
 
@@ -229,7 +233,9 @@ class PriorityAccumulator:
 
         own_bits = _choose_by_priority([c for c in candidates if c.own], 8 * MAX_OWN_BYTES)
         room = max(8 * size - fixed_bits - own_bits, 8 * size * _LEAST_SHARE) / self._markup
-        planned = _choose_cheap(candidates, _CHEAP_SHARE * room)
+        for_removals = max(_REMOVALS_SHARE * max(8 * size, fixed_bits), _LEAST_REMOVAL_BITS)
+        planned = _choose_by_priority([c for c in candidates if c.removal], for_removals)
+        planned += _choose_cheap(candidates, _CHEAP_SHARE * room)
         waiting = [c for c in candidates if not (c.own or c.chosen)]
         planned += _choose_by_priority(waiting, room - planned)
 

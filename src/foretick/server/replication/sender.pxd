@@ -47,6 +47,7 @@ cdef class SnapshotSender:
     cdef readonly AckedBaseline acked
     cdef readonly double interval
     cdef list _events
+    cdef readonly word events_lost
     cdef readonly Snapshot last
     cdef readonly bint is_open
     cdef Session _session
@@ -63,8 +64,10 @@ cdef class SnapshotSender:
     @cython.locals(data=bytes, room=double, size=double, others=double)
     cpdef send(self, Snapshot snapshot, Codebook codebook, WorldIndex index, double now)
     cdef bytes _fit_to_budget(self, Snapshot snapshot, Codebook codebook, WorldIndex index, double room)
-    cdef _shed_events(self, Codebook codebook, Py_ssize_t most_bytes)
+    cdef _note_lost_events(self, Snapshot snapshot, notes)
+    cdef _shed_events(self, Codebook codebook, word tick)
     @cython.locals(before=word)
     cdef double _transmit(self, bytes data, double now) except -1
     @cython.locals(count=Py_ssize_t)
     cdef _forget_events(self, double through)
+    cdef _drop_events(self, Py_ssize_t count)

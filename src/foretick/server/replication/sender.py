@@ -3,10 +3,12 @@
 When the world does not fit, snapshots first come less often, since each has a packet's overhead to
 pay. A small one always goes whole. From a larger one `priority` defers rows, and snapshots then
 come at least ten a second. Events are repeated in every snapshot until one is acknowledged, unless
-there are so many that no snapshot would get through.
+there are so many that no snapshot would get through. The client is then told that some were lost.
 """
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 from foretick.server.replication import priority
 from foretick.server.replication.congestion import SMALL_BYTES, CongestionControl
@@ -15,7 +17,7 @@ from foretick.server.replication.interest import Interest
 from foretick.server.replication.priority import PriorityAccumulator
 from foretick.transport import MAX_PAYLOAD
 from foretick.transport.session import Session
-from foretick.wire import fragments
+from foretick.wire import fragments, messages
 from foretick.wire.baseline import Baseline, EntryPool
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
@@ -34,6 +36,8 @@ _OVERDRAFT = 1.25  # a little debt is cheaper than a partial snapshot
 _EVENT_LIFETIME_S = 3.0
 _MAX_EVENTS = 16_384
 _MAX_EVENT_BYTES = 100_000
+_OVERFLOW_S = 6.0  # for this long after events were lost, the link is taken to be too thin,
+_BACKLOG_S = 0.25  # and only as many may wait as it carries in this time
 
 
 class SentSnapshot:
@@ -125,6 +129,7 @@ class SnapshotSender:
         self.acked = AckedBaseline(self.congestion, pool, tick_rate)
         self.interval = max(1.0, tick_rate / snapshot_rate)  # in ticks
         self._events: list[tuple[int, int, bytes]] = []
+        self.events_lost = 0  # the newest tick of an event that was given up
         self.last: Snapshot | None = None
         self.is_open = False
         self._session = session
@@ -167,13 +172,16 @@ class SnapshotSender:
 
     def send(self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, now: float) -> None:
         snapshot.generation = self.acked.generation
-        snapshot.events = self._events
+        snapshot.events, notes = self._events, snapshot.notes
+        self._note_lost_events(snapshot, notes)
         data = priority.encode(self._out, snapshot, self.acked.base, codebook)
         self._whole_size = len(data) + _OVERHEAD
         room = min(self.congestion.allowance(), _USUAL_PACKETS * _MAX_PAYLOAD / _OVERDRAFT)
         if self._whole_size <= max(_OVERDRAFT * room, _SMALL_BYTES):
             self._priority = None
         else:
+            self._shed_events(codebook, snapshot.tick)
+            self._note_lost_events(snapshot, notes)
             data = self._fit_to_budget(snapshot, codebook, index, room)
         self._session.narrow = self.congestion.per_second < _NARROW_RATE
         # Reliable messages share the link, but must not keep snapshots off it for long.
@@ -190,7 +198,6 @@ class SnapshotSender:
         self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, room: float
     ) -> bytes:
         self.congestion.mark_limited()
-        self._shed_events(codebook, _SMALL_BYTES if self.congestion.silent else _MAX_EVENT_BYTES)
         if not index.ranged:
             self._interest.locate(index)
         if self._priority is None:
@@ -199,15 +206,25 @@ class SnapshotSender:
         group_of = index.attachments.group_of
         return self._priority.fit(snapshot, self.acked.base, codebook, size, group_of)
 
-    def _shed_events(self, codebook: Codebook, most_bytes: int) -> None:
+    def _note_lost_events(self, snapshot: Snapshot, notes: Sequence[bytes]) -> None:
+        """A client must not take back a prediction for want of an event that was never sent."""
+        if self.events_lost > self.acked.acknowledged:
+            snapshot.notes = [*notes, messages.encode(messages.EventsLost(self.events_lost))]
+
+    def _shed_events(self, codebook: Codebook, tick: int) -> None:
         """Gives up the oldest, so that the state of the world still gets through."""
+        most_bytes: float = _MAX_EVENT_BYTES
+        if self.congestion.silent:
+            most_bytes = _SMALL_BYTES
+        elif self.events_lost and tick - self.events_lost < _OVERFLOW_S * self._tick_rate:
+            most_bytes = max(_SMALL_BYTES, min(most_bytes, self.congestion.per_second * _BACKLOG_S))
         while len(self._events) > 1:
             only_events = Snapshot(self._events[-1][0], [])
             only_events.events = self._events
             data = priority.encode(self._out, only_events, Baseline(0, []), codebook)
             if len(data) <= most_bytes:
                 return
-            del self._events[: 1 + len(self._events) // 4]
+            self._drop_events(1 + len(self._events) // 4)
 
     def _transmit(self, data: bytes, now: float) -> float:
         """Returns the bytes that it took on the link."""
@@ -225,4 +242,10 @@ class SnapshotSender:
         count = max(0, len(self._events) - _MAX_EVENTS)
         while count < len(self._events) and self._events[count][0] <= through:
             count += 1
+        if count:
+            self._drop_events(count)
+
+    def _drop_events(self, count: int) -> None:
+        if self._events[count - 1][0] > self.acked.acknowledged:
+            self.events_lost = self._events[count - 1][0]
         del self._events[:count]
