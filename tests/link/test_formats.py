@@ -183,6 +183,75 @@ def test_timestamps_give_the_time_of_the_reply_not_of_the_request(load, stamps):
     assert play(link, [99, 101, 199, 201, 299, 301, 401]) == [10, 150, 150, None, None, 20, 10]
 
 
+PREFIXES = [
+    "2024-03-05 10:00:{:02} ",
+    "2024-03-05T10:00:{:02}+01:00 ",
+    "Mar  5 10:00:{:02} box7 ping[4312]: ",
+    "Tue Mar  5 10:00:{:02} UTC 2024: ",
+    "3/5/2024 1:00:{:02} PM - ",
+    "10:00:{:02} 2024. 03. 05. ",
+    "[05.03.2024 10:00:{:02}] ",
+    "17096328{:02} ",
+    "probe-1  | ",
+    "{:6}\t",
+    "> ",
+]
+
+
+@pytest.mark.parametrize("prefix", PREFIXES)
+@pytest.mark.parametrize(
+    "content", [LINUX, f"% ping -i 1 example.org\n{MACOS}", WINDOWS], ids=range(3)
+)
+def test_what_a_logger_puts_before_each_line_does_not_matter(load, content, prefix):
+    lines = content.splitlines(keepends=True)
+    assert load("".join(prefix.format(n) + line for n, line in enumerate(lines))) == load(content)
+
+
+def logged(stamp):
+    """A hundred replies at five a second, with no summary, each after `stamp(seconds)`."""
+    reply = "64 bytes from 2001:10:20:30::1: icmp_seq={} ttl=57 time={} ms\n"
+    rtts_ms = {n: 20 + n * 7 % 11 for n in range(1, 101)}
+    return "".join(f"{stamp(n / 5 + ms / 1000)} {reply.format(n, ms)}" for n, ms in rtts_ms.items())
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        lambda s: f"2024-03-05T10:00:{s:06.3f}Z",
+        lambda s: f"2024-03-05 10:00:{s:06.3f}".replace(".", ","),
+        lambda s: f"{1709632800000 + s * 1000:.0f}",
+        lambda s: f"Mar 05 10:00:{int(s):02}",
+        lambda s: f"12:59:{50 + int(s)} PM" if s < 10 else f"1:00:{int(s) - 10:02} PM",
+        lambda s: f"10:00:{int(s) + s % 1 / 1000:09.6f}",  # a buffer is emptied once a second
+    ],
+)
+def test_a_logger_s_timestamps_give_the_interval(load, stamp):
+    lost = rtts(load(re.sub(r".*icmp_seq=50 .*", "", logged(stamp))), 200, 100).index(None)
+    assert lost * 100 == pytest.approx(9800, rel=0.05)
+
+
+@pytest.mark.parametrize("stamp", [lambda s: f"00:00:{0.2 + s % 0.2:09.6f}", lambda s: "00:00:00"])
+def test_times_since_the_line_before_are_not_taken_for_a_clock(load, stamp):
+    with pytest.raises(ValueError, match="do not show how far apart"):
+        load(logged(stamp))
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "4 Pakete übertragen, 2 empfangen, +1 Fehler, 50% Paketverlust, Zeit 600ms",
+        "已发送 4 个包， 已接收 2 个包, 50% 包丢失, 耗时 600 毫秒",  # noqa: RUF001
+        "4 paket iletildi, 2 alındı, %50 paket kaybı, süre 600ms",  # noqa: RUF001
+        "4 packets transmitted, 2 packets received, 1 duplicates, 50% packet loss, time 600ms",
+    ],
+)
+def test_summary_in_other_dialects(load, summary):
+    reply = "64 bytes from fe80::12:34%eth0: icmp_seq={} ttl=64 time=20 ms\n"
+    log = f"PING fe80::12:34%eth0 56 data bytes\n{reply.format(1)}{reply.format(3)}"
+    log += f"2/3 packets, 33% loss\n--- fe80::12:34%eth0 ping statistics ---\n{summary}\n"
+    assert rtts(load(log), 5, 200) == [20, None, 20, None, 20]
+
+
 def test_sequence_numbers_wrap(load):
     replies = [(65534, 10), (0, 30), (65535, 20), (2, 50)]
     log = "".join(f"64 bytes from ::1: icmp_seq={n} ttl=64 time={ms} ms\n" for n, ms in replies)
@@ -264,11 +333,19 @@ def test_either_of_a_mahimahi_pair_finds_its_twin(load):
         (LINUX.replace(" (DUP!)", ""), 3, "answered on line 2"),
         (LINUX.replace(" time=30 ms", ""), 6, "no time"),
         (LINUX.replace("3 received", "5 received"), 10, "counted 5 replies"),
-        (LINUX.replace("6 packets", "6000000000 packets"), 11, "imply 6000000000 requests"),
+        (LINUX.replace("3 received", "2 received"), 10, "counted 2 replies"),
+        (LINUX.replace("6 packets", "4 packets"), 10, "the lines number 5"),
+        (LINUX.replace("6 packets", "2024 packets"), 10, "not the 50% loss"),
+        (LINUX.partition("\n")[2].replace("3 received", "6 received"), 9, "counted 0 losses"),
+        (LINUX.replace("64 bytes", "seq=9 64 bytes"), 2, "two sequence numbers"),
+        (LINUX.replace("6 p", "6000000000 p").replace("50%", "100%"), 11, "imply 6000000000"),
         ("Request timeout for icmp_seq 0\nRequest timeout for icmp_seq 1\n", 2, "no reply"),
         (WINDOWS + WINDOWS, 19, "second ping"),
         (WINDOWS.replace("General failure.", "moved to the kitchen"), 8, "neither"),
         (WINDOWS.replace("General failure.", "Moved.\nThe kitchen."), 12, "counted 5 requests"),
+        (WINDOWS.replace("3, Lost = 2", "5, Lost = 0"), 11, "counted 5 replies"),
+        (WINDOWS.replace("3, Lost = 2", "1, Lost = 4"), 11, "counted 1 replies"),
+        (WINDOWS.replace("Lost = 2", "Lost = 0"), 11, "not the 5 that were sent"),
         ("20\n31\n19\n", 3, "19 follows 31"),
         ("20\n31.5\n", 2, "whole number"),
         ("0\n0\n", 2, "after 0 ms"),
