@@ -1,9 +1,8 @@
 """The ways in which a system asks a server to end, each made into an orderly stop.
 
-    SIGTERM                      a service manager or a container runtime
-    SIGHUP                       the terminal was closed
-    SIGBREAK                     Ctrl-Break on Windows
-    a console's closing event    its window was closed on Windows
+    SIGTERM           a service manager or a container runtime
+    SIGHUP            the terminal was closed
+    a console event   Ctrl-Break was pressed, or the window was closed, on Windows
 
 Ctrl-C needs nothing here, since it raises `KeyboardInterrupt`.
 """
@@ -21,10 +20,12 @@ from collections.abc import Callable, Iterator
 
 if sys.platform == "win32":
     FROM_THE_TERMINAL = signal.SIGBREAK
+    _SIGNALS = [signal.SIGTERM]
 else:
     FROM_THE_TERMINAL = signal.SIGHUP
+    _SIGNALS = [signal.SIGTERM, signal.SIGHUP]
 
-_CTRL_CLOSE_EVENT = 2
+_CTRL_BREAK_EVENT, _CTRL_CLOSE_EVENT = 1, 2
 _CLOSING_S = 4.5  # Windows ends the process 5 s after its window is closed
 
 _stops: list[Callable[[], object]] = []  # one for each server in this process
@@ -37,15 +38,11 @@ def stopping_on_signals(stop: Callable[[], object]) -> Iterator[None]:
     A signal is left alone if this is not the main thread, or the program handles or ignores it.
     """
     is_main = threading.current_thread() is threading.main_thread()
-    ours = [
-        number
-        for number in (signal.SIGTERM, FROM_THE_TERMINAL)
-        if is_main and signal.getsignal(number) == signal.SIG_DFL
-    ]
+    ours = [each for each in _SIGNALS if is_main and signal.getsignal(each) == signal.SIG_DFL]
 
     def handle(number: int, _: object) -> None:
         # A second SIGTERM ends even a stuck game. A closing terminal can send SIGHUP twice.
-        if number == signal.SIGTERM or sys.platform == "win32":
+        if number == signal.SIGTERM:
             signal.signal(number, signal.SIG_DFL)
         stop()
 
@@ -72,8 +69,11 @@ def _watch_the_console() -> object:
 
 
 def _on_console_event(event: int) -> bool:
-    """Windows calls this on a new thread, and after a close ends the process when it returns."""
-    if event == _CTRL_CLOSE_EVENT and _stops:
+    """Windows calls this on a new thread, and ends the process once it has returned."""
+    is_fatal = event == _CTRL_CLOSE_EVENT or (
+        event == _CTRL_BREAK_EVENT and signal.getsignal(FROM_THE_TERMINAL) == signal.SIG_DFL
+    )
+    if is_fatal and _stops:
         for stop in _stops.copy():
             stop()
         time.sleep(_CLOSING_S)  # cut short when the program exits by itself
