@@ -93,7 +93,9 @@ def _install_packages(builder: Path, python: Path, copy: Path) -> None:
 
 
 def _compile(builder: Path, python: Path, copy: Path) -> None:
-    must_run(builder, "setup.py", "--quiet", "--version", cwd=copy)  # any command of it writes the C
+    must_run(
+        builder, "setup.py", "--quiet", "--version", cwd=copy
+    )  # any command of it writes the C
     generated = copy / "build/cython"
     modules = {copy / "src/foretick/world/_shared": generated / "build/cython/_shared.c"}
     for c_file in (generated / "src").rglob("*.c"):

@@ -6,6 +6,7 @@ import errno
 import itertools
 import os
 import socket
+import threading
 import time
 
 import pytest
@@ -14,11 +15,12 @@ import foretick as ft
 from foretick.client.joining import Joining
 from foretick.runtime import server_loop
 from foretick.runtime.carriers import udp
+from foretick.runtime.carriers.arrival_watcher import MAX_HELD, ArrivalWatcher
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
 from foretick.server.options import ServerOptions
 from tests.runtime.games import Keys, Walk
-from tests.runtime.rig import needs_ipv6, own, play, served
+from tests.runtime.rig import needs_ipv6, needs_windows, own, play, served
 
 
 def test_one_dead_peer_is_not_noticed_by_the_others(monkeypatch):
@@ -113,8 +115,10 @@ def test_one_socket_speaks_ipv4_and_ipv6_and_spells_each_plainly(either_path):
             assert [each[1:] for each in both.receive(9)] == [(b"pong", other.address)]
 
 
-@pytest.mark.skipif(not hasattr(socket.socket, "recvmsg"), reason="the system keeps no times")
-def test_arrival_time_is_when_it_came_and_not_when_it_was_read():
+@pytest.mark.parametrize("as_on_windows", [False, True])
+def test_arrival_time_is_when_it_came_and_not_when_it_was_read(monkeypatch, as_on_windows):
+    if as_on_windows:
+        monkeypatch.setattr("foretick.runtime.carriers.udp._SO_TIMESTAMP", None)
     timed, other = UdpCarrier(timestamps=True), UdpCarrier("127.0.0.1")
     with contextlib.closing(timed), contextlib.closing(other):
         time.sleep(0.05)  # Linux turns its timestamps on in the background
@@ -126,6 +130,27 @@ def test_arrival_time_is_when_it_came_and_not_when_it_was_read():
         time.sleep(0.3)
         ((when, datagram, _),) = timed.receive(9)
     assert datagram == b"here" and before - 0.01 <= when < before + 0.2
+
+
+def test_watcher_holds_a_bounded_backlog_in_order_and_ends_with_its_carrier():
+    numbers, threads = itertools.count(), set(threading.enumerate())
+    watcher = ArrivalWatcher(lambda most: list(itertools.islice(numbers, most)), lambda _: None)
+    (thread,) = set(threading.enumerate()) - threads
+    time.sleep(0.05)
+    assert watcher.receive(10) + watcher.receive(MAX_HELD) == list(range(MAX_HELD + 10))
+    time.sleep(0.15)
+    watcher.stop()
+    thread.join(5)
+    assert not thread.is_alive() and next(numbers) <= 2 * MAX_HELD + 10
+
+
+@needs_windows
+def test_no_other_program_can_bind_over_a_carrier():
+    with contextlib.closing(UdpCarrier("127.0.0.1")) as carrier:
+        assert carrier.socket.getsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE)
+        with socket.socket(type=socket.SOCK_DGRAM) as other, pytest.raises(OSError):
+            other.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            other.bind(carrier.address)
 
 
 class Mailbox:

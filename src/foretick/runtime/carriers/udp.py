@@ -18,6 +18,7 @@ import time
 from typing import Any
 
 from foretick.runtime.addresses import resolve_one
+from foretick.runtime.carriers.arrival_watcher import ArrivalWatcher
 from foretick.transport import Arrival, IpAddress
 from foretick.transport.address import describe
 
@@ -51,7 +52,7 @@ class UdpCarrier:
         """Listens on every interface if `host` is empty.
 
         With `timestamps`, an arrival's time is when the system got it, and not when it was read. A
-        client needs that, because it reads only once a frame.
+        client needs that, because it reads only once a frame. Such a carrier cannot `wait`.
         """
         everywhere = "::" if socket.has_dualstack_ipv6() else "0.0.0.0"
         ip = resolve_one(host, port)[0] if host else everywhere
@@ -69,24 +70,13 @@ class UdpCarrier:
             with contextlib.suppress(OSError):
                 self.socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
                 self._timestamps = True
+        needs_watcher = timestamps and not self._timestamps
+        self._watcher = ArrivalWatcher(self._read, self.wait) if needs_watcher else None
 
     def receive(self, most: int, /) -> list[Arrival]:
         if self._timestamps:
             return self._receive_with_timestamps(most)
-        arrivals: list[Arrival] = []
-        read, v6, now = self.socket.recvfrom, self._v6, time.perf_counter()
-        if self._batch is not None:
-            self._batch.receive(self.socket.fileno(), most, now, arrivals)
-            return arrivals
-        for _ in range(most):
-            try:
-                datagram, source = read(_READ_BYTES)
-            except BlockingIOError:
-                break
-            except OSError:
-                continue  # how Windows reports a dead peer, or an oversized datagram
-            arrivals.append((now, datagram, _from_v6(source) if v6 else source))
-        return arrivals
+        return self._read(most) if self._watcher is None else self._watcher.receive(most)
 
     def send(self, outbox: list[tuple[bytes, Any]], /) -> None:
         if self._batch is not None:
@@ -107,7 +97,25 @@ class UdpCarrier:
             time.sleep(min(seconds, 0.002))
 
     def close(self) -> None:
+        if self._watcher is not None:
+            self._watcher.stop()
         self.socket.close()
+
+    def _read(self, most: int) -> list[Arrival]:
+        arrivals: list[Arrival] = []
+        read, v6, now = self.socket.recvfrom, self._v6, time.perf_counter()
+        if self._batch is not None:
+            self._batch.receive(self.socket.fileno(), most, now, arrivals)
+            return arrivals
+        for _ in range(most):
+            try:
+                datagram, source = read(_READ_BYTES)
+            except BlockingIOError:
+                break
+            except OSError:
+                continue  # how Windows reports a dead peer, or an oversized datagram
+            arrivals.append((now, datagram, _from_v6(source) if v6 else source))
+        return arrivals
 
     def _receive_with_timestamps(self, most: int) -> list[Arrival]:
         if sys.platform == "win32":
@@ -153,6 +161,8 @@ def _bind(ip: str, port: int) -> socket.socket:
     try:
         if ip == "::":
             udp.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)  # Windows starts with 1
+        if sys.platform == "win32":  # or another program could bind over us, and take our datagrams
+            udp.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
         for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
             _enlarge(udp, option)
         udp.setblocking(False)
@@ -183,6 +193,8 @@ def _why_not(error: OSError, address: IpAddress) -> str:
         return (
             f"{ip} is not an address of this machine: give only :{port} to listen on all of them."
         )
+    if error.errno == errno.EACCES and sys.platform == "win32":
+        return f"UDP port {port} is already in use, or reserved by Windows: choose another port."
     if error.errno == errno.EACCES:
         return f"This user may not listen on UDP port {port}: choose another port, above 1023."
     return f"Cannot listen on {describe(address)}: {error.strerror or error}."
