@@ -11,7 +11,7 @@ import os
 from typing import Any, Generic, TypeVar
 
 from foretick.client.view.interpolation import Track
-from foretick.client.view.view import Sources, View, ViewBuilder, ViewContext
+from foretick.client.view.view import Delivery, Sources, View, ViewBuilder, ViewContext
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.replay.adapter import Adapter
@@ -150,7 +150,7 @@ class Replay(Generic[G_co]):
         drawn = [before, after] if blends else [after]
         self._states = [made.get(each.tick) or self._adapter.state(each) for each in drawn]
         sources = Sources(Track(self._states, self._tick, 0.0))
-        return self._builder.build(sources, LONG_FRAME_S, False, events)
+        return self._builder.build(sources, LONG_FRAME_S, False, Delivery(events))
 
 
 def _checked(number: float, name: str) -> float:

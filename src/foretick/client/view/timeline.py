@@ -13,7 +13,7 @@ from typing import Any
 from foretick.client.prediction.predictor import Prediction
 from foretick.client.time_sync import MAX_STEER
 from foretick.client.view.interpolation import Track
-from foretick.client.view.view import Sources, View, ViewBuilder, ViewContext
+from foretick.client.view.view import Delivery, Sources, View, ViewBuilder, ViewContext
 from foretick.world.state import State
 
 ARRIVALS_REMEMBERED = 60
@@ -90,7 +90,8 @@ class Timeline:
             far = self._far_track(prediction, near, past)
             sources = Sources(past, near, prediction.near[0], far, prediction.leaving)
         self._tick = prediction.tick
-        return self._builder.build(sources, elapsed_s, prediction.changed or has_jumped, events)
+        changed = prediction.changed or has_jumped
+        return self._builder.build(sources, elapsed_s, changed, Delivery(events))
 
     def _remember(self, state: State, predicted_before: State | None) -> None:
         history = self._history

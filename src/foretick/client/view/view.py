@@ -27,6 +27,16 @@ class Entities(tuple[Entity, ...]):
         return tuple(entity for entity in self if isinstance(entity, type))
 
 
+class Delivery(NamedTuple):
+    """The events of one view."""
+
+    events: Sequence[Any] = ()
+    cancelled: Sequence[Any] = ()  # Predictions that earlier views delivered.
+
+
+NO_EVENTS = Delivery()
+
+
 class ViewContext:
     """What all the views of one match share."""
 
@@ -46,7 +56,7 @@ class View:
     """Everyone in the match, in the order that they joined."""
 
     def __init__(
-        self, context: ViewContext, tick: float, tables: Drawn, before: Drawn, events: Sequence[Any]
+        self, context: ViewContext, tick: float, tables: Drawn, before: Drawn, events: Delivery
     ) -> None:
         self.tick = tick
         self.players = context.roster.players
@@ -77,8 +87,11 @@ class View:
 
     def events(self, type: type[V], /) -> Sequence[V]:
         """The events of this type and its subclasses since the last view. Each comes once."""
-        self._context.schema.check_listed(type, "events", or_subclass=True)
-        return tuple(event for event in self._events if isinstance(event, type))
+        return self._of_type(self._events.events, type)
+
+    def cancelled(self, type: type[V], /) -> Sequence[V]:
+        """Predicted events that the server did not make: the very objects that `events` gave."""
+        return self._of_type(self._events.cancelled, type)
 
     @cached_property
     def appeared(self) -> Entities:
@@ -95,6 +108,10 @@ class View:
                 before = self._make(table, self._before[table])
                 vanished += [before[place] for place in drawn.vanished]
         return Entities(vanished)
+
+    def _of_type(self, events: Sequence[Any], type: type[V]) -> Sequence[V]:
+        self._context.schema.check_listed(type, "events", or_subclass=True)
+        return tuple(event for event in events if isinstance(event, type))
 
     def _table(self, table: int) -> tuple[Any, ...]:
         if table not in self._entities:
@@ -125,7 +142,7 @@ class ViewBuilder:
         self._tables: Drawn = {}
 
     def build(
-        self, sources: Sources, elapsed_s: float, changed: bool, events: Sequence[Any] = ()
+        self, sources: Sources, elapsed_s: float, changed: bool, events: Delivery = NO_EVENTS
     ) -> View:
         """`changed` says that states which the last view was made from may have been replaced."""
         past, near, started, far, leaving = sources
