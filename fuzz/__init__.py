@@ -1,4 +1,4 @@
-"""Fuzzers for everything that parses bytes from the network: `python -m fuzz TARGET --seconds N`.
+"""Fuzzers for the parsers of packets and files: `python -m fuzz TARGET --seconds N`.
 
 A target is a module `target_<name>.py` in this package, with two functions:
 

@@ -14,30 +14,38 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 @app.command()
 def main(
-    target: Annotated[str, typer.Argument(help=f"One of: {', '.join(runner.names())}.")],
-    seconds: Annotated[int, typer.Option(min=1)] = 10,
+    target: Annotated[str, typer.Argument(help=f"all, or one of: {', '.join(runner.names())}.")],
+    seconds: Annotated[int, typer.Option(min=1, help="Of CPU time, for each target.")] = 10,
     seed: Annotated[int, typer.Option(min=1)] = 1,
     fallback: Annotated[bool, typer.Option(help="Run the plain Python, even if compiled.")] = False,
-    guided: Annotated[bool, typer.Option(help="Use atheris, if it is installed.")] = True,
+    guided: Annotated[
+        bool | None,
+        typer.Option("--guided/--no-guided", help="Use atheris; by default, if it is installed."),
+    ] = None,
     replay: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Run one saved input.")
     ] = None,
 ) -> None:
     """Look for a crash, a hang or a runaway allocation. Exits with 0 if there was none."""
-    if target not in runner.names():
+    if target not in [*runner.names(), "all"]:
         raise typer.BadParameter(f"no target is called {target}. Try: {', '.join(runner.names())}")
+    has_atheris = importlib.util.find_spec("atheris") is not None
+    if guided and not has_atheris:
+        raise typer.BadParameter("--guided needs atheris: pip install atheris")
     if fallback:
         runner.ignore_extensions()
-    if replay is not None:
-        runner.check(runner.load(target), replay.read_bytes())
-        return
-    folder = Path(tempfile.mkdtemp(prefix=f"fuzz-{target}-"))
-    print(f"An input that fails will be in {folder}", flush=True)
-    if guided and importlib.util.find_spec("atheris") is not None:
-        runner.run_guided(target, seconds, seed, folder)
-    else:
-        count = runner.run_blind(target, seconds, seed, folder)
-        print(f"Done {count} runs in {seconds} second(s)")
+    for name in runner.names() if target == "all" else [target]:
+        if replay is not None:
+            runner.check(runner.load(name), replay.read_bytes())
+            continue
+        folder = Path(tempfile.mkdtemp(prefix=f"fuzz-{name}-"))
+        print(f"{name}: an input that fails will be in {folder}", flush=True)
+        if has_atheris and guided is not False:
+            count = runner.run_guided(name, seconds, seed, folder)
+            print(f"{name}: the {count} inputs that it kept pass too", flush=True)
+        else:
+            count = runner.run_blind(name, seconds, seed, folder)
+            print(f"{name}: ran {count} unguided inputs in {seconds} s of CPU time", flush=True)
 
 
 if __name__ == "__main__":

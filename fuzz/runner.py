@@ -4,10 +4,16 @@ import faulthandler
 import importlib
 import importlib.machinery
 import importlib.util
+import itertools
+import logging
+import multiprocessing
+import os
 import pkgutil
+import shutil
 import sys
 import time
 import tracemalloc
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
@@ -31,6 +37,7 @@ def load(name: str) -> ModuleType:
 def check(target: ModuleType, data: bytes) -> None:
     if not tracemalloc.is_tracing():
         tracemalloc.start()
+        logging.getLogger("foretick").addHandler(logging.NullHandler())  # most inputs are refused
     tracemalloc.reset_peak()
     target.run(data)
     _, peak = tracemalloc.get_traced_memory()
@@ -38,17 +45,39 @@ def check(target: ModuleType, data: bytes) -> None:
         raise MemoryError(f"{peak:,} bytes were in use during an input of {len(data):,}")
 
 
-def run_blind(name: str, seconds: float, seed: int, folder: Path) -> int:
+def run_blind(name: str, cpu_s: float, seed: int, folder: Path) -> int:
     """Seeded mutation of the valid inputs. Returns how many it ran."""
     target = load(name)
-    deadline = time.monotonic() + seconds
+    deadline = time.process_time() + cpu_s
+    inputs = mutations(target.seeds(), seed)
+    in_time = itertools.takewhile(lambda _: time.process_time() < deadline, inputs)
+    return _run_each(target, in_time, folder)
+
+
+def run_guided(name: str, cpu_s: float, seed: int, folder: Path) -> int:
+    """libFuzzer's search, guided by coverage. Returns how many inputs it kept.
+
+    It cannot see into compiled code, so it searches the plain Python in a process of its own. The
+    inputs that reached new code there are then run here, on whatever is installed.
+    """
+    corpus = folder / "corpus"
+    corpus.mkdir()
+    context = multiprocessing.get_context("spawn")
+    search = context.Process(target=_search, args=(name, cpu_s, seed, corpus))
+    search.start()
+    search.join()
+    if search.exitcode != 0:
+        sys.exit(f"The search failed: see above, and in {folder}")
+    return _run_each(load(name), map(Path.read_bytes, sorted(corpus.iterdir())), folder)
+
+
+def _run_each(target: ModuleType, inputs: Iterable[bytes], folder: Path) -> int:
+    """Removes the folder unless an input fails."""
     count = 0
     faulthandler.enable()
     # Saved before it runs, since a hang or a crash in compiled code leaves no chance afterwards.
     with open(folder / "input", "wb", buffering=0) as saved:
-        for data in mutations(target.seeds(), seed):
-            if time.monotonic() >= deadline:
-                break
+        for data in inputs:
             saved.seek(0)
             saved.write(data)
             saved.truncate()
@@ -58,30 +87,36 @@ def run_blind(name: str, seconds: float, seed: int, folder: Path) -> int:
             finally:
                 faulthandler.cancel_dump_traceback_later()
             count += 1
-    (folder / "input").unlink()
-    folder.rmdir()
+    shutil.rmtree(folder)
     return count
 
 
-def run_guided(name: str, seconds: int, seed: int, folder: Path) -> None:
-    """Hands the process over to libFuzzer. It sees into Python code, but not into compiled."""
+def _search(name: str, cpu_s: float, seed: int, corpus: Path) -> None:
     import atheris
 
+    ignore_extensions()
     with atheris.instrument_imports(include=["foretick", "fuzz"]):
         target = load(name)
-    corpus = folder / "corpus"
-    corpus.mkdir()
     for index, data in enumerate(target.seeds()):
         (corpus / str(index)).write_bytes(data)
+    deadline, runs = time.process_time() + cpu_s, itertools.count(1)
+
+    def run_one(data: bytes) -> None:
+        check(target, data)
+        count = next(runs)
+        # libFuzzer's own limit is in wall time, of which a busy machine gives it only a share.
+        if time.process_time() >= deadline:
+            print(f"{name}: searched {count} inputs in {cpu_s} s of CPU time", flush=True)
+            os._exit(0)
+
     options = {
-        "max_total_time": seconds,
         "seed": seed,
         "timeout": HANG_S,
         "max_len": MAX_INPUT_BYTES,
-        "artifact_prefix": f"{folder}/",
+        "artifact_prefix": f"{corpus.parent}/",
     }
     flags = [f"-{option}={value}" for option, value in options.items()]
-    atheris.Setup([sys.argv[0], *flags, str(corpus)], lambda data: check(target, data))
+    atheris.Setup([sys.argv[0], *flags, str(corpus)], run_one)
     atheris.Fuzz()
 
 
