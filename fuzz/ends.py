@@ -3,6 +3,7 @@
 import random
 from typing import Any
 
+from foretick.text import one_line
 from foretick.transport import Dialer, Listener, Outbox, Session
 from foretick.transport.address import MAX_DATAGRAM
 
@@ -44,7 +45,7 @@ class Ends:
             for datagram in taken(self.down):
                 self.dialer.receive(datagram, SERVER, self.now)
             self.dialer.update(self.now)
-        assert self.dialer.reason.isprintable()
+        assert one_line(self.dialer.reason) == self.dialer.reason
         assert (self.dialer.status == "closed") == bool(self.dialer.reason)
 
     def ask(self, datagram: bytes) -> bytes:

@@ -18,6 +18,9 @@ def seeds() -> list[bytes]:
         (packets.PAYLOAD, b"\0unreliable"),
         (packets.PAYLOAD, b"\3" + b"\1\0\0\0\1\2" + b"\1" + b"\0\0\0\0\3\0" + b"\2hi" + b"rest"),
         (packets.PAYLOAD, b"\x80Kicked."),
+        (packets.PAYLOAD, b"\2\1" + b"\0\0\0\0\6\0" + b"\x80\0\3Bye"),  # a farewell in the channel
+        (packets.PAYLOAD, b"\x41\0\4" + b"\0after an echo"),
+        (packets.PAYLOAD, b"\x40\1\0\0\0\0\0" + b"\x41\0\4\0the only part"),
         (packets.KEEP_ALIVE, bytes(8)),
         (packets.CHALLENGE, bytes(308)),
         (packets.DISCONNECT, b""),

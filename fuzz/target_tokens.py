@@ -6,6 +6,7 @@ import random
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_decrypt as decrypt
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_encrypt as encrypt
 
+from foretick.text import one_line
 from foretick.transport import Outbox, PeerLink, peer
 from foretick.transport.netcode import packets, tokens
 from fuzz.ends import CLIENT, EPOCH, KEY, SERVER, STRANGER, Ends
@@ -37,7 +38,7 @@ def run(data: bytes) -> None:
     elif action == PRIVATE:
         private = encrypt(fit(body, len(_CLAIMS)), _ASSOCIATED, _TOKEN.nonce, KEY)
         _dial(ends, dataclasses.replace(_TOKEN, private=private).pack())
-        assert all((session.name or "").isprintable() for session in ends.sessions)
+        assert all(one_line(each.name) == each.name for each in ends.sessions if each.name)
     elif action == REQUEST:
         assert bool(ends.ask(body)) == (body == _TOKEN.request())
     else:

@@ -1,5 +1,6 @@
 """The command line: arguments and printing. Each command has a module."""
 
+import io
 import multiprocessing
 import sys
 from typing import Any
@@ -33,6 +34,9 @@ app.command()(token)
 
 def main() -> None:
     multiprocessing.freeze_support()  # a frozen host's server starts as this same command
+    # A name or a path may have letters that the code page lacks. Standard error escapes already.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(prog_name="foretick", standalone_mode=False))
     except _UsageError as error:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import traceback
 from typing import Annotated
 
 import typer
 
 from foretick.cli.games import GameName, Settings, failing_on, load_game
 from foretick.lab.checking.sync_test import examine
+from foretick.server.log import format_traceback
 
 
 def check(
@@ -29,7 +29,7 @@ def check(
         typer.echo(f"{typer.style('Warning.', fg='yellow', bold=True)} {finding}\n")
     if report.fault:
         if report.fault.__cause__:
-            typer.echo("".join(traceback.format_exception(report.fault.__cause__)))
+            typer.echo(f"{format_traceback(report.fault.__cause__)}\n")
         typer.echo(f"{typer.style('Fault.', fg='red', bold=True)} {report.fault}")
         raise typer.Exit(1)
     for note in report.skipped:

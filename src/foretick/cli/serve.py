@@ -6,6 +6,8 @@ import contextlib
 import dataclasses
 import enum
 import logging
+import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +19,7 @@ from foretick.cli.replay import Record
 from foretick.replay.writer import CannotRecord
 from foretick.runtime import addresses
 from foretick.runtime.carriers.udp import CannotListen
-from foretick.runtime.ops import console
+from foretick.runtime.ops import console, output
 from foretick.runtime.ops.agones import HealthReporter, IdleExit, Sidecar
 from foretick.runtime.ops.metrics import exported
 from foretick.runtime.serve import listening
@@ -108,8 +110,9 @@ def serve(
                     sidecar, loop, str(invite), max_players, idle.expect_players
                 )
                 stack.enter_context(health.running())
-            console.listen(loop, typer.echo)
-            typer.echo(f"Invite: {invite}")
+            say = partial(print, flush=True)  # On Windows, `typer.echo` would go round the spool.
+            console.listen(loop, say)
+            say(f"Invite: {invite}")
             loop.run()
     except (CannotListen, CannotRecord) as error:
         fail(error)
@@ -119,3 +122,5 @@ def serve(
         if loop is None or not loop.game_failed:  # otherwise the server has logged the traceback
             logging.getLogger("foretick.server").exception("The server failed.")
         fail(f"The server stopped because of the {type(error).__name__} above.")
+    if output.is_held():  # A server that was told to stop must not wait for its console.
+        os._exit(0)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from foretick.client.connection import ServerConnection
+from foretick.client.connection import CLOSED, Disconnected, ServerConnection
 from foretick.client.inputs.queue import InputSender
 from foretick.client.inputs.sampler import InputSampler
 from foretick.client.peers.manager import PeerManager
@@ -32,6 +32,7 @@ from foretick.link import Link, checked_link
 from foretick.model.game import Game, I
 from foretick.model.player import Player
 from foretick.model.records import Message, fields_of
+from foretick.transport.session import SILENCE_S
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import Codebook
@@ -94,9 +95,9 @@ class Client(Generic[G_co]):
     def update(self: Client[Game[I]], controls: I) -> View:
         """Takes this frame's controls, and returns what to draw. It never blocks.
 
-        Raises `Disconnected` when there is no way on.
+        Raises `Disconnected` when there is no way on, once every confirmed event has been given.
         """
-        self._connection.check()
+        self._check_when_all_is_delivered()
         now = self._clock.now()
         self._sampler.add(controls, now)
         elapsed_s, self._updated_at = now - self._updated_at, now
@@ -105,6 +106,7 @@ class Client(Generic[G_co]):
         self._time_sync.advance(now, elapsed_s, self._receiver.tick)
         self._input_sender.make_due_inputs(self._sampler, now)
         self._transmit(now)
+        self._check_when_all_is_delivered()
         assert self._restarts.snapshot is not None
         prediction = self._predictor.update(self._restarts.baseline, self._restarts.snapshot, now)
         return self._timeline.view(prediction, self._events.take(), now, elapsed_s)
@@ -118,8 +120,11 @@ class Client(Generic[G_co]):
         self._connection.send_reliable(messages.Command(number, words))
 
     def close(self) -> None:
-        """Leaves the match. If this client is the host, the match ends."""
-        self._connection.close()
+        """Leaves the match. If this client is the host, the match ends.
+
+        It first waits, for at most three seconds, until the server has every message.
+        """
+        self._connection.leave()
 
     def __enter__(self) -> Self:
         return self
@@ -146,7 +151,10 @@ class Client(Generic[G_co]):
     def status(self) -> Literal["playing", "reconnecting", "closed"]:
         if self._connection.reason is not None:
             return "closed"
-        return "playing" if self._connection.dialer.status == "connected" else "reconnecting"
+        interval_s = 1 / min(self._game.tick_rate, self._game.snapshot_rate)
+        is_fed = self._connection.starved_s < SILENCE_S + 2 * interval_s
+        is_connected = self._connection.dialer.status == "connected"
+        return "playing" if is_connected and is_fed else "reconnecting"
 
     @property
     def stats(self) -> Stats:
@@ -194,6 +202,12 @@ class Client(Generic[G_co]):
     def link(self, link: Link | None) -> None:
         self._connection.carrier.link = checked_link(link)
 
+    def _check_when_all_is_delivered(self) -> None:
+        """The server's last confirmed events get one more view, though their tick never comes."""
+        reason = self._connection.reason
+        if reason is not None and (reason == CLOSED or not self._events.release_confirmed()):
+            raise Disconnected(reason)
+
     def _follow_restart(self) -> None:
         if self._restarts.switch_world():
             self._game = game = self._restarts.game
@@ -211,6 +225,7 @@ class Client(Generic[G_co]):
         for arrival, payload in payloads:
             try:
                 if snapshot := self._receiver.accept(payload, arrival):
+                    self._connection.on_snapshot()
                     self._on_snapshot(snapshot, arrival)
             except Corrupt:
                 self._connection.corrupt += 1
@@ -253,7 +268,6 @@ class Client(Generic[G_co]):
         self._input_sender.send(now)
         self._peer_manager.update(self._input_sender.input_history, now)
         self._connection.flush(now)
-        self._connection.check()
 
 
 # The rest of Foretick needs the following, but games do not, so they are not methods of `Client`.
@@ -265,6 +279,7 @@ def keep_alive(client: Client[Any]) -> bool:
     client._receive(now)
     client._input_sender.skip()
     client._transmit(now)
+    client._connection.check()
     if time_sync.knows_the_time:
         time_sync.advance(now, 0.0, client._receiver.tick)
     if client._restarts.snapshot is None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from foretick.link import Link
-from foretick.transport import Address, Arrival, Carrier, Clock, Dialer, Entropy, Outbox
+from foretick.transport import Address, Arrival, Carrier, Clock, Dialer, Entropy, Outbox, reasons
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 
@@ -15,6 +15,8 @@ Dial = Callable[..., Dialer]  # `Dialer`, with the server's address and credenti
 CLOSED = "This client has been closed."
 
 _MOST_PER_FRAME = 2048  # A flood of datagrams must not hold up the game's loop.
+_LONGEST_FRAME_S = 1.0  # Time in which the game did not update is not the network's fault.
+_MAX_STARVED_S = 70.0  # An outage ends the connection sooner, so this is a path that half works.
 
 
 class Disconnected(ConnectionError):
@@ -26,9 +28,12 @@ class Disconnected(ConnectionError):
 
 
 class ConditionedCarrier(Carrier, Protocol):
-    """A carrier over which a simulated link can be laid, as `Client.link` does."""
+    """A client's carrier. A simulated link can be laid over it, as `Client.link` does."""
 
     link: Link | None
+
+    def close_after(self, poll: Callable[[], bool], /) -> None:
+        """Calls `poll` every few milliseconds until it returns False, and then closes."""
 
 
 class ServerConnection:
@@ -49,6 +54,8 @@ class ServerConnection:
         self.corrupt = 0
         self.reason: str | None = None  # Why the connection ended, once it has.
         self.delay_s = 0.0  # A fair host holds what it receives for this long.
+        self.starved_s = 0.0  # How long it has waited for a snapshot.
+        self._flushed_at = clock.now()
         self._peer_addresses: set[Address] = set()
         self._from_peers: list[Arrival] = []
         self._delayed: deque[Arrival] = deque()
@@ -75,6 +82,9 @@ class ServerConnection:
                 payloads.append((min(arrival, now), payload))
         return payloads
 
+    def on_snapshot(self) -> None:
+        self.starved_s, self._flushed_at = 0.0, self.clock.now()
+
     def set_peer_addresses(self, addresses: set[Address]) -> None:
         """Datagrams from these addresses are set aside for `take_from_peers`."""
         self._peer_addresses = addresses
@@ -96,10 +106,16 @@ class ServerConnection:
         self.session.send_reliable(messages.encode(message))
 
     def flush(self, now: float) -> None:
+        if self.reason is not None:
+            return
+        self.starved_s += min(now - self._flushed_at, _LONGEST_FRAME_S)
+        self._flushed_at = now
         self.dialer.update(now)
         self._send_all()
         if self.dialer.status == "closed":
             self.close(self.dialer.reason)
+        elif self.starved_s > _MAX_STARVED_S and self.session.connected:
+            self.close(reasons.STALLED)
 
     def check(self) -> None:
         if self.reason is not None:
@@ -111,6 +127,27 @@ class ServerConnection:
             self.dialer.close(self.clock.now())
             self._send_all()
             self.carrier.close()
+
+    def leave(self) -> None:
+        """Closes once the server has all the reliable data, or after a bounded wait."""
+        if self.reason is None and self.session.backlog:
+            self.reason, self.delay_s = CLOSED, 0.0
+            self.session.start_closing("", self.clock.now())
+            self._send_all()
+            self.carrier.close_after(self._linger)
+        else:
+            self.close()
+
+    def _linger(self) -> bool:
+        now = self.clock.now()
+        try:
+            self.receive(now)
+        except Disconnected:
+            return False
+        if not (is_waiting := self.session.linger(now)):
+            self.dialer.close(now)
+        self._send_all()
+        return is_waiting
 
     def _send_all(self) -> None:
         self.carrier.send(self.outbox)

@@ -55,11 +55,18 @@ class Match(Generic[G_co]):
         self._recorder = None if record is None else Recorder(self._server, record)
 
     def close(self) -> None:
-        """Ends the match, and finishes its replay if there is one."""
-        self._server.close("The match has ended.", self.time)
-        self._flush(self.time)
-        if self._recorder is not None:
-            self._recorder.close()
+        """Ends the match, and finishes its replay if there is one.
+
+        The clock does not move. Reliable data that is lost is sent again if `advance` moves it.
+        """
+        try:
+            self._deliver(self.time)
+            self._server.authority.mark_changed()
+            self._server.stop("The match has ended.", self.time)
+        finally:
+            self._flush(self.time)
+            if self._recorder is not None:
+                self._recorder.close()
 
     def __enter__(self) -> Self:
         return self
@@ -129,12 +136,13 @@ class Match(Generic[G_co]):
         clock, server = self._clock, self._server
         server.authority.mark_changed()
         end = clock.seconds + seconds
-        while not server.closed:
+        while not server.finished or self._network.closing:
             tick_at = max(server.next_tick_at, self._frozen_until)
             if tick_at > end + ROUNDING_S:
                 break
             self._deliver(tick_at)
             clock.seconds = tick_at
+            self._network.poll_closing()
             try:
                 server.advance(tick_at)
             finally:

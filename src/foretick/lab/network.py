@@ -7,6 +7,7 @@ All chance comes from one seed.
 from __future__ import annotations
 
 import random
+from collections.abc import Callable
 from operator import itemgetter
 
 from foretick.link import Link, Pipe
@@ -41,6 +42,7 @@ class Network:
     def __init__(self, seed: int, clock: LabClock) -> None:
         self.clock = clock
         self.carriers: dict[Address, LabCarrier] = {}
+        self.closing: dict[LabCarrier, Callable[[], bool]] = {}  # each with what it polls
         self._seeds = random.Random(seed)
         self._opened = 0
 
@@ -61,6 +63,11 @@ class Network:
         else:
             other.direct[one] = Pipe(link, "up", self.generator(), self.clock.seconds)
             one.direct[other] = Pipe(link, "down", self.generator(), self.clock.seconds)
+
+    def poll_closing(self) -> None:
+        for carrier in [each for each, poll in self.closing.items() if not poll()]:
+            del self.closing[carrier]
+            carrier.close()
 
     def take_from_clients(self, until: float) -> list[tuple[float, Routed]]:
         """What reaches the hub by then, in order."""
@@ -115,6 +122,10 @@ class LabCarrier:
             other = self._network.carriers.get(address)
             pipe = self.up if other is None or other.closed else other.direct.get(self, self.up)
             pipe.put((datagram, self.address, address), len(datagram), self._clock.seconds)
+
+    def close_after(self, poll: Callable[[], bool], /) -> None:
+        """It returns at once. The match polls as its clock moves."""
+        self._network.closing[self] = poll
 
     def close(self) -> None:
         self.closed = True

@@ -15,6 +15,7 @@ from typing import Any
 from foretick.model import kinds, numbers
 from foretick.model.player import Player
 from foretick.replay.blocks import Damaged
+from foretick.text import one_line
 
 Described = dict[str, Any]
 Read = Callable[[Iterator[int]], Any]
@@ -130,7 +131,7 @@ def spell(kind: Described) -> str:
 
 def printable(text: str) -> str:
     """Text from a file, made so that it cannot drive a terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    return one_line(text, "?")
 
 
 def _all(values: Any, cls: Any) -> bool:

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from typing import Any
 
 from foretick.model.game import Game
+from foretick.runtime.ops.output import spooled
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.transport import Carrier, Clock
@@ -43,11 +44,11 @@ class ServerLoop:
         wait: Callable[[float], None] = time.sleep,
     ) -> None:
         """An empty server sleeps in `wait(seconds)`, which may return early if a datagram comes."""
-        self.server = Server(game, options, clock.now(), epoch=clock.epoch, entropy=os.urandom)
+        with spooled():  # The game's `start` runs here.
+            self.server = Server(game, options, clock.now(), epoch=clock.epoch, entropy=os.urandom)
         self._carrier = carrier
         self._now = clock.now
         self._wait = wait
-        self.game_failed = False  # if so, the server has already logged the traceback
         self.after_tick: list[Callable[[float], object]] = []  # each is given the tick's cost in s
         self._tick_s = 1 / game.tick_rate
         # The game's `start` may have taken long, and that must not count as a stall.
@@ -55,16 +56,31 @@ class ServerLoop:
         self._calls: deque[Callable[[], object]] = deque()
         self._stop_reason: str | None = None
 
+    @property
+    def game_failed(self) -> bool:
+        """If so, the server has already logged the traceback."""
+        return self.server.game_failed
+
+    @spooled()
     def run(self) -> None:
         """Serves until `stop`, or until the game raises. Either way the clients are told why."""
         try:
             while self._stop_reason is None:
                 self.run_once()
                 self._sleep()
+            self.server.stop(self._stop_reason, self.drain())
         finally:
-            self.game_failed = self.server.closed
             self.server.close(self._stop_reason or SHUT_DOWN, self._now())
+            self._linger()
+
+    def _linger(self) -> None:
+        """Waits until the clients have their reliable data. The transport bounds the wait."""
+        while True:
+            self.server.advance(self.drain())
             self.flush()
+            if self.server.finished:
+                return
+            time.sleep(_DRAIN_EVERY_S)
 
     def stop(self, reason: str = SHUT_DOWN) -> None:
         self._stop_reason = self._stop_reason or reason

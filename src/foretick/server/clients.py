@@ -5,22 +5,22 @@ A transport session becomes a player once its `Hello` shows the same declaration
 
 from __future__ import annotations
 
-import logging
-
 from foretick.model.game import settings_of
 from foretick.model.player import Player, check_name
-from foretick.model.records import fields_of
+from foretick.model.records import Entity, fields_of
 from foretick.server.authority import AuthoritativeWorld
+from foretick.server.log import log
 from foretick.server.options import ServerOptions
 from foretick.server.peer_broker import PeerBroker
 from foretick.server.remote_client import RemoteClient
+from foretick.server.replication.index import hides_entities
 from foretick.transport import Closed, Listener, Opened, Resumed, Session, Suspended
 from foretick.wire import messages
 from foretick.wire.baseline import EntryPool
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import Codebook
-
-log = logging.getLogger("foretick.server")
+from foretick.world.layout import words_of
+from foretick.world.state import find
 
 HELLO_WITHIN_S = 15.0
 MESSAGES_PER_TICK = 16
@@ -43,6 +43,7 @@ class Clients:
         self.by_session: dict[Session, RemoteClient] = {}
         self.peer_broker = PeerBroker(listener, authority, untrained)
         self._unread: dict[Session, None] = {}  # sessions with messages waiting, in order
+        self._host: RemoteClient | None = None
         self._listener = listener
         self._authority = authority
         self._untrained = untrained
@@ -78,8 +79,16 @@ class Clients:
         for session, deadline in list(self._joining.items()):
             if now > deadline:
                 self.expel(session, "The server did not hear which game you are playing.", now)
-        for remote in [s for s in self.remotes if s.session.backlog > MAX_BACKLOG_BYTES]:
-            self.expel(remote.session, "Your link cannot keep up with the match's events.", now)
+        for remote in list(self.remotes):
+            if remote.session.backlog > MAX_BACKLOG_BYTES and remote is not self._host:
+                self.expel(remote.session, "Your link cannot keep up with the match's events.", now)
+
+    def set_host(self, player_id: int) -> None:
+        """The match would end with its host, so this player may be away for any length of time."""
+        for remote in self.remotes:
+            if remote.player.id == player_id:
+                self._host = remote
+                self._listener.hold(remote.session)
 
     def restart(self) -> None:
         """Tells everyone of the game that the next tick will run."""
@@ -99,7 +108,33 @@ class Clients:
 
     def kick(self, player: Player, reason: str, now: float) -> None:
         for remote in [remote for remote in self.remotes if remote.player == player]:
-            self.expel(remote.session, f"You were kicked{': ' + reason if reason else '.'}", now)
+            self.send_last_events(remote)
+            text = f"You were kicked: {reason}" if reason else "You were kicked."
+            self.expel(remote.session, text, now)
+
+    def send_last_events(self, remote: RemoteClient) -> None:
+        """Sends the confirmed events of a tick whose end this client will not be here to see."""
+        tick = self._authority.world.tick + 1
+        for event in self._authority.pending_events:
+            if event.confirmed and (
+                self._sees(remote, event.source) if event.to is None else remote.player in event.to
+            ):
+                words = words_of(event.row)
+                remote.send_reliable(messages.ConfirmedEvent(tick, event.number, words))
+
+    def _sees(self, remote: RemoteClient, source: Entity | None) -> bool:
+        """Between ticks there is no index of the world, so the last snapshot stands for range."""
+        game, last = self._authority.game, remote.sender.last
+        if source is None or source.owner == remote.player or not hides_entities(game):
+            return True
+        tables = self._authority.schema.tables_of(type(source))
+        in_range = last is not None and any(find(last.tables[each], source.id) for each in tables)
+        return in_range and game.can_see(self._authority.world, remote.player, source)
+
+    def read_last_messages(self, now: float) -> None:
+        """Reads all that players have sent, however much, since no later tick will."""
+        for session in list(self.by_session):
+            self._read_messages(session, len(session.inbox), now)
 
     def expel(self, session: Session, reason: str, now: float) -> None:
         self._listener.close(session, reason, now)

@@ -7,7 +7,8 @@ never waits for anyone. `world/input_queue.py` decides what becomes of a late or
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from foretick.model.game import Game
@@ -27,6 +28,7 @@ from foretick.world.packing.packer import FieldError
 from foretick.world.world import Emitted
 
 MAX_CATCH_UP_S = 0.25  # after a longer stall the lost time is let go, not replayed in a burst
+_LINGER_EVERY_S = 0.005
 
 
 class Server:
@@ -40,6 +42,8 @@ class Server:
             raise TypeError(f"A server needs an instance of an ft.Game, not {game!r:.60}{hint}.")
         self.outbox: Outbox = []
         self.closed = False
+        self.finished = False  # it is closed, and no client's last words are still on their way
+        self.game_failed = False
         self.after_step: list[Callable[[list[Emitted]], None]] = []  # each gets the tick's events
         self.next_tick_at = now
         self.listener = Listener(
@@ -76,26 +80,47 @@ class Server:
 
     def advance(self, now: float) -> None:
         """Makes a tick if one is due. If the game raises, the clients and the caller are told."""
-        if self.closed or now < self.next_tick_at:
+        if self.closed:
+            self.finished = not self.listener.linger(now)
+            self.next_tick_at = now + _LINGER_EVERY_S
+        if now < self.next_tick_at:
             return
         if now - self.next_tick_at > MAX_CATCH_UP_S:
             self.next_tick_at = now
             for remote in self.clients.remotes:
                 remote.input_timing.hurry()
         self._now = now
-        try:
+        with self._closing_on_failure(now):
             self._tick(self.next_tick_at, now)
+        self.next_tick_at += self._tick_s
+
+    def stop(self, reason: str, now: float) -> None:
+        """Closes in good order: it acts on the messages that have come, and sends their events."""
+        if not self.closed:
+            self._now = now
+            with self._closing_on_failure(now):
+                self.clients.read_last_messages(now)
+                self._run_hooks(now)
+                for remote in self.clients.remotes:
+                    self.clients.send_last_events(remote)
+            self.close(reason, now)
+
+    @contextmanager
+    def _closing_on_failure(self, now: float) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
+            self.game_failed = True
             log.exception("The game failed at tick %d.", self.world.tick)
             # Other errors may quote the server's secrets, so only their type leaves it.
             cause = error if isinstance(error, FieldError) else f"{type(error).__name__}."
             self.close(f"The server stopped because its game failed: {cause}", now)
             raise
-        self.next_tick_at += self._tick_s
 
     def close(self, reason: str, now: float) -> None:
+        """Runs no more of the game. Go on calling `receive` and `advance` until `finished`."""
         if not self.closed:
-            self.closed = True
+            self.closed, self.next_tick_at = True, now
             self.clients.close(reason, now)
 
     def take_misfit(self) -> Exception | None:

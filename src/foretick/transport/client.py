@@ -117,6 +117,7 @@ class Dialer:
 
     def _on_packet(self, kind: int, payload: bytes, now: float) -> bytes | None:
         if self.session.ended is not None:
+            self.session.close(None, now)  # The server may be waiting to hear that all has come.
             self._end(self.session.ended or reasons.CLOSED_BY_SERVER)
             return None
         if kind == packets.DISCONNECT:

@@ -3,6 +3,7 @@
 A reason that crosses the network is cut short and made harmless, at both ends.
 """
 
+from foretick.text import one_line
 from foretick.transport.address import Address, describe, port_of
 
 MAX_REASON_CHARS = 300
@@ -21,6 +22,10 @@ TOKEN_EXPIRED = "The token has expired; get a new one."
 TOKEN_REFUSED = "The server did not accept the token, and its log says why; try a new one."
 FORGOTTEN = "The server has restarted or no longer knows this player; join again."
 LOST = "The connection to the server was lost for a minute; check the network and join again."
+STALLED = (
+    "The network lets only the smallest packets through; if you use a VPN or a tunnel, raise its "
+    "MTU or turn it off."
+)
 AWAY = "The player was away for over a minute, and has to join again."
 REPLACED = "The same player has joined again from somewhere else."
 LEFT = "The player left."
@@ -39,8 +44,9 @@ def no_answer(address: Address) -> str:
 
 def unfinished(address: Address) -> str:
     return (
-        f"The server at {describe(address)} answered, but joining did not finish: it is overloaded "
-        "or the network is losing too many packets, so try again."
+        f"The server at {describe(address)} answered, but joining did not finish: it is "
+        "overloaded, or the network is losing too many packets or all those of 1,200 bytes, as a "
+        "VPN with a small MTU may."
     )
 
 
@@ -52,14 +58,9 @@ def other_version(theirs: int, ours: int) -> str:
     )
 
 
-def plain(text: str) -> str:
-    """Text that cannot move a terminal's cursor or forge a line of a log."""
-    return "".join(char if char.isprintable() else " " for char in text)
-
-
 def pack_reason(reason: str) -> bytes:
-    return plain(reason[:MAX_REASON_CHARS]).encode()[:MAX_REASON_BYTES]
+    return one_line(reason[:MAX_REASON_CHARS]).encode()[:MAX_REASON_BYTES]
 
 
 def unpack_reason(data: bytes) -> str:
-    return plain(data.decode(errors="ignore")[:MAX_REASON_CHARS])
+    return one_line(data.decode(errors="ignore")[:MAX_REASON_CHARS])

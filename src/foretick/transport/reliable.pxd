@@ -4,7 +4,7 @@ cimport cython
 @cython.final
 cdef class Segment:
     cdef readonly bytes data
-    cdef double sent_at
+    cdef double sent_at, first_sent_at
     cdef long long tries
     cdef bint in_flight
 
@@ -12,6 +12,7 @@ cdef class Segment:
 @cython.final
 cdef class ReliableSender:
     cdef readonly long long backlog
+    cdef readonly bint stalled
     cdef double due_at
     cdef object _window
     cdef bytearray _unsent
@@ -22,8 +23,10 @@ cdef class ReliableSender:
     @cython.locals(before=Py_ssize_t, length=Py_ssize_t)
     cdef send_reliable(self, message)
 
+    cdef send_farewell(self, bytes reason)
+
     @cython.locals(segment=Segment)
-    cdef restart(self)
+    cdef restart(self, bint unpaced)
 
     @cython.locals(segment=Segment, written=list, waiting=list)
     cdef list write(self, Py_ssize_t room, double rtt, double now)
@@ -45,6 +48,8 @@ cdef class ReliableSender:
 cdef class ReliableReceiver:
     cdef double due_at
     cdef readonly bint broken
+    cdef readonly bytes farewell
+    cdef bint _farewell_is_next
     cdef long long _limit, _missing, _segments_since_ack
     cdef dict _early
     cdef bytearray _stream
@@ -64,7 +69,7 @@ cdef class ReliableChannel:
     cdef long long _send_limit
 
     cpdef send_reliable(self, message)
-    cpdef restart(self)
+    cpdef restart(self, bint unpaced=*)
     cpdef bytes write(self, Py_ssize_t room, double rtt, double now)
     cpdef bytes read(self, bytes body, list inbox, double rtt, double now)
     cdef _schedule(self)

@@ -6,6 +6,8 @@ The stream is each message's length (LEB128) and then its bytes. A packet's body
     if ACK:     the first segment missing u32, a count u8, that many bytes of bits for the next ones
     if DATA:    a count u8, and for each segment: number u32, size u16, bytes
 
+- The bytes 80 00 in place of a length say that the next message is the *farewell*: the last one,
+  which holds the reason for closing.
 - The channel knows nothing of keys or addresses, and so outlives a rejoin.
 - It holds at most WINDOW_SEGMENTS early segments and one unfinished message from the other end.
 """
@@ -18,6 +20,7 @@ LONGEST_RTT_S = 2.0  # anything longer measured a stall, not the link
 
 _FIRST_WINDOW = 1200  # 0.3 s of a 33.6 kbit/s link
 _SMALLEST_WINDOW = 600
+_HURRIED_WINDOW = 4800
 _LARGEST_WINDOW = 256 * 1024
 _QUEUE_S = 0.15  # a round trip this much longer than the best means that a queue has formed
 _KEPT_ON_DELAY = 0.5
@@ -31,6 +34,8 @@ _LONGEST_TRANSMISSION_S = 0.6
 _PROMPT_TRIES = 4  # timeouts in a row, after which the wait grows
 _BACKOFF_PER_TRY = 0.5
 _LARGEST_BACKOFF = 4.0
+_STALL_S = 70.0  # longer than any outage that a session survives
+_STALL_TRIES = 10
 
 MAX_MESSAGE: Final = 4 * 1024 * 1024
 MAX_CLIENT_MESSAGE: Final = 64 * 1024
@@ -46,6 +51,7 @@ _LARGEST_SEGMENT: Final = 1128  # fits a packet beside the longest acknowledgeme
 _SMALLEST_CUT: Final = 128  # less room than this is not worth splitting a message for
 _SEGMENTS_PER_PACKET: Final = 255
 _LENGTH_BYTES: Final = 4
+_FAREWELL_MARK: Final = b"\x80\x00"  # a length of zero, written longer than any sender would
 _ACK_REPEAT_S: Final = 0.02
 
 
@@ -57,6 +63,7 @@ class SendWindow:
     """
 
     def __init__(self) -> None:
+        self._is_hurried = False
         self.reset()
 
     def reset(self) -> None:
@@ -67,6 +74,10 @@ class SendWindow:
         self._shrunk_at = -math.inf
         self._timeouts = 0
 
+    def hurry(self) -> None:
+        """The link is closing: time is short, and there are no more snapshots to make way for."""
+        self._is_hurried, self.size = True, max(self.size, _HURRIED_WINDOW)
+
     def overtaken_timeout(self, rtt: float) -> float:
         """How long to wait for a segment once a later one has arrived."""
         return min(max(rtt, self._last_rtt), LONGEST_RTT_S) * _RTT_MARGIN + _ACK_WAIT_S
@@ -76,6 +87,8 @@ class SendWindow:
 
         That is little more than a round trip, unless enough is in flight to keep a modem busy.
         """
+        if self._is_hurried:
+            return self.overtaken_timeout(rtt)
         transmission = min(in_flight / _SLOW_LINK_BYTES_PER_S, _LONGEST_TRANSMISSION_S)
         wait = self.overtaken_timeout(rtt) + transmission
         if self._timeouts > _PROMPT_TRIES:
@@ -107,7 +120,8 @@ class SendWindow:
         if sent_at >= self._shrunk_at:
             self._shrunk_at = now
             self._gain = _LATER_GAIN
-            self.size = max(self.size * kept, _SMALLEST_WINDOW)
+            least = _HURRIED_WINDOW if self._is_hurried else _SMALLEST_WINDOW
+            self.size = max(self.size * kept, least)
 
 
 class Segment:
@@ -116,6 +130,7 @@ class Segment:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.sent_at = 0.0
+        self.first_sent_at = math.inf  # since the last outage
         self.tries = 0
         self.in_flight = False
 
@@ -125,6 +140,7 @@ class ReliableSender:
 
     def __init__(self, first_number: int) -> None:
         self.backlog = 0
+        self.stalled = False  # a segment never arrives, however often it is sent
         self.due_at = math.inf
         self._window = SendWindow()
         self._unsent = bytearray()
@@ -144,11 +160,19 @@ class ReliableSender:
         self.backlog += len(self._unsent) - before
         self.due_at = -math.inf
 
-    def restart(self) -> None:
+    def send_farewell(self, reason: bytes) -> None:
+        self._window.hurry()
+        self._unsent += _FAREWELL_MARK
+        self.backlog += len(_FAREWELL_MARK)
+        self.send_reliable(reason)
+
+    def restart(self, unpaced: bool) -> None:
         self._window.reset()
+        if unpaced:
+            self._window.size = _LARGEST_WINDOW
         self._bytes_in_flight = 0
         for segment in self._unacked.values():
-            segment.in_flight = False
+            segment.in_flight, segment.first_sent_at = False, math.inf
         if self.backlog:
             self.due_at = -math.inf
 
@@ -170,7 +194,10 @@ class ReliableSender:
             number = waiting.pop()
             segment = self._unacked[number]
             segment.sent_at = now
+            segment.first_sent_at = min(segment.first_sent_at, now)
             segment.tries += 1
+            if segment.tries > _STALL_TRIES and now - segment.first_sent_at > _STALL_S:
+                self.stalled = True
             segment.in_flight = True
             self._bytes_in_flight += len(segment.data)
             room -= len(segment.data)
@@ -247,6 +274,8 @@ class ReliableReceiver:
     def __init__(self, limit: int, first_number: int) -> None:
         self.due_at = math.inf
         self.broken = False  # a message was over the limit
+        self.farewell: bytes | None = None
+        self._farewell_is_next = False
         self._limit = limit
         self._missing = first_number  # the first segment that has not come
         self._early: dict[int, bytes] = {}
@@ -294,7 +323,12 @@ class ReliableReceiver:
                 return
             if more or len(stream) < start + length:
                 return
-            inbox.append(bytes(stream[start : start + length]))
+            if length == 0 and start == len(_FAREWELL_MARK):
+                self._farewell_is_next = True
+            elif self._farewell_is_next:
+                self.farewell = bytes(stream[start : start + length])
+            else:
+                inbox.append(bytes(stream[start : start + length]))
             del stream[: start + length]
 
 
@@ -316,9 +350,16 @@ class ReliableChannel:
         self.sender.send_reliable(message)
         self._schedule()
 
-    def restart(self) -> None:
-        """After an outage or a rejoin, what was in flight is lost: resend it without waiting."""
-        self.sender.restart()
+    def send_farewell(self, reason: bytes) -> None:
+        self.sender.send_farewell(reason)
+        self._schedule()
+
+    def restart(self, unpaced: bool = False) -> None:
+        """After an outage or a rejoin, what was in flight is lost: resend it without waiting.
+
+        `unpaced` is for a last try, after which no acknowledgement would be read.
+        """
+        self.sender.restart(unpaced)
         self._schedule()
 
     def write(self, room: int, rtt: float, now: float) -> bytes:

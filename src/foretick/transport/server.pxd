@@ -11,7 +11,7 @@ cdef double _SILENCE_S
 cdef class Listener:
     cdef readonly str fingerprint
     cdef list _outbox, _admitted, _events
-    cdef dict _by_address
+    cdef dict _by_address, _closing
     cdef object _entropy, _slots, _issuer, _server_handshake
     cdef double _epoch, _timers_at, _expiry_at
     cdef long long _dropped

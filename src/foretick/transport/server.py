@@ -114,6 +114,7 @@ class Listener:
         )
         self._by_address: dict[Address, Session] = {}
         self._admitted: list[tuple[Slot, PendingClient]] = []  # the next `update` opens them
+        self._closing: dict[Session, str] = {}  # these have lost their slots, and linger
         self._events: list[SessionEvent] = []
         self._timers_at = now
         self._expiry_at = now
@@ -143,10 +144,11 @@ class Listener:
             return None
         if kind == _DISCONNECT:
             session.detach()
-            self._close_and_report(session, reasons.LEFT, now)
+        if not session.connected and session in self._closing:
+            session.inbox.clear()
             return None
-        if session.ended is not None:
-            self._close_and_report(session, session.ended, now)
+        if kind == _DISCONNECT or session.ended is not None:
+            self._close_and_report(session, session.ended or reasons.LEFT, now)
             return None
         if not session.connected:
             session.resume()
@@ -160,6 +162,8 @@ class Listener:
         for session in self._by_address.values():
             if now >= session.channel.due_at:
                 session.flush(now)
+        if self._closing:
+            self.linger(now)
         if now >= self._timers_at:
             self._timers_at = now + _TIMERS_S
             self._run_timers(now)
@@ -168,9 +172,31 @@ class Listener:
         return events
 
     def close(self, session: Session, reason: str, now: float) -> None:
-        """Tells the client why, now and if it tries to rejoin. No further event names it."""
+        """Tells the client why, after its reliable data and if it tries to rejoin.
+
+        Its slot is free at once, and no further event names it.
+        """
         self._events = [event for event in self._events if event.session is not session]
-        self._remove(session, reason, now)
+        if session.backlog and session in self._slots.by_session:
+            self._slots.lingering[session] = self._slots.by_session[session].secret.ticket
+            self._slots.remove(session, reason)
+            self._closing[session] = reason
+            session.start_closing(reason, now)
+        else:
+            self._remove(session, reason, now)
+
+    def linger(self, now: float) -> bool:
+        """Serves only the sessions that are closing. Returns whether any still is."""
+        for session in [each for each in self._closing if not each.linger(now)]:
+            del self._slots.lingering[session]
+            self._unbind(session)
+            session.close(self._closing.pop(session), now)
+        return bool(self._closing)
+
+    def hold(self, session: Session) -> None:
+        """Keeps the session's slot however long it is silent."""
+        if slot := self._slots.by_session.get(session):
+            slot.is_held = True
 
     def introduce(self, a: Session, b: Session, now: float) -> tuple[bytes, bytes]:
         """What each of two clients needs for a `PeerLink` to the other. Each serves once."""
@@ -265,8 +291,8 @@ class Listener:
             session.connected = False
             session.muted = True
             self._events.append(Suspended(session))
-        held_until = self._slots.by_session[session].held_until
-        if now > max(session.heard_at + tokens.TIMEOUT_S, held_until):
+        slot = self._slots.by_session[session]
+        if now > max(session.heard_at + tokens.TIMEOUT_S, slot.held_until) and not slot.is_held:
             self._close_and_report(session, reasons.AWAY, now)
 
     def _close_and_report(self, session: Session, reason: str, now: float) -> None:

@@ -21,6 +21,7 @@ class Slot:
     secret: ResumeSecret
     client_id: int | None  # if a backend chose it
     held_until: float = -math.inf  # a rejoin is under way, so it does not time out before then
+    is_held: bool = False  # it never times out
     renewals: TokenBucket = field(default_factory=lambda: TokenBucket(*_RENEWAL_LIMIT))
 
 
@@ -34,6 +35,7 @@ class Slots:
         self.by_client_id: dict[int, Slot] = {}
         # By ticket, oldest first. A client that tries to rejoin is told the reason.
         self.closed: dict[bytes, tuple[ResumeSecret, str]] = {}
+        self.lingering: dict[Session, bytes] = {}  # the tickets of those still being sent data
         self._free: list[int] = []
 
     @property

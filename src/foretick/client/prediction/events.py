@@ -78,6 +78,12 @@ class PredictedEvents:
     def are_ready(self) -> bool:
         return bool(self._ready or (self._confirmed and self._confirmed[0][0] <= self._tick))
 
+    def release_confirmed(self) -> bool:
+        """No more snapshots will come, so nothing waits for one. Returns whether any is ready."""
+        self._ready += [event for _, event in self._confirmed]
+        self._confirmed.clear()
+        return bool(self._ready)
+
     def take(self) -> list[Any]:
         # A confirmed event waits for its tick's snapshot, so that the view agrees with it.
         while self._confirmed and self._confirmed[0][0] <= self._tick:

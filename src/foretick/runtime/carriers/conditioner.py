@@ -9,10 +9,13 @@ from __future__ import annotations
 import math
 import random
 import threading
-from time import perf_counter
+from collections.abc import Callable
+from time import perf_counter, sleep
 
 from foretick.link import Link, Pipe, checked_link
 from foretick.transport import Address, Arrival, Carrier, Outbox
+
+_POLL_S = 0.002
 
 
 class LinkConditioner:
@@ -62,6 +65,14 @@ class LinkConditioner:
         for when, datagram, address in arrivals:
             self._down.put((datagram, address), len(datagram), when)
         return [(when, *item) for when, item in self._down.take(perf_counter())]
+
+    def close_after(self, poll: Callable[[], bool], /) -> None:
+        """It blocks meanwhile, since the program may be about to exit."""
+        try:
+            while poll():
+                sleep(_POLL_S)
+        finally:
+            self.close()
 
     def close(self) -> None:
         """Sends what is still in flight at once, since that ends with the client's goodbye."""

@@ -72,7 +72,7 @@ def host(
     try:
         carrier.link = link
         ready = carrier.server.wait_until_ready()
-        return admitted(
+        client = admitted(
             Joining(
                 type(game),
                 carrier,
@@ -88,6 +88,8 @@ def host(
                 invite=str(ready.invite),
             )
         )
+        carrier.server.name_host(client.player.id)
+        return client
     except BaseException:
         carrier.close()
         raise

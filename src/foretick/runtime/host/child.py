@@ -1,8 +1,8 @@
 """The inside of a host's server process.
 
 It asks its parent for the `ServerSpec`. Then it sends log records, `Ready`, and a sentence that
-says why if it cannot go on. The parent sends nothing more: the server ends when the `lifeline`
-pipe closes, which happens however the parent dies.
+says why if it cannot go on. The parent says which player is the host. The server ends when the
+`lifeline` pipe closes, which happens however the parent dies.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ from foretick.model.player import Player
 from foretick.replay.writer import CannotRecord
 from foretick.runtime.addresses import Invite
 from foretick.runtime.carriers.udp import CannotListen
+from foretick.runtime.ops.output import MAX_WAITING
 from foretick.runtime.serve import listening
 from foretick.runtime.server_loop import ServerLoop
 from foretick.runtime.signals import FROM_THE_TERMINAL
@@ -41,7 +42,7 @@ log = logging.getLogger("foretick.server")
 
 WANTS_SPEC = None
 HOST_LEFT = "The host has ended the match."
-SHUTDOWN_S = 3.0  # the time to tell the clients and the router; a stuck game is then cut short
+SHUTDOWN_S = 4.0  # the time to tell the clients and the router; a stuck game is then cut short
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ def main(reports: Connection, lifeline: Connection) -> None:
     sender.start()
     logger = logging.getLogger("foretick")
     logger.handlers = [logging.handlers.QueueHandler(outgoing)]
+    logger.handlers[0].addFilter(lambda _: outgoing.qsize() < MAX_WAITING)
     logger.propagate = False
     logger.setLevel(spec.log_level)
 
@@ -168,6 +170,9 @@ def _send_all(outgoing: queue.SimpleQueue[object], reports: Connection) -> None:
 
 def _end_with_parent(lifeline: Connection, running: list[ServerLoop]) -> None:
     with contextlib.suppress(EOFError, OSError):
+        host_id = lifeline.recv()
+        for loop in running:
+            loop.call_soon(functools.partial(loop.server.clients.set_host, host_id))
         lifeline.recv_bytes()
     deadline = time.monotonic() + SHUTDOWN_S
     while time.monotonic() < deadline:  # the server may still be starting

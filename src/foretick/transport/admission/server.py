@@ -180,6 +180,8 @@ class TokenIssuer:
         head_bytes = _COOKIE_END + admission.TICKET_BYTES
         ticket = resume[_COOKIE_END:head_bytes]
         head = admission.header(admission.RENEWAL, attempt)
+        if ticket in self._slots.lingering.values():
+            return None  # The reason would end the link before the last reliable data has come.
         if ticket in self._slots.closed:
             secret, reason = self._slots.closed[ticket]
             admission.unseal(secret.client_key, resume, head_bytes)

@@ -8,10 +8,10 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from foretick.text import one_line
 from foretick.transport.address import Address, Entropy, pack_address, unpack_address
 from foretick.transport.ciphers import decrypt_token, encrypt_token
 from foretick.transport.netcode.packets import PROTOCOL_ID, REQUEST, TAG_BYTES, VERSION_INFO
-from foretick.transport.reasons import plain
 
 KEY_BYTES = 32
 TOKEN_BYTES = 2048
@@ -98,7 +98,7 @@ def issue_token(
         raise ValueError(f"A client id is between 0 and 2**64 - 1, not {client_id}.")
     if not 1 <= lifetime_s <= MAX_LIFETIME_S:
         raise ValueError(f"A token lasts 1 to {MAX_LIFETIME_S} seconds, not {lifetime_s}.")
-    if name is not None and (plain(name) != name or len(name.encode()) > MAX_NAME_BYTES):
+    if name is not None and (one_line(name) != name or len(name.encode()) > MAX_NAME_BYTES):
         raise ValueError(f"A name in a token is printable text of at most {MAX_NAME_BYTES} bytes.")
     return mint(
         key, addresses, unix_time, entropy, client_id=client_id, name=name, lifetime_s=lifetime_s
@@ -196,7 +196,7 @@ def read_claims(data: bytes, expires: int) -> Claims:
         addresses,
         issued,
         expires,
-        plain(name.decode(errors="replace")) or None,
+        one_line(name.decode(errors="replace")) or None,
         ticket if any(ticket) else None,
         client_key,
         server_key,
