@@ -50,6 +50,7 @@ class Simulation:
         world.tick += ticks
         self._load_inputs(inputs)
         world._stepping = True
+        world._early_streams.clear()
         try:
             self.game.step(world, ticks / self.game.tick_rate)
             return self.store.gather(world.tick, inputs)
@@ -60,6 +61,7 @@ class Simulation:
             world._stepping = False
 
     def run_hook(self, hook: Callable[..., None], *arguments: Any) -> State:
+        self.world._early_streams.clear()
         try:
             hook(self.world, *arguments)
             return self.gather()

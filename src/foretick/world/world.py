@@ -12,10 +12,11 @@ from foretick.model.records import Entity, Event
 from foretick.world import ids
 from foretick.world.compiled import Packer
 from foretick.world.layout import COUNTS, DRAWS, TELEPORTS
-from foretick.world.rng import Stream
+from foretick.world.rng import MASK, Stream
+from foretick.world.schema import MAX_TYPES
 from foretick.world.spatial.positions import avatar_rank, position_of
 from foretick.world.state import INPUTS, ROOT
-from foretick.world.store import Store
+from foretick.world.store import MAX_ENTITIES, Store
 
 
 class Emitted(NamedTuple):
@@ -57,6 +58,7 @@ class LiveWorld(World[I]):
         ]
         self._type_bits = (len(store.schema.numbers) - 1).bit_length()
         self._inputs: dict[int, Any] = {}  # by player id, for this tick
+        self._early_streams: dict[type, dict[int, Stream]] = {}  # by address, for this step or hook
 
     @property
     def players(self) -> Sequence[Player]:
@@ -103,6 +105,7 @@ class LiveWorld(World[I]):
             id = ids.serial_id(self._authority.next_serial())
         if id != ids.NO_ID and id not in self._store.by_id:
             entity.id = id  # type: ignore[misc]
+            entity._stream = None  # a copy of another entity still holds that one's
             self._store.add(entity)
         return entity
 
@@ -138,10 +141,29 @@ class LiveWorld(World[I]):
 
     def random(self, entity: Entity | None = None) -> random.Random:
         holder: Entity = self._store.lists[ROOT][0] if entity is None else entity
-        if _checked(holder, Entity, "entity")._stream is None or holder.id == ids.NO_ID:
+        if entity is not None and _checked(entity, Entity, "entity").id == ids.NO_ID:
+            return self._early_stream(holder)
+        if holder._stream is None:
             holder._stream = Stream(self._seed, holder.id, lambda: self._count(holder, DRAWS))
-        assert holder._stream is not None
         return holder._stream
+
+    def _early_stream(self, entity: Entity) -> Stream:
+        """The stream of an entity that is not spawned yet, and so has no id to key one by.
+
+        In a step the key is the tick, the type and how many of that type asked before, which a
+        client knows too. No client runs a hook, so there the world's stream gives the key.
+        """
+        streams = self._early_streams.setdefault(type(entity), {})
+        if id(entity) not in streams:
+            if self._stepping:
+                number = self._schema.numbers.get(type(entity), 0)
+                key = (self.tick * MAX_ENTITIES + len(streams)) * MAX_TYPES + number
+            else:
+                key = self.random().getrandbits(62)
+            # The key is inverted so that it is no entity's id.
+            key = ~key & MASK
+            streams[id(entity)] = Stream(self._seed, key, lambda: self._count(entity, DRAWS))
+        return streams[id(entity)]
 
     def add_bot(self, name: str) -> Player:
         return self._server("add_bot").add_bot(check_name(name))
