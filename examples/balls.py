@@ -89,6 +89,9 @@ class Balls(ft.Game[Controls]):
             ball.pos, ball.vel, ball.spin = body.position, body.velocity, body.angular_velocity
             ball.degrees = math.degrees(body.angle)
 
+    def on_error(self, world: ft.World[Controls], player: ft.Player, error: Exception) -> None:
+        world.kick(player, "a bad message")  # by default, a message that raises ends the match
+
 
 def play(client: ft.Client[Balls]) -> None:
     print("Invite:", client.invite)

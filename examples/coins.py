@@ -42,12 +42,14 @@ class Coins(ft.Game[Controls]):
                 coin.pos = Vector2(dice.uniform(20, 780), dice.uniform(20, 580))
                 world.teleport(coin)
 
+    def on_error(self, world: ft.World[Controls], player: ft.Player, error: Exception) -> None:
+        world.kick(player, "a bad message")  # by default, a message that raises ends the match
+
 
 def play(client: ft.Client[Coins]) -> None:
     print("Invite:", client.invite)
     pygame.init()
-    screen, clock = pygame.display.set_mode((800, 600)), pygame.Clock()
-    font = pygame.Font(None, 28)
+    screen, clock, font = pygame.display.set_mode((800, 600)), pygame.Clock(), pygame.Font(None, 28)
     while not any(event.type == pygame.QUIT for event in pygame.event.get()):
         keys = pygame.key.get_pressed()
         x, y = keys[pygame.K_RIGHT] - keys[pygame.K_LEFT], keys[pygame.K_DOWN] - keys[pygame.K_UP]
@@ -58,8 +60,7 @@ def play(client: ft.Client[Coins]) -> None:
         for pawn in view.all(Pawn):
             colour = "skyblue" if pawn.owner == client.player else "salmon"
             pygame.draw.circle(screen, colour, pawn.pos, 20)
-            score = font.render(str(pawn.score), True, "black")
-            screen.blit(score, score.get_rect(center=pawn.pos))
+            screen.blit(font.render(f"{pawn.score:2}", True, "black"), pawn.pos - (10, 9))
         pygame.display.flip()
         clock.tick(60)
 

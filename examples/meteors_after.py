@@ -62,6 +62,9 @@ class Meteors(ft.Game[Controls]):
         for meteor in world.all(Meteor):
             self.update_meteor(world, meteor, dt)
 
+    def on_error(self, world: ft.World[Controls], player: ft.Player, error: Exception) -> None:
+        world.kick(player, "a bad message")  # by default, a message that raises ends the match
+
     def update_ship(self, world: ft.World[Controls], ship: Ship, dt: float) -> None:
         controls = world.input(ship)
         ship.pos.x = clamp(ship.pos.x + controls.steer * 300 * dt, 16, WIDTH - 16)

@@ -54,6 +54,9 @@ class Sumo(ft.Game[Controls]):
             if pos.z < -20:
                 self.drop_in(world, wrestler)
 
+    def on_error(self, world: ft.World[Controls], player: ft.Player, error: Exception) -> None:
+        world.kick(player, "a bad message")  # by default, a message that raises ends the match
+
 
 class Window(ShowBase):
     def __init__(self, client: ft.Client[Sumo]) -> None:

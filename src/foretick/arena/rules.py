@@ -3,6 +3,7 @@
 All that changes is in entities, so it rolls back. Only the server ends a round.
 """
 
+import logging
 from functools import cached_property
 
 from pygame import Vector2
@@ -33,6 +34,8 @@ from foretick.arena.state import (
     World,
     ticks,
 )
+
+log = logging.getLogger(__name__)
 
 SHIELD_TICKS = ticks(1.5)
 BREAK_TICKS = ticks(5)
@@ -108,6 +111,10 @@ class Arena(ft.Game[Controls]):
                 # They come back dead, so that a moment's watching is no way to heal.
                 pos, soon = centre(self.map.spawns[0]), world.tick + combat.RESPAWN_TICKS
                 world.spawn(Pawn(pos=pos, health=0, respawn_at=soon), owner=player)
+
+    def on_error(self, world: World, player: ft.Player, error: Exception) -> None:
+        log.warning("A message from %r raised %r.", player.name, error)
+        world.kick(player, "the server could not handle your message")
 
     def on_bot(self, world: World, player: ft.Player) -> Controls:
         return think(world, self.map, player)

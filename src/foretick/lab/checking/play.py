@@ -5,25 +5,28 @@ The server starts empty, players join one by one, and now and then one leaves an
 
 from __future__ import annotations
 
+import copy
 import random
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from foretick.lab.checking.calls import place_of
 from foretick.lab.checking.external_state import GameCode
+from foretick.lab.checking.messages import any_message, extreme_messages
 from foretick.lab.checking.report import Finding, Report
 from foretick.lab.inputs import RandomInputs
-from foretick.model import kinds
-from foretick.model.game import Game
+from foretick.model.game import Game, overrides
 from foretick.model.player import Player
-from foretick.model.records import fields_of
-from foretick.server.authority import AuthoritativeWorld
+from foretick.model.records import Message
+from foretick.server.authority import MISFITS, AuthoritativeWorld
 from foretick.world.native import row_id
 from foretick.world.state import INPUTS, Rows, State
 
 JOIN_EVERY_TICKS = 2
 LEAVE_EVERY_S = 20.0
 MESSAGES_A_SECOND = 0.5
-TEXTS = ("hi", "gg", "Déjà vu", "")
+MAX_QUOTE = 160
+ENDS_THE_MATCH = "end the match"
 
 
 class PlayedTick(NamedTuple):
@@ -86,33 +89,53 @@ class ServerPlay:
         self.controls.pop(player, None)
 
     def _maybe_send(self) -> None:
+        if self._random.random() < MESSAGES_A_SECOND * self._dt:
+            cls = self._random.choice(self.authority.game.messages)
+            message = any_message(cls, list(self.controls), self._random)
+            self._send(message, self.authority.run_hooks)
+
+    def try_extreme_messages(self) -> None:
+        """Sends each and plays a tick with it, which is then undone. Play cannot go on after."""
+        self.prepare()
+        players = list(self.controls)
+        for cls in self.authority.game.messages if players else ():
+            for message in extreme_messages(cls, players, self._random):
+                before, controls = self.authority.checkpoint(), self.controls.copy()
+                self._send(message, self._finish_tick)
+                self.authority.restore(before)
+                self.controls = controls
+
+    def _finish_tick(self) -> None:
+        self.authority.run_hooks()
+        self.step()
+        self.authority.start_over()
+
+    def _send(self, message: Message, then: Callable[[], None]) -> None:
         """A message that the game cannot take is no fault: its own client may never send one."""
-        if self._random.random() >= MESSAGES_A_SECOND * self._dt:
+        authority, before = self.authority, self.authority.checkpoint()
+        sender = self._random.choice(list(self.controls))
+        error = authority.try_hook(authority.game.on_message, sender, copy.copy(message))
+        if error is not None:
+            survives = isinstance(error, MISFITS) or overrides(authority.game, "on_error")
+            self._warn("on_message", error, message, "it is undone" if survives else ENDS_THE_MATCH)
             return
-        sender, message, before = self._any_player(), self._any_message(), self._gather()
-        self.authority.deliver(sender, message)
         try:
-            self.authority.run_hooks()
-        except Exception as error:
-            self._store.restore(before)
-            where = place_of(error, GameCode(type(self.authority.game)))
-            finding = Finding(
-                before.tick,
-                f"on_message raised {error!r} {where}, given {message}.",
-                "the message is trusted. Any client can send this one, and end the match.",
-                "Bound its fields with min and max, or test them in on_message.",
-            )
-            self._report.warn((type(message), type(error)), finding)
+            then()
+        except Exception as later:
+            authority.restore(before)
+            self._warn("the tick after on_message", later, message, ENDS_THE_MATCH)
 
-    def _any_player(self) -> Player:
-        return self._random.choice(list(self.controls))
+    def _warn(self, what: str, error: Exception, message: Message, outcome: str) -> None:
+        where = place_of(error, GameCode(type(self.authority.game)))
+        finding = Finding(
+            self.authority.world.tick,
+            f"{what} raised {_short(error)} {where}, given {_short(message)}.",
+            f"the message is trusted. Any client can send this one, and {outcome}.",
+            "Bound its fields with min, max and max_length, or test them in on_message.",
+        )
+        self._report.warn((type(message), type(error)), finding)
 
-    def _any_message(self) -> Any:
-        cls: Any = self._random.choice(self.authority.game.messages)
-        message = RandomInputs(cls, self._random).next(1.0)
-        for field in fields_of(cls):
-            if isinstance(field.kind, kinds.Text):
-                setattr(message, field.name, self._random.choice(TEXTS)[: field.kind.max_length])
-            elif isinstance(field.kind, kinds.PlayerId):
-                setattr(message, field.name, self._any_player())
-        return message
+
+def _short(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= MAX_QUOTE else f"{text[:MAX_QUOTE]}..."

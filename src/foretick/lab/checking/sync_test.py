@@ -24,7 +24,7 @@ from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
 from foretick.lab.checking.fresh_process import NoFreshProcess, run_in_fresh_process
 from foretick.lab.checking.motion import CoarseStepCheck, RoundingCheck
 from foretick.lab.checking.partial import PartialWorldCheck
-from foretick.lab.checking.play import PlayedTick, ServerPlay
+from foretick.lab.checking.play import JOIN_EVERY_TICKS, PlayedTick, ServerPlay
 from foretick.lab.checking.report import CheckFailed, Finding, Report
 from foretick.lab.checking.resimulate import Resimulator, StepResult, client_copy_of
 from foretick.model.game import Game
@@ -112,19 +112,34 @@ class SyncTest:
 
     def run(self, seconds: float | None, players: int) -> None:
         with self._fixed_globals.installed(self._game_code.modules):
-            self._play(seconds, players)
+            play = self._play(seconds, players)
             for run in self._runs[-ROLLBACK_TICKS:] + self._runs[::PROBE_EVERY_TICKS]:
                 self._repeat(run)
         self._conclude()
+        self._try_fresh_process(has_deadline=seconds is None)
+        if self._server.messages:
+            with self._fixed_globals.installed(self._game_code.modules), self._on_server():
+                self._try_messages(play, players)
+
+    def _try_messages(self, played_out: ServerPlay, players: int) -> None:
+        """In a world that has just begun and in one that has not, as a lobby's rules differ."""
+        begun = ServerPlay(client_copy_of(self._server), self._ahead.seed, players, self.report)
+        for _ in range(JOIN_EVERY_TICKS * min(players, 2)):
+            begun.prepare()
+            begun.step()
+        begun.try_extreme_messages()
+        played_out.try_extreme_messages()
+
+    def _try_fresh_process(self, has_deadline: bool) -> None:
         if self._calls.engine:
             self.report.skipped.append(f"Not run in another process: it uses {self._calls.engine}.")
             return
         try:
-            self._compare_fresh_process(has_deadline=seconds is None)
+            self._compare_fresh_process(has_deadline)
         except NoFreshProcess as reason:
             self.report.skipped.append(f"Not run in another process: {reason}.")
 
-    def _play(self, seconds: float | None, players: int) -> None:
+    def _play(self, seconds: float | None, players: int) -> ServerPlay:
         deadline = perf_counter() + BUDGET_S if seconds is None else math.inf
         with self._on_server():
             play = ServerPlay(self._server, self._ahead.seed, players, self.report)
@@ -144,6 +159,7 @@ class SyncTest:
             self.report.ticks = self._tick
             if self._tick >= FEWEST_TICKS and perf_counter() > deadline:
                 break
+        return play
 
     def _predict(self, played: PlayedTick) -> CheckRun:
         conditions = self._conditions(0.0)
