@@ -16,6 +16,7 @@ from foretick.runtime import addresses, tokens, upnp
 from foretick.runtime.addresses import Invite, Where
 from foretick.runtime.carriers.udp import CannotListen, UdpCarrier
 from foretick.runtime.clock import SystemClock
+from foretick.runtime.ops.output import spooled
 from foretick.runtime.server_loop import ServerLoop
 from foretick.runtime.signals import stopping_on_signals
 from foretick.server.options import ServerOptions
@@ -86,9 +87,10 @@ def listening(
             stack.callback(Recorder(loop.server, options.record).close)
         invite = Invite(*reached_at, loop.server.listener.fingerprint)
         name = type(game).__name__
-        log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), invite)
-        if options.token_address is not None:
-            log.info("Tokens must name %s.", describe(options.token_address))
+        with spooled():
+            log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), invite)
+            if options.token_address is not None:
+                log.info("Tokens must name %s.", describe(options.token_address))
         yield loop, udp.address, invite
 
 
