@@ -5,6 +5,7 @@ from foretick.client.connection import Disconnected
 from foretick.client.view.view import View
 from foretick.model.fields import field
 from foretick.model.game import Game, World
+from foretick.model.grid import Grid
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 from foretick.replay.replay import Replay
@@ -19,6 +20,7 @@ __all__ = [
     "Entity",
     "Event",
     "Game",
+    "Grid",
     "Input",
     "Message",
     "Player",

@@ -59,7 +59,7 @@ class RandomInputs(Generic[I]):
         if isinstance(kind, kinds.Bool | kinds.Choice | kinds.OneOf | kinds.Flags):
             return kind.unpack(iter([self._random.randint(kind.low, kind.high)]), Player)
         if isinstance(kind, kinds.Group):
-            return kind.make(self._any(part, default[at]) for at, part in enumerate(kind.parts))
+            return kind.make(map(self._any, kind.parts, kind.split(default)))
         if isinstance(kind, kinds.Nullable) and not isinstance(kind.inner, kinds.PlayerId):
             usual = kind.inner.zero() if default is None else default
             return self._random.choice([None, self._any(kind.inner, usual)])

@@ -107,7 +107,8 @@ class Declaration:
             fields = {field.name: field for base in self._inherited for field in base._resolve()}
             holder = type(self.owner, (), {"__annotations__": self._hints})
             for name, hint in typing.get_type_hints(holder, *self._scopes).items():
-                fields[name] = declare(self.owner, name, hint, self.options[name], self._role)
+                options, local = self.options[name], self._scopes[1]
+                fields[name] = declare(self.owner, name, hint, options, self._role, local)
             self._fields = tuple(fields.values())
             self._scopes = {}, {}
         return self._fields

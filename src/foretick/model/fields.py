@@ -10,10 +10,13 @@ import enum
 import math
 import types
 import typing
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from foretick.model import kinds
+from foretick.model import containers, kinds
+from foretick.model.grid import Grid
 from foretick.model.kinds import Kind
 from foretick.model.numbers import Double, Float32, Integer, Number, Stepped
 from foretick.model.player import Player
@@ -21,7 +24,13 @@ from foretick.model.player import Player
 MISSING: Any = object()
 VECTOR_SIZES = (2, 3, 4)
 QUATERNION_SIZE = 4
-SUPPORTED = "bool, int, float, str, an enum, Player, X | None, a tuple, or an engine's vector class"
+MAX_ITEMS = 1_000_000
+MAX_NESTING = 16
+CELL_KINDS = (Integer, Stepped, kinds.Bool, kinds.Choice, kinds.Flags, kinds.OneOf)
+SUPPORTED = (
+    "bool, int, float, str, bytes, an enum, Player, X | None, a tuple, a list, a dict, a dataclass,"
+    " ft.Grid, or an engine's vector class"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +75,7 @@ def field(
         min, max: Values are clamped to these.
         step: A float is kept to multiples of this. Without it, to float32.
         wrap: An angle, which wraps at this value and blends the short way round.
-        max_length: The most characters in a `str`, or items in a `tuple[X, ...]`.
+        max_length: The most characters in a `str`, or items at each level of a collection.
         smooth: The view blends it between ticks, and eases corrections.
         position: This is where the entity is: one vector, or a number per axis. Implies `smooth`.
         rotation: Four floats are a unit quaternion, which blends by the shortest arc.
@@ -87,6 +96,8 @@ class Role:
     flags: tuple[str, ...]
     text_length: int  # of a `str` without `max_length`
     exact_floats: bool = False
+    has_large_fields: bool = False  # which are kept outside its rows
+    has_grids: bool = True
 
 
 @dataclass(frozen=True)
@@ -96,11 +107,17 @@ class Field:
     name: str
     kind: Kind
     options: FieldOptions
+    is_large: bool = False  # it has one column, and its value is kept elsewhere
+
+    @property
+    def width(self) -> int:
+        return 1 if self.is_large else self.kind.width
 
     @property
     def numbers(self) -> list[Number]:
         """The field's parts if it is a number or a vector of them, else nothing."""
-        parts = self.kind.parts if isinstance(self.kind, kinds.Group) else [self.kind]
+        kind = self.kind
+        parts = kind.parts if type(kind) is kinds.Group and not self.is_large else [kind]
         numbers = [part for part in parts if isinstance(part, Number)]
         return numbers if len(numbers) == len(parts) else []
 
@@ -109,11 +126,15 @@ class Field:
         return self.kind.zero() if given is MISSING else self.kind.copy(given)
 
 
-def declare(owner: str, name: str, hint: Any, options: FieldOptions, role: Role) -> Field:
+def declare(
+    owner: str, name: str, hint: Any, options: FieldOptions, role: Role, scope: Mapping[str, Any]
+) -> Field:
+    """`scope` has the local names that the annotations of a dataclass may use."""
     try:
         _check_options(options, role)
-        reader = _KindReader(options, role)
-        declared = Field(name, reader.read(hint), options)
+        reader = _KindReader(options, role, scope)
+        kind = reader.read(hint)
+        declared = Field(name, kind, options, _is_large(kind, options, role))
         reader.check_all_used()
         _check_flags(declared)
         _check_default(declared)
@@ -123,6 +144,12 @@ def declare(owner: str, name: str, hint: Any, options: FieldOptions, role: Role)
     if "smooth" in role.flags and (options.position or options.rotation or is_angle):
         return replace(declared, options=replace(options, smooth=True))
     return declared
+
+
+def _is_large(kind: Kind, options: FieldOptions, role: Role) -> bool:
+    """A text of the usual length is the widest thing that a row holds itself."""
+    is_large = kind.is_large
+    return is_large and role.has_large_fields and not (options.smooth or options.position)
 
 
 def _check_options(options: FieldOptions, role: Role) -> None:
@@ -177,8 +204,9 @@ def _check_attached(declared: Field) -> None:
 def _check_default(declared: Field) -> None:
     if isinstance(declared.options.default, dataclasses.Field):
         raise TypeError("use ft.field(default=...); a vector is copied for each instance")
+    words: list[int] = []
     try:
-        words = declared.kind.words(declared.default())
+        declared.kind.pack(declared.default(), words)
     except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"the default is wrong: {error}") from None
     adds_up = declared.numbers or isinstance(declared.kind, kinds.Bool)
@@ -191,10 +219,13 @@ def _check_default(declared: Field) -> None:
 class _KindReader:
     """Reads one annotation, and notes which options found something to apply to."""
 
-    def __init__(self, options: FieldOptions, role: Role) -> None:
+    def __init__(self, options: FieldOptions, role: Role, scope: Mapping[str, Any]) -> None:
         self._options = options
         self._role = role
+        self._scope = scope
         self._used: set[str] = set()
+        self._depth = 0
+        self._in_collection = self._in_key = False
 
     def read(self, hint: Any) -> Kind:
         origin, arguments = typing.get_origin(hint), typing.get_args(hint)
@@ -210,12 +241,22 @@ class _KindReader:
             return kinds.OneOf(arguments)
         elif origin is tuple and arguments:
             return self._tuple(arguments)
+        elif origin is list and len(arguments) == 1:
+            with self._inside_collection("a list", "[]") as max_length:
+                return containers.ListOf(self.read(arguments[0]), max_length)
+        elif origin is dict and len(arguments) == 2:
+            with self._inside_collection("a dict", "{}") as max_length:
+                return containers.DictOf(
+                    self._key(arguments[0]), self.read(arguments[1]), max_length
+                )
+        elif origin is Grid:
+            return self._grid(arguments[0])
         elif origin is None and isinstance(hint, type) and (kind := self._class(hint)):
             return kind
         raise TypeError(_unsupported(hint))
 
     def check_all_used(self) -> None:
-        needs = {"step": "a float", "max_length": "a str or a tuple[X, ...]"}
+        needs = {"step": "a float", "max_length": "a str, bytes or a collection"}
         for name in ("min", "max", "wrap", "step", "max_length"):
             if getattr(self._options, name) is not None and name not in self._used:
                 raise TypeError(f"{name} applies only to {needs.get(name, 'a number')}; remove it")
@@ -226,8 +267,11 @@ class _KindReader:
         if cls is int or cls is float:
             return self._number(cls)
         if cls is str:
-            self._used.add("max_length")
-            return kinds.Text(self._options.max_length or self._role.text_length)
+            # In a collection, the bound is the collection's. Text there keeps the usual length.
+            is_bounded = self._options.max_length and not self._in_collection
+            return kinds.Text(self._bound("a str", '""') if is_bounded else self._role.text_length)
+        if cls is bytes:
+            return kinds.Bytes(self._bound("bytes", 'b""'))
         if cls is Player:
             return kinds.PlayerId()
         if issubclass(cls, enum.Enum):
@@ -237,10 +281,15 @@ class _KindReader:
             return kind
         if parts := _named_parts(cls):
             return kinds.Group(cls, [self.read(part) for part in parts])
-        size = _vector_size(cls)
-        return kinds.Group(cls, [self._number(float)] * size) if size else None
+        if size := _vector_size(cls):
+            return kinds.Group(cls, [self._number(float)] * size)
+        return self._dataclass(cls) if dataclasses.is_dataclass(cls) else None
 
     def _number(self, cls: type) -> Kind:
+        if self._in_key:
+            if cls is float:
+                raise TypeError("a key cannot be a float, as rounding would change it; use an int")
+            return Integer(None, None, None)
         options = self._options
         limits = options.min, options.max, options.wrap
         self._used |= {"min", "max", "wrap"}
@@ -261,15 +310,70 @@ class _KindReader:
     def _tuple(self, arguments: tuple[Any, ...]) -> Kind:
         if arguments[-1] is not Ellipsis:
             return kinds.Group(tuple, [self.read(argument) for argument in arguments])
+        with self._inside_collection("a tuple[X, ...]", "()") as max_length:
+            return kinds.VariableTuple(self.read(arguments[0]), max_length)
+
+    def _key(self, hint: Any) -> Kind:
+        was_in_key, self._in_key = self._in_key, True
+        kind = self.read(hint)
+        self._in_key = was_in_key
+        if kind.mutable:
+            raise TypeError("a key cannot be changed in place; use a tuple or a frozen dataclass")
+        return kind
+
+    def _dataclass(self, cls: type[Any]) -> Kind:
+        hints = typing.get_type_hints(cls, localns={**self._scope, cls.__name__: cls})
+        fields = dataclasses.fields(cls)
+        if not fields:
+            raise TypeError(f"{cls.__name__} has no fields; use an enum for a plain choice")
+        for each in fields:
+            if isinstance(each.default, FieldOptions):
+                raise TypeError(
+                    f"{cls.__name__}.{each.name} cannot be an ft.field; give it a plain default,"
+                    " and give the options to the field that holds it"
+                )
+        with self._nested():
+            return containers.Struct(cls, {f.name: self.read(hints[f.name]) for f in fields})
+
+    def _grid(self, cell: Any) -> Kind:
+        if not self._role.has_grids:
+            raise TypeError(f"{self._role.noun} cannot hold a Grid; use bytes or a list")
+        kind = self.read(cell)
+        if not isinstance(kind, CELL_KINDS):
+            raise TypeError(
+                "a grid's cells are ints, bools, an enum's members, or floats with a step;"
+                " write, say, `ft.Grid[float] = ft.field(step=0.01)`"
+            )
+        return containers.GridOf(kind)
+
+    def _bound(self, what: str, empty: str) -> int:
         max_length = self._options.max_length
         if max_length is None:
-            raise TypeError("a tuple[X, ...] needs a bound; add ft.field(max_length=...)")
+            raise TypeError(
+                f"{what} needs a bound; add ft.field(max_length=100, default={empty}), say"
+            )
+        if max_length > MAX_ITEMS and self._role.has_large_fields:
+            raise TypeError(f"max_length is {max_length:,}, and the limit is {MAX_ITEMS:,}")
         self._used.add("max_length")
-        # The bound is the tuple's. Text inside it keeps the usual length.
-        inner = _KindReader(replace(self._options, max_length=None), self._role)
-        kind = kinds.VariableTuple(inner.read(arguments[0]), max_length)
-        self._used |= inner._used
-        return kind
+        return max_length
+
+    @contextmanager
+    def _inside_collection(self, what: str, empty: str) -> Iterator[int]:
+        was_inside, self._in_collection = self._in_collection, True
+        with self._nested():
+            yield self._bound(what, empty)
+        self._in_collection = was_inside
+
+    @contextmanager
+    def _nested(self) -> Iterator[None]:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise TypeError(
+                f"it is nested over {MAX_NESTING} deep, or holds its own type;"
+                " keep the items in one list, and refer to them by their places"
+            )
+        yield
+        self._depth -= 1
 
 
 def _named_parts(cls: type) -> list[Any]:
@@ -299,8 +403,21 @@ def _vector_size(cls: type) -> int:
 def _unsupported(hint: Any) -> str:
     base = typing.get_origin(hint) or hint
     name = hint.__name__ if isinstance(hint, type) else str(hint)
-    if base in (list, set, frozenset, tuple):
-        return f"{name} is not supported; use tuple[X, ...] with ft.field(max_length=...)"
+    if base in (set, frozenset):
+        return (
+            f"{name} is not supported, as its order differs from one machine to the next; use a"
+            " list or a dict, as in `seen: dict[int, bool] = ft.field(default={}, max_length=100)`"
+        )
+    if base in (list, dict, tuple, Grid):
+        return (
+            f"{name} must say what it holds, as in list[int], dict[str, int], tuple[int, ...] or"
+            " ft.Grid[int]"
+        )
+    if getattr(base, "__module__", "").partition(".")[0] == "numpy":
+        return (
+            f"{name} is not supported; use `tiles: ft.Grid[int] = ft.field(min=0, max=255)`,"
+            " fill it with `grid[...] = array`, and read it with `numpy.asarray(grid)`"
+        )
     if any(hasattr(part, "_counters") for part in (hint, *typing.get_args(hint))):
         return "a field cannot hold an entity; keep its id in an int, and use world.get"
     return f"{name} is not supported; use {SUPPORTED}"

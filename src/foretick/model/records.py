@@ -100,9 +100,8 @@ def _compile_init(cls: type[Record]) -> Callable[..., None]:
             f"_self.{name} = " + (f"_copy_{name}({name})" if declared.kind.mutable else name)
         )
     if issubclass(cls, Entity):
-        lines.append(
-            "_self.id = 0; _self.owner = _self._counters = _self._row = _self._stream = None"
-        )
+        lines.append("_self.id = 0; _self.owner = _self._counters = _self._row = None")
+        lines.append("_self._stream = _self._trackers = None")
     signature = ", ".join(["_self", "*", *parameters]) if parameters else "_self"
     exec(f"def __init__({signature}):\n " + "\n ".join(lines), scope)
     initialise: Callable[..., None] = scope["__init__"]
@@ -145,7 +144,7 @@ class Input(Value):
     """What a player does in one tick. It is all that a client tells the server about the world."""
 
     __slots__ = ()
-    _role = Role("an input", ("once", "private"), text_length=32)
+    _role = Role("an input", ("once", "private"), text_length=32, has_grids=False)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
@@ -154,7 +153,12 @@ class Event(Value):
 
     __slots__ = ()
     # An event may be declared with the same options as the entity that it is about.
-    _role = Role("an event", ("smooth", "position", "rotation", "exact"), text_length=256)
+    _role = Role(
+        "an event",
+        ("smooth", "position", "rotation", "exact"),
+        text_length=256,
+        has_large_fields=True,
+    )
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
@@ -162,7 +166,7 @@ class Message(Value):
     """A reliable, ordered command from a client to `Game.on_message`."""
 
     __slots__ = ()
-    _role = Role("a message", (), text_length=1024)
+    _role = Role("a message", (), text_length=1024, has_grids=False)
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
@@ -173,9 +177,12 @@ class Entity(Record):
     at the full rate however far away it is, and `predict="never"` is interpolated however near.
     """
 
-    __slots__ = ("_counters", "_row", "_stream", "id", "owner")
+    __slots__ = ("_counters", "_row", "_stream", "_trackers", "id", "owner")
     _role = Role(
-        "an entity", ("smooth", "position", "rotation", "attached", "private"), text_length=64
+        "an entity",
+        ("smooth", "position", "rotation", "attached", "private"),
+        text_length=64,
+        has_large_fields=True,
     )
     _reserved = ("id", "owner")
     _predict: ClassVar[Predict] = "auto"
@@ -184,6 +191,7 @@ class Entity(Record):
     _row: bytes | None  # the entity as last gathered or restored
     _counters: list[int] | None  # counters that roll back with it; see `world.layout`
     _stream: random.Random | None
+    _trackers: list[Any] | None  # one for each large field; see `world/values/`
 
     if TYPE_CHECKING:
 

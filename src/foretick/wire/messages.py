@@ -177,6 +177,26 @@ class EventsLost(ControlMessage):
     tick: int
 
 
+class ValueData(ControlMessage):
+    """The next bytes of the zlib stream of large values, in which so many transfers end."""
+
+    transfers: int
+    data: bytes
+
+
+class ValuesReceived(ControlMessage):
+    """A client has read so many more transfers."""
+
+    transfers: int
+
+
+class ForgetValues(ControlMessage):
+    """No patch will be based on these entities' values, unless they were sent after this tick."""
+
+    tick: int
+    keys: list[int]  # for each, its table and its id
+
+
 _FIELDS = {cls: typing.get_type_hints(cls) for cls in MESSAGES}
 
 

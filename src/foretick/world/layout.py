@@ -7,6 +7,9 @@ states, snapshots and histories share them, and an idle entity is the same objec
     anything else   id | fields...
 
 An input's id is its player's. The words after an entity's fields are its counters.
+
+A large field, such as a list, has one column. An entity's names a value that `Layout.versions`
+keeps. An event's counts the value's words, which follow the row's columns as its *tail*.
 """
 
 from __future__ import annotations
@@ -20,6 +23,7 @@ from foretick.model.kinds import MAX_WORD, Kind
 from foretick.model.numbers import Float32, Integer, Number, Stepped
 from foretick.model.records import MAX_AXES, Entity, Record, fields_of
 from foretick.world import native
+from foretick.world.values.versions import LargeField, Versions
 
 ID, OWNER = 0, 1
 TELEPORTS, DRAWS, COUNTS = 0, 1, 2  # places among an entity's counters
@@ -69,9 +73,9 @@ class Layout:
         self._check_width()
         default = [0] * len(self.columns)
         for field in self.fields:
-            self.spans.append(range(len(default), len(default) + field.kind.width))
+            self.spans.append(range(len(default), len(default) + field.width))
             self.columns += _columns(field)
-            default += field.kind.words(field.default())
+            default += [0] if field.is_large else field.kind.words(field.default())
         self.first_counter = len(self.columns)
         if self.is_entity:
             self.columns += [Column("(teleports)"), Column("(random)")]
@@ -88,6 +92,12 @@ class Layout:
         self.attached = self._flagged("attached")[1::2]
         self.private = self._flagged("private")
         self.once = self._flagged("once")
+        large = [(f, s.start) for f, s in zip(self.fields, self.spans, strict=True) if f.is_large]
+        self.large = [column for _, column in large]
+        self.has_tail = bool(large) and not self.is_entity
+        self.versions = None
+        if large and self.is_entity:
+            self.versions = Versions([LargeField(field, column) for field, column in large])
         if len(self.position) > MAX_AXES:
             raise TypeError(
                 f"{self.name} has {len(self.position)} position axes, and the limit is {MAX_AXES};"
@@ -95,8 +105,8 @@ class Layout:
             )
 
     def _check_width(self) -> None:
-        if (width := sum(field.kind.width for field in self.fields)) > MAX_WIDTH:
-            widest = max(self.fields, key=lambda field: field.kind.width)
+        if (width := sum(field.width for field in self.fields)) > MAX_WIDTH:
+            widest = max(self.fields, key=lambda field: field.width)
             raise TypeError(
                 f"{self.name} takes {width} words, and the limit is {MAX_WIDTH};"
                 f" lower the max_length of {widest.name}, or split the type."
@@ -122,6 +132,14 @@ class Layout:
             words[column] = default[column]
         return words.tobytes()
 
+    def field_words(self, words: list[int], index: int) -> list[int]:
+        """One field's words, from those of an event's row and its tail."""
+        span = self.spans[index]
+        if not self.fields[index].is_large:
+            return words[span.start : span.stop]
+        start = self.width + sum(words[column] for column in self.large if column < span.start)
+        return words[start : start + words[span.start]]
+
     def position_of(self, row: bytes) -> list[float]:
         words = native.words(row, self.width)
         numbers = ((self.columns[column].number, words[column]) for column in self.position)
@@ -129,6 +147,8 @@ class Layout:
 
 
 def _columns(field: Field) -> list[Column]:
+    if field.is_large:
+        return [Column(field.name)]
     if field.numbers:
         return [Column(field.name, number.low, number.high, number) for number in field.numbers]
     bounds = field.kind if field.kind.width == 1 else Kind

@@ -58,7 +58,7 @@ class Store:
             raise OverflowError(
                 f"Cannot spawn a {type(entity).__name__}: the limit is {MAX_ENTITIES:,} entities."
             )
-        entity._row = None  # a copy of another entity still holds that one's
+        entity._row = entity._trackers = None  # a copy of another entity still holds that one's
         insort(self.lists[self._table_of[type(entity)]], entity, key=_ID)
         self.by_id[entity.id] = entity
         self.sequences.clear()

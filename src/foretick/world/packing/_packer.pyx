@@ -16,6 +16,7 @@ from foretick.world.native cimport row_id, word, words
 from foretick.world.packing.rounding cimport *
 from foretick.world.packing.slots cimport *
 from foretick.world.packing.row_pool cimport *
+from foretick.world.values.versions cimport LargeField, Versions
 
 import math
 
@@ -24,6 +25,7 @@ from foretick.model.player import Player
 from foretick.world.packing import packer
 from foretick.world.layout import row_of, words_of
 from foretick.world.packing.vectors import vector_form
+from foretick.world.values.versions import BadField
 
 cdef enum:
     MAX_REMEMBERED = 1 << 16
@@ -45,7 +47,7 @@ cdef inline bint load_scalars(record, Slot* slot, const word* row) except -1:
             poke_if_new(record, slot.offset, Py_True if number else Py_False)
         elif slot.shape == FLOAT:
             poke_float(record, slot.offset, float_value(slot, number))
-        else:
+        elif slot.shape != LARGE:
             return False
         slot += 1
     return True
@@ -60,6 +62,9 @@ cdef int describe(Slot* slot, cls, field, span) except -1:
     slot.offset = offset_of(cls, field.name)
     slot.column, slot.width = span.start, len(span)
     slot.smooth, slot.mutable = field.options.smooth, kind.mutable
+    if field.is_large:
+        slot.shape, slot.mutable = LARGE, False
+        return 0
     if form is not None:
         slot.shape = VECTOR
         describe_vector(&slot.vector, form)
@@ -89,14 +94,15 @@ cdef class CompiledPacker:
 
     cdef readonly object layout
     cdef object plain, player, cls
+    cdef Versions versions
     cdef Slot* slots
     cdef Slot* scalars  # the slots of numbers and bools alone
     cdef word* scratch
     cdef Py_ssize_t count, width, first_counter
-    cdef bint is_entity, smooth_ints
-    cdef bint is_flat  # an entity whose fields cannot be changed in place
+    cdef bint is_entity, has_tail, smooth_ints
+    cdef bint is_flat  # an entity whose columns cannot be changed in place
     cdef Py_ssize_t first_other, end_other  # the fields between these include all text and the like
-    cdef Py_ssize_t id_at, owner_at, counters_at, row_at, stream_at, player_id_at
+    cdef Py_ssize_t id_at, owner_at, counters_at, row_at, stream_at, trackers_at, player_id_at
     cdef list by_address, by_words  # per field: values that were packed before
     cdef list recent  # per field: some of `by_address`, at places that the addresses give
     cdef list pool  # the lists of rows that `gather` gave out lately; see `row_pool.pxd`
@@ -105,6 +111,7 @@ cdef class CompiledPacker:
         self.layout = layout
         self.plain = packer.Packer(layout, player)
         self.player = player
+        self.versions, self.has_tail = layout.versions, layout.has_tail
         self.cls = cls = layout.cls
         self.count = len(layout.fields)
         self.width = layout.width
@@ -132,6 +139,7 @@ cdef class CompiledPacker:
             self.counters_at = offset_of(cls, "_counters")
             self.row_at = offset_of(cls, "_row")
             self.stream_at = offset_of(cls, "_stream")
+            self.trackers_at = offset_of(cls, "_trackers")
             self.player_id_at = offset_of(Player, "_id")
 
     cdef int _sort_slots(self) except -1:
@@ -144,7 +152,7 @@ cdef class CompiledPacker:
             elif self.slots[index].shape == OTHER:
                 self.first_other = self.first_other if self.end_other else index
                 self.end_other, self.recent[index] = index + 1, [None] * RECENT
-            else:
+            elif self.slots[index].shape != LARGE:
                 scalar[0] = self.slots[index]
                 scalar += 1
         return 0
@@ -157,12 +165,15 @@ cdef class CompiledPacker:
     cpdef bytes pack(self, record, word id):
         cdef word* out = self.scratch
         self._check(record)
+        if self.has_tail:
+            return self.plain.pack(record, id)
         out[0] = id
         self._fill(record, out)
         if not self.is_entity:
             return PyBytes_FromStringAndSize(<char*>out, self.width * 8)
         if not is_row_of(peek(record, self.row_at), out, self.width):
             poke(record, self.row_at, PyBytes_FromStringAndSize(<char*>out, self.width * 8))
+            self._keep_versions(record)
         return <bytes>peek(record, self.row_at)
 
     def gather(self, list entities not None, list before not None):
@@ -186,7 +197,7 @@ cdef class CompiledPacker:
                     break
             entity = entities[index]
             out = reusable_row(rows, index, self.width)
-            if out == NULL or not self.is_entity:
+            if out == NULL or not self.is_entity or self.versions is not None:
                 rows[index] = self.pack(entity, self._id_of(entity))
             else:
                 out[0] = self._id_of(entity)
@@ -196,7 +207,7 @@ cdef class CompiledPacker:
         return 0
 
     cdef Py_ssize_t _gather_flat(self, list rows, list entities, Py_ssize_t index) except -1:
-        """The hot loop of a rollback. It runs no Python, and stops at what would need any."""
+        """The hot loop of a rollback. It stops at any column that would need Python."""
         cdef Py_ssize_t width = self.width, row_at = self.row_at
         cdef PyObject* entity
         cdef PyObject* owner = <PyObject*>None
@@ -224,12 +235,49 @@ cdef class CompiledPacker:
                 clear(out + self.first_counter, out + width)
             elif not self._copy_counters(<object>entity, out):
                 break
-            if usually(out != self.scratch):
+            if not usually(self.versions is None):
+                self._keep_with_versions(entities[index], out, rows, index)
+                if len(entities) != len(rows):
+                    return index + 1
+            elif usually(out != self.scratch):
                 keep_row(<object>entity, row_at, rows, index, width)
             else:
                 self._keep_scratch(<object>entity, rows, index)
             index += 1
         return index
+
+    cdef int _keep_with_versions(self, entity, word* out, list rows, Py_ssize_t index) except -1:
+        cdef PyObject* last = peek(entity, self.row_at)
+        self._fill_large(entity, out)
+        if out == self.scratch:
+            self._keep_scratch(entity, rows, index)
+        else:
+            keep_row(entity, self.row_at, rows, index, self.width)
+        if peek(entity, self.row_at) != last:
+            self._keep_versions(entity)
+        return 0
+
+    cdef int _fill_large(self, entity, word* out) except -1:
+        cdef list trackers = self._trackers_of(entity)
+        cdef Py_ssize_t place, column
+        try:
+            for place in range(len(self.versions.fields)):
+                column = (<LargeField>self.versions.fields[place]).column
+                out[column] = self.versions.gather(entity, trackers, place, self.player)
+        except BadField as error:
+            raise self.plain.error(entity, *error.args) from None
+        return 0
+
+    cdef inline int _keep_versions(self, entity) except -1:
+        if self.versions is not None:
+            self.versions.keep(<bytes>peek(entity, self.row_at), self._trackers_of(entity))
+        return 0
+
+    cdef inline list _trackers_of(self, entity):
+        cdef PyObject* trackers = peek(entity, self.trackers_at)
+        if trackers == NULL or not has_type(trackers, <PyObject*>list):
+            poke(entity, self.trackers_at, self.versions.new_trackers())
+        return <list>peek(entity, self.trackers_at)
 
     cdef inline int _keep_scratch(self, entity, list rows, Py_ssize_t index) except -1:
         if not is_row_of(peek(entity, self.row_at), self.scratch, self.width):
@@ -279,8 +327,12 @@ cdef class CompiledPacker:
         """Rounds the record, and writes all of its row but the id."""
         cdef Py_ssize_t index
         for index in range(self.count):
+            if self.slots[index].shape == LARGE:
+                continue
             if not pack_plain(record, self.slots + index, out + self.slots[index].column):
                 self._pack_other(record, index, out + self.slots[index].column)
+        if self.versions is not None:
+            self._fill_large(record, out)
         if self.is_entity:
             if not self._read_owner(record, out + 1):
                 out[1] = self.plain.owner_id(record)
@@ -335,7 +387,16 @@ cdef class CompiledPacker:
 
     cpdef load(self, record, bytes row):
         self._check(record)
+        if self.has_tail:
+            self.plain.load(record, row)
+        else:
+            self._load_live(record, row)
+
+    cdef inline int _load_live(self, record, bytes row) except -1:
         self._load(record, row, NULL)
+        if self.versions is not None:
+            self.versions.load(record, self._trackers_of(record), row)
+        return 0
 
     def load_all(self, list records not None, list rows not None):
         cdef Py_ssize_t index
@@ -380,7 +441,7 @@ cdef class CompiledPacker:
                 poke(record, slot.offset, source[slot.column] != 0)
             elif slot.shape == INT:
                 poke_int(record, slot.offset, source[slot.column])
-            else:
+            elif slot.shape != LARGE:
                 for axis in range(slot.width):
                     if smooth != NULL and slot.smooth:
                         parts[axis] = smooth[0]
@@ -417,15 +478,22 @@ cdef class CompiledPacker:
         poke(entity, self.counters_at, counters)
         return 0
 
-    cdef object _make(self, bytes row, const double* smooth):
+    cdef inline object _blank(self):
         record = allocate(self.cls, 0)
         if self.is_entity:
             poke(record, self.stream_at, None)
+            poke(record, self.trackers_at, None)
+        return record
+
+    cdef object _make(self, bytes row, const double* smooth):
+        record = self._blank()
         self._load(record, row, smooth)
+        if self.versions is not None:
+            self.versions.copy_into(record, row)
         return record
 
     cpdef make(self, bytes row):
-        return self._make(row, NULL)
+        return self.plain.make(row) if self.has_tail else self._make(row, NULL)
 
     def restore(self, list entities not None, list rows not None):
         cdef Py_ssize_t place = 0, kept = 0, count = len(entities)
@@ -444,9 +512,10 @@ cdef class CompiledPacker:
                 place += 1
                 kept += 1
                 if peek(entity, self.row_at) != <PyObject*>row:
-                    self._load(entity, row, NULL)
+                    self._load_live(entity, row)
             else:
-                entity = self._make(row, NULL)
+                entity = self._blank()
+                self._load_live(entity, row)
             restored.append(entity)
         return entities if kept == count == len(rows) else restored
 

@@ -74,7 +74,7 @@ cdef extern from *:
     void fill_tuple "PyTuple_SET_ITEM"(object values, Py_ssize_t index, PyObject* stolen)
 
 cdef enum Shape:
-    END, FLOAT, INT, BOOL, VECTOR, OTHER  # an array of slots has a zeroed one at its end
+    END, FLOAT, INT, BOOL, VECTOR, OTHER, LARGE  # an array of slots ends with a zeroed one
 
 cdef enum Rounding:
     FLOAT32, BINARY_STEP, STEP  # a power of two needs no division
