@@ -108,6 +108,16 @@ def test_token_from_the_command_line_lets_its_player_in(tmp_path):
     assert key.strip() not in server.output and "has been empty" in server.output
 
 
+def test_server_takes_a_standard_backend_s_token_of_the_lifetime_that_it_was_given(monkeypatch):
+    key = "ab" * 32
+    monkeypatch.setattr("foretick.transport.netcode.tokens._MARK", b"a studio")
+    with serve_command("--token-lifetime-s", 60, FORETICK_TOKEN_KEY=key) as server:
+        address = bare(server.expect("Invite:"))
+        time.sleep(1)  # such a token counts in whole seconds
+        ft.join(Walk, token=ft.issue_token(key, address, client_id=1, lifetime_s=60)).close()
+        assert "refused" not in server.output
+
+
 def test_game_that_raises_is_logged_and_its_players_are_told():
     with serve_command("--set", "fault=step") as server:
         client = ft.join(Walk, server.expect("Invite:"))
@@ -145,6 +155,7 @@ def test_busy_port_is_one_sentence_and_a_failure():
         (["--password-file", "no/such/file"], {}, "Cannot read no.such.file"),
         ([], {"FORETICK_PASSWORD": ""}, "FORETICK_PASSWORD is empty"),
         ([], {"FORETICK_TOKEN_KEY": "hunter2"}, r"^A token key in text is 64 hex digits\.$"),
+        (["--token-lifetime-s", "0"], {}, "token_lifetime_s must be"),
         (["--agones"], {}, "AGONES_SDK_HTTP_PORT"),
         (["--metrics", "127.0.0.1:x"], {}, "is not an address"),
     ],

@@ -61,6 +61,9 @@ def serve(
         Path | None,
         typer.Option(help=f"Holds a backend's key; by default, ${secrets.KEY_VARIABLE}."),
     ] = None,
+    token_lifetime_s: Annotated[
+        int, typer.Option(help="How long the tokens of another netcode library last.")
+    ] = ServerOptions.token_lifetime_s,
     share_inputs: Annotated[
         bool, typer.Option("--share-inputs", help="Let players send inputs to each other.")
     ] = False,

@@ -36,6 +36,7 @@ def serve(
     max_byte_rate: float = ServerOptions.max_byte_rate,
     max_future_ms: float | None = None,
     token_key: bytes | str | None = None,
+    token_lifetime_s: int = ServerOptions.token_lifetime_s,
     public_address: Where | None = None,
     open_port: bool = False,
     record: str | os.PathLike[str] | None = None,
@@ -50,8 +51,8 @@ def serve(
     new file for a replay.
 
     With a `token_key` it admits the holders of `issue_token`'s tokens, and others only if there is
-    also a `password`. An `OSError` says why it cannot listen or record. If the game raises, so
-    does this.
+    also a `password`. `token_lifetime_s` is how long the tokens of another netcode library last.
+    An `OSError` says why it cannot listen or record. If the game raises, so does this.
     """
     mention_fallback()
     token_key = None if token_key is None else tokens.read_key(token_key)

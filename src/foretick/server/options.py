@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from foretick.transport import MAX_MESSAGE, IpAddress
+from foretick.transport.netcode.tokens import MAX_LIFETIME_S, SHORT_LIFETIME_S
 
 MAX_PLAYERS = 1024
 MIN_BYTE_RATE = 500
@@ -27,6 +28,7 @@ class ServerOptions:
     max_byte_rate: float = 250_000
     max_future_ms: float | None = None
     token_key: bytes | None = field(default=None, repr=False)
+    token_lifetime_s: int = SHORT_LIFETIME_S  # of a backend's tokens, if they carry no date
     token_address: IpAddress | None = None  # what tokens must name: `public_address`, resolved
 
     # These are for whoever runs the server, which itself opens no socket and no file.
@@ -54,6 +56,11 @@ class ServerOptions:
             raise ValueError(
                 f"max_byte_rate must be a number, at least {MIN_BYTE_RATE},"
                 f" not {self.max_byte_rate!r:.60}."
+            )
+        if not _is_at_least(self.token_lifetime_s, 1) or self.token_lifetime_s > MAX_LIFETIME_S:
+            raise ValueError(
+                f"token_lifetime_s must be from 1 to {MAX_LIFETIME_S},"
+                f" not {self.token_lifetime_s!r:.60}."
             )
         if self.max_future_ms is not None and not _is_at_least(self.max_future_ms, 0):
             raise ValueError(f"max_future_ms cannot be {self.max_future_ms!r:.60}; 0 turns it off.")

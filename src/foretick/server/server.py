@@ -54,6 +54,7 @@ class Server:
             max_sessions=options.max_players,
             password=options.password,
             token_key=options.token_key,
+            token_lifetime_s=options.token_lifetime_s,
             public_address=options.token_address,
         )
         self.authority = AuthoritativeWorld(game, int.from_bytes(entropy(7), "big"), self._kick)
