@@ -42,7 +42,7 @@ def test_all_three_must_opt_in(unwilling):
 )
 def test_address_is_given_only_to_those_who_could_reach_it(hosts, introduced):
     match = lab.Match(Line(), share_inputs=True)  # these are only labels on a simulated network
-    match._network._new_address = iter([(host, 5000) for host in hosts]).__next__
+    match._network._hosts = iter(hosts)
     clients = [match.join(link=FAR, share_inputs=True) for _ in hosts]
     play(match, clients, 1.5)
     assert [states(client) for client in clients] == [["sharing"] * introduced] * 2

@@ -6,6 +6,7 @@ All chance comes from one seed.
 
 from __future__ import annotations
 
+import itertools
 import random
 from collections.abc import Callable
 from operator import itemgetter
@@ -44,15 +45,14 @@ class Network:
         self.carriers: dict[Address, LabCarrier] = {}
         self.closing: dict[LabCarrier, Callable[[], bool]] = {}  # each with what it polls
         self._seeds = random.Random(seed)
-        self._opened = 0
+        self._hosts = (f"198.18.{n >> 8 & 255}.{n & 255}" for n in itertools.count(1))
 
     def generator(self) -> random.Random:
         """The next of the seed's streams. The order of these calls fixes a match's chance."""
         return random.Random(self._seeds.getrandbits(64))
 
     def open(self, link: Link | None) -> LabCarrier:
-        self._opened += 1
-        address = f"198.18.{self._opened >> 8 & 255}.{self._opened & 255}", CLIENT_PORT
+        address = next(self._hosts), CLIENT_PORT
         carrier = self.carriers[address] = LabCarrier(self, address, link)
         return carrier
 
