@@ -76,7 +76,7 @@ class Client(Generic[G_co]):
         self._input_sender = InputSender(connection, self._receiver, self._time_sync, rate)
         local = LocalInputs(me.id, self._receiver.codebook, rate, self._time_sync)
         self._peer_manager = PeerManager(connection, local, self._roster, share_inputs)
-        self._events = PredictedEvents(schema, self._roster, me, rate)
+        self._events = PredictedEvents(schema, self._roster, me, self._game)
         self._restarts = Restarts(self._game, welcome.tick, self._roster, self._events)
         self._chooser = ModeChooser(prediction, rate, modes.has_positions(schema))
         input_history, hints = self._input_sender.input_history, self._peer_manager.hints
@@ -247,11 +247,13 @@ class Client(Generic[G_co]):
 
     def _on_snapshot(self, snapshot: Snapshot, arrival: float) -> None:
         input_history = self._input_sender.input_history
+        notes = [messages.decode(note) for note in snapshot.notes]
+        for note in notes:
+            self._events.on_note(note)
         self._restarts.on_snapshot(self._receiver.baseline, snapshot)
         lost_before = arrival - self._time_sync.rtt_s
         input_history.on_acknowledged(snapshot.received, snapshot.consumed, lost_before)
         self._timeline.past_clock.on_snapshot(snapshot.tick, arrival)
-        notes = [messages.decode(note) for note in snapshot.notes]
         self._peer_manager.on_snapshot(snapshot.tick, notes, arrival)
         for note in notes:
             if isinstance(note, messages.TimingReport):

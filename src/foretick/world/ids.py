@@ -1,6 +1,6 @@
 """Ids that a client can work out before the server has said.
 
-A spawn or event is named by where it came from, its type, and how many such that origin has made.
+A spawn is named by where it came from, its type, and how many such that origin has made.
 The tick is no part of it, so a rocket fired by a late input is still the rocket that was predicted.
 
 An id spells that path out, which keeps it short on the wire. From the high bits to the low:
@@ -39,3 +39,14 @@ def derived_id(tag: int, origin: int, count: int, type_number: int, type_bits: i
         return id
     digest = int.from_bytes(blake2b(str(id).encode(), digest_size=8).digest(), "big")
     return (1 << PATH_BITS - 1 | digest % (1 << PATH_BITS - 1)) << TAG_BITS | HASHED
+
+
+def family_of(id: int, type_bits: int) -> int:
+    """The id less its count, which the spawns of one type from one origin all share."""
+    if id & HASHED in (SERIAL, HASHED):
+        return id
+    low_bits = type_bits + TAG_BITS
+    path, has_more = id >> low_bits, True
+    while has_more:
+        path, has_more = path >> GROUP_BITS + 1, bool(path & 1)
+    return path << low_bits | id & (1 << low_bits) - 1

@@ -13,7 +13,7 @@ from foretick.world.layout import Layout
 from foretick.world.state import ENTITIES
 
 MAX_TYPES = 256  # entities and events together
-MAX_COUNTERS = 32  # in a game with more types, some types share a spawn counter
+MAX_COUNTERS = 32  # in a game with more entity types, some types share a spawn counter
 MAX_INPUT_WIDTH = 100  # so that one input always fits a packet
 
 
@@ -55,7 +55,8 @@ class Schema:
                 f" and the limit is {MAX_TYPES}."
             )
         self.numbers = {cls: number for number, cls in enumerate(spawned)}
-        self.counters = min(len(spawned), MAX_COUNTERS)
+        self.type_bits = (len(spawned) - 1).bit_length()  # of a type's number, in an id
+        self.counters = min(len(game.entities), MAX_COUNTERS)
         self.input = Layout(game._input_type)
         if self.input.width > MAX_INPUT_WIDTH:
             raise TypeError(

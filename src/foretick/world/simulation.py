@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from foretick.model.game import Game
+from foretick.model.records import Entity
 from foretick.world import native
 from foretick.world.packing.packer import FieldError
 from foretick.world.players import Roster
@@ -50,6 +51,7 @@ class Simulation:
         world.tick += ticks
         self._load_inputs(inputs)
         world._stepping = True
+        world._spawned.clear()
         world._early_streams.clear()
         try:
             self.game.step(world, ticks / self.game.tick_rate)
@@ -86,6 +88,10 @@ class Simulation:
 
     def gather(self) -> State:
         return self.store.gather(self.world.tick, self._input_rows)
+
+    def spawned(self) -> list[Entity]:
+        """What the last step spawned, if this is a prediction."""
+        return self.world._spawned
 
     def take_events(self) -> list[Emitted]:
         events, self.world._emitted = self.world._emitted, []

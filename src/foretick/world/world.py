@@ -23,7 +23,7 @@ class Emitted(NamedTuple):
     """An event, and who is to receive it."""
 
     number: int  # its place in `Game.events`
-    row: bytes
+    row: bytes  # its id is its source's
     source: Entity | None
     to: frozenset[Player] | None
     confirmed: bool
@@ -47,6 +47,7 @@ class LiveWorld(World[I]):
         self.tick = 0
         self.is_server = authority is not None
         self._store = store
+        self._spawned: list[Entity] = []  # by the last step of a prediction
         self._schema = store.schema
         self._seed = seed
         self._authority = authority
@@ -56,7 +57,6 @@ class LiveWorld(World[I]):
         self._event_packers = [
             Packer(layout, store.roster.player) for layout in store.schema.events
         ]
-        self._type_bits = (len(store.schema.numbers) - 1).bit_length()
         self._inputs: dict[int, Any] = {}  # by player id, for this tick
         self._early_streams: dict[type, dict[int, Stream]] = {}  # by address, for this step or hook
 
@@ -107,6 +107,8 @@ class LiveWorld(World[I]):
             entity.id = id  # type: ignore[misc]
             entity._stream = None  # a copy of another entity still holds that one's
             self._store.add(entity)
+            if self._authority is None:
+                self._spawned.append(entity)
         return entity
 
     def remove(self, entity: Entity) -> None:
@@ -128,9 +130,12 @@ class LiveWorld(World[I]):
         self._check_listed(event, "events")
         if source is not None:
             _checked(source, Entity, "source")
-        id = ids.NO_ID if confirmed else self._predictable_id(cls, source, None)
-        if id == ids.NO_ID and self._authority is None:
+        id = ids.NO_ID if source is None else source.id
+        is_predictable = self._stepping and self._predicts_spawns and not confirmed
+        if self._authority is None and not (id and is_predictable):
             return
+        if to is not None and not is_predictable:
+            id = ids.NO_ID  # the audience may not see the source, and has no use for its id
         audience = None
         if to is not None:
             several = to if isinstance(to, Iterable) else [to]
@@ -185,7 +190,7 @@ class LiveWorld(World[I]):
         return self._authority
 
     def _predictable_id(self, cls: type[Any], source: Entity | None, owner: Player | None) -> int:
-        """The id that every machine would give this spawn or event, or `NO_ID`."""
+        """The id that every machine would give this spawn, or `NO_ID`."""
         if source is not None:
             origin, tag = _checked(source, Entity, "source"), ids.BY_ENTITY
         elif owner is not None and self._stepping and owner in self.players:
@@ -197,7 +202,7 @@ class LiveWorld(World[I]):
             return ids.NO_ID
         number = self._schema.numbers[cls]
         count = self._count(origin, COUNTS + number % self._schema.counters)
-        return ids.derived_id(tag, origin.id, count, number, self._type_bits)
+        return ids.derived_id(tag, origin.id, count, number, self._schema.type_bits)
 
     def _count(self, entity: Entity, place: int) -> int:
         """Adds one to one of the entity's counters, and returns what it was."""

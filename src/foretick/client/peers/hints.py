@@ -61,6 +61,10 @@ class HintedInputs:
         self._last = layout.default_with_id(player_id)
         self._waiting: list[tuple[int, bytes]] = []  # the newest first
 
+    @property
+    def late_ticks(self) -> int:
+        return self._queue.late_ticks
+
     def restart(self, hints: Hints, held: Rows, tick: int) -> bool:
         """Goes back to what was held at a snapshot's tick. Returns whether the peer is in it."""
         id_word = self._last[:WORD_BYTES]

@@ -7,12 +7,14 @@
 3. Roll back. The state is divided into a near and a far set (near_far.py), and the near set is
    restored, unless it was predicted exactly (rollback.py). The far set is the mode's (modes.py).
 4. Step forward, with the player's own inputs and a guess at the others' (remote_inputs.py).
+5. Settle. The new prediction's spawns and events are matched with the old (spawns.py, events.py).
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from foretick.client.peers.hints import Hints
@@ -24,12 +26,14 @@ from foretick.client.prediction.mispredictions import Mispredictions
 from foretick.client.prediction.near_far import NearFarSplit
 from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.client.prediction.rollback import Rollback
+from foretick.client.prediction.spawns import PredictedSpawns
 from foretick.client.time_sync import TimeSync
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.transport import Clock
 from foretick.wire.baseline import Baseline
 from foretick.wire.snapshot import Snapshot
+from foretick.world.native import place_of, row_id
 from foretick.world.simulation import Simulation
 from foretick.world.state import ENTITIES, State, entity_count
 
@@ -46,6 +50,7 @@ class Prediction(NamedTuple):
     far: modes.FarSet
     leaving: Mapping[int, dict[int, int]]  # See `NearFarSplit.leaving`.
     changed: bool  # Whether states that the last view was made from may have been replaced.
+    replaced: set[int]  # The ids that now mean another spawn. This view must not have them.
 
 
 class Predictor:
@@ -68,6 +73,7 @@ class Predictor:
         self.cost_s = 0.0  # What prediction has cost a frame, of late.
         self._clock, self._time_sync, self._chooser = clock, time_sync, chooser
         self._events, self._hints = events, hints
+        self._spawns = PredictedSpawns(self.near.simulation.store, me.id, events.lateness)
         # Far spawns and events are left to the server, as long steps would miscount them.
         coarse = new_simulation(predicts_spawns=False)
         self._coarse = Rollback(coarse, new_input_predictor(), modes.COARSE_TICKS)
@@ -96,25 +102,34 @@ class Predictor:
             self._chooser.choose(self._load(), self._time_sync.frame_s, now)
         has_new_hints = self._hints.take_changed()
         changed = is_new or self._chooser.mode is not self._chosen
+        old_states = self.near.states
         if changed:
             self._roll_back(snapshot, math.ceil(tick))
-        elif has_new_hints and self.near.reconcile_hints(snapshot):
-            self._events.mark_unconfirmed()
-            changed = True
+        elif has_new_hints:
+            changed = self.near.reconcile_hints(snapshot)
+        if self.near.states is not old_states:
+            self._events.on_rollback()
+            self._spawns.on_rollback(old_states)
         self._step_to(math.ceil(tick))
+        replaced = self._spawns.settle(self._confirmed, self.near.states)
+        self._events.settle(snapshot, partial(_sent_at, baseline))
         self.cost_s += COST_SMOOTHING * (self._stopwatch() - began - self.cost_s)
         near, far, before = self.near.states, self._far, self._before_confirmed
+        if replaced and near:
+            near = [*near[:-1], _without(near[-1], replaced)]
         leaving = self._split.leaving() if far.splits else {}
-        return Prediction(tick, self._confirmed, before, near, far, leaving, changed)
+        return Prediction(tick, self._confirmed, before, near, far, leaving, changed, replaced)
 
     def restart(self, game: Game[Any]) -> None:
         """Forgets the old world, and takes the next one's settings."""
         self.near.restart(game)
         self._split.restart(game)
         self._coarse.restart(game)
+        self._events.restart(game)
         self._far, self._confirmed = modes.OffMode(self._coarse), State(0, [])
 
     def _confirm(self, baseline: Baseline, snapshot: Snapshot) -> None:
+        self._events.lateness.on_snapshot(snapshot)
         near, last = self.near, self._confirmed
         state, ahead = self._deferred.fill_in(baseline, snapshot, last, near.states, self._far)
         if (predicted := near.state_at(state.tick)) is not None:
@@ -143,18 +158,22 @@ class Predictor:
         # While a division stands, a surprising input that changed nothing near is taken to be a
         # far player's, and is not worth a rollback.
         ignore_inputs = mode.splits and far is None
-        if not mode.has_near_set:
+        if mode.has_near_set:
+            self.near.reconcile(near, snapshot, ignore_inputs)
+        else:
             self.near.stop()
-        if not mode.has_near_set or self.near.reconcile(near, snapshot, ignore_inputs):
-            self._events.mark_unconfirmed()
         self._far.roll_back(far, snapshot, self._future)
 
     def _step_to(self, tick: int) -> None:
         began = self._stopwatch()
-        steps = self.near.run_to(tick, self._events.on_predicted)
-        steps += self._coarse.run_to(tick, self._events.on_predicted)
+        steps = self.near.run_to(tick, self._on_step) + self._coarse.run_to(tick)
         self._entity_steps += steps
         self._chooser.on_steps(steps, self._stopwatch() - began)
+
+    def _on_step(self, tick: int, ticks_late: int) -> None:
+        simulation = self.near.simulation
+        self._spawns.on_step(tick, simulation.spawned())
+        self._events.on_step(tick, ticks_late, simulation.take_events(), self._spawns.births)
 
     def _without_the_never_predicted(self, state: State) -> State:
         tables = [[] if table in self._never else rows for table, rows in enumerate(state.tables)]
@@ -162,3 +181,16 @@ class Predictor:
 
     def _stopwatch(self) -> float:
         return self._clock.stopwatch(self._entity_steps)
+
+
+def _without(state: State, ids: set[int]) -> State:
+    kept = [[row for row in rows if row_id(row) not in ids] for rows in state.tables[ENTITIES:]]
+    return State(state.tick, state.tables[:ENTITIES] + kept)
+
+
+def _sent_at(baseline: Baseline, id: int) -> int:
+    """The tick that an entity's row is from. It is before the snapshot's if it was deferred."""
+    for table in baseline.tables[ENTITIES:]:
+        if (place := place_of(table.rows, id)) >= 0:
+            return table.entries[place].stale or baseline.tick
+    return baseline.tick

@@ -42,6 +42,13 @@ class InputPredictor:
         """The last of the player's own stamps to be used up, like a snapshot's `consumed`."""
         return ONCE_PENDING if self._queue.has_pending_once() else self._queue.consumed
 
+    @property
+    def late_ticks(self) -> int:
+        """How late the inputs that `at` last gave were applied, the player's own or a peer's."""
+        if not self._hinted:
+            return self._queue.late_ticks
+        return max(self._queue.late_ticks, *(each.late_ticks for each in self._hinted.values()))
+
     def restore(self, inputs: Rows, snapshot: Snapshot) -> None:
         """Goes back to a snapshot, and the inputs that were applied at its tick."""
         self._restore_the_others(inputs, snapshot.tick)

@@ -11,7 +11,7 @@ Say that the newest snapshot is of tick 100 and the client is at tick 106, so `s
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from foretick.client.prediction.remote_inputs import InputPredictor
@@ -19,7 +19,6 @@ from foretick.model.game import Game
 from foretick.wire.snapshot import Snapshot
 from foretick.world.simulation import Simulation
 from foretick.world.state import INPUTS, State, entity_count
-from foretick.world.world import Emitted
 
 
 class Rollback:
@@ -68,8 +67,11 @@ class Rollback:
         self._restore(self.states[0], snapshot)
         return True
 
-    def run_to(self, tick: int, on_events: Callable[[int, Iterable[Emitted]], None]) -> int:
-        """Steps until it has reached this tick. Returns the work done, in entity steps."""
+    def run_to(self, tick: int, on_step: Callable[[int, int], None] | None = None) -> int:
+        """Steps until it has reached this tick. Returns the work done, in entity steps.
+
+        `on_step` is given each step's tick, and how late its inputs were.
+        """
         simulation, states = self.simulation, self.states
         if not states or states[-1].tick >= tick:
             return 0
@@ -78,8 +80,8 @@ class Rollback:
             inputs = self._input_predictor.at(states[-1].tick + self._stride)
             states.append(simulation.step(inputs, self._stride))
             self._progress.append(self._input_predictor.progress)
-            if events := simulation.take_events():
-                on_events(states[-1].tick, events)
+            if on_step is not None:
+                on_step(states[-1].tick, self._input_predictor.late_ticks)
         return size * (len(states) - states_before)
 
     def stop(self) -> None:

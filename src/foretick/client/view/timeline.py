@@ -7,8 +7,6 @@ snapshot, so that there is nearly always a later state to blend towards.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
 
 from foretick.client.prediction.predictor import Prediction
 from foretick.client.time_sync import MAX_STEER
@@ -70,9 +68,7 @@ class Timeline:
         self._history, self._bridge = [], []
         self.past_clock.set_snapshot_rate(snapshot_rate)
 
-    def view(
-        self, prediction: Prediction, events: Sequence[Any], now: float, elapsed_s: float
-    ) -> View:
+    def view(self, prediction: Prediction, events: Delivery, now: float, elapsed_s: float) -> View:
         if not self._history or self._history[-1] is not prediction.confirmed:
             self._remember(prediction.confirmed, prediction.before_confirmed)
         # A clock that moves further than this has jumped, which is eased like a correction.
@@ -91,7 +87,7 @@ class Timeline:
             sources = Sources(past, near, prediction.near[0], far, prediction.leaving)
         self._tick = prediction.tick
         changed = prediction.changed or has_jumped
-        return self._builder.build(sources, elapsed_s, changed, Delivery(events))
+        return self._builder.build(sources, elapsed_s, changed, events)
 
     def _remember(self, state: State, predicted_before: State | None) -> None:
         history = self._history
