@@ -52,6 +52,7 @@ class Match(Generic[G_co]):
         self._server = Server(game, options, 0.0, epoch=self._clock.epoch, entropy=entropy)
         self._carriers: dict[Client[Any], LabCarrier] = {}
         self._frozen_until = 0.0
+        self._is_world_lent = False
         self._recorder = None if record is None else Recorder(self._server, record)
 
     def close(self) -> None:
@@ -61,7 +62,7 @@ class Match(Generic[G_co]):
         """
         try:
             self._deliver(self.time)
-            self._server.authority.mark_changed()
+            self._allow_for_changes()
             self._server.stop("The match has ended.", self.time)
         finally:
             self._flush(self.time)
@@ -77,6 +78,7 @@ class Match(Generic[G_co]):
     @property
     def world(self: Match[Game[I]]) -> World[I]:
         """The server's own world, with nothing hidden or predicted."""
+        self._is_world_lent = True
         return self._server.world
 
     @property
@@ -134,7 +136,7 @@ class Match(Generic[G_co]):
 
     def _advance(self, seconds: float) -> None:
         clock, server = self._clock, self._server
-        server.authority.mark_changed()
+        self._allow_for_changes()
         end = clock.seconds + seconds
         while not server.finished or self._network.closing:
             tick_at = max(server.next_tick_at, self._frozen_until)
@@ -173,6 +175,11 @@ class Match(Generic[G_co]):
         if client not in self._carriers:
             raise ValueError(f"{client!r:.60} is not a client of this match.")
         return self._carriers[client]
+
+    def _allow_for_changes(self) -> None:
+        """A test may have changed the world, and undoing a message must not undo that too."""
+        if self._is_world_lent:
+            self._server.authority.mark_changed()
 
     def _deliver(self, until: float) -> None:
         """Hands on what has reached the hub by then, to the server or to another client."""
