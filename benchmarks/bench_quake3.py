@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from benchmarks.quake3 import Demo, read_demos
-from foretick.wire.baseline import Baseline
+from foretick.wire.baseline import Baseline, TableDiff
 from foretick.wire.bits import Reader, Writer
 from foretick.wire.codebook import Codebook, read_codebook
 from foretick.wire.codebook_training import CodebookLearner
@@ -66,9 +66,11 @@ def _ratio(demo: Demo, codebook: Codebook) -> float:
     encoder = codebook.tables[ENTITIES]
     decoder = read_codebook(codebook.schema, codebook.to_bytes()).tables[ENTITIES]
     ours = theirs = 0
+    diff = TableDiff()
     for place, (snapshot, base) in enumerate(_against_baselines(demo)):
         out, known, rows = Writer(), base.table(ENTITIES), snapshot.tables[ENTITIES]
-        encoder.write(out, known, base.tick, snapshot.tick, rows, None)
+        diff.compare(known, rows)
+        encoder.write(out, diff, base.tick, snapshot.tick, None)
         if demo.scored[place]:
             ours, theirs = ours + out.position, theirs + demo.entity_bits[place]
         source = Reader(out.finish())

@@ -4,8 +4,8 @@ The 256 clients are real on the wire, each with its own loopback socket, but the
 snapshots and do not decode them. That keeps their work out of the server's caches, as it is when
 they are on other machines. The clock is virtual, and the CPU time is the thread's.
 
-The headline is with mixed round trips. With none, every client has the same baseline, so the server
-codes each change once for all of them, which flatters it.
+The headline is with mixed round trips and 2% loss each way. The collector is on, and the codebook
+is learnt and handed out as in any match.
 """
 
 import contextlib
@@ -16,6 +16,7 @@ import statistics
 from collections import deque
 from pathlib import Path
 from time import thread_time
+from typing import TypeVar
 
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
@@ -30,7 +31,7 @@ from foretick.wire.bits import Reader, Writer
 from foretick.wire.codebook import Codebook, read_codebook
 from foretick.wire.fragments import Assembler
 from foretick.wire.inputs import InputPacket, write_input_packet
-from foretick.wire.snapshot import TICK_BITS
+from foretick.wire.snapshot import GENERATION_BITS, TICK_BITS
 from foretick.world.compiled import Packer
 from foretick.world.schema import Schema
 from foretick.world.state import ENTITIES
@@ -38,14 +39,16 @@ from foretick.world.state import ENTITIES
 CLIENTS = 256
 TICK_RATE = 60
 WARM_UP_TICKS = 200  # the second codebook is out by then
-TIMED_TICKS = 300
+TIMED_TICKS = 600
 SIDE = 4000
 LEAD_TICKS = 3
 MIXED_DELAY_TICKS = range(1, 10)  # These make round trips of 30 to 170 ms.
+LOSS = 0.02
 BAR = 2.0
 HEADER_BYTES, TAG_BYTES = 3, 16
 ASSOCIATED = bytes(22)
 
+T = TypeVar("T")
 step_times: list[float] = []
 
 
@@ -126,19 +129,19 @@ def next_controls(last: Controls, rng: random.Random) -> Controls:
 
 
 class Puppet:
-    """A client that hears each snapshot `delay_ticks` late."""
+    """A client that hears each snapshot `delay_ticks` late, and loses some packets."""
 
     def __init__(
-        self, udp: UdpCarrier, server: Address, delay_ticks: int, rng: random.Random
+        self, udp: UdpCarrier, server: Address, delay_ticks: int, loss: float, rng: random.Random
     ) -> None:
         self.udp = udp
-        self._rng = rng
+        self._loss, self._rng = loss, rng
         self._outbox: Outbox = []
         self._dialer = Dialer(self._outbox, 0.0, epoch=0.0, entropy=rng.randbytes, address=server)
         hello = messages.Hello(messages.PROTOCOL, messages.names_digest(SCHEMA), "Puppet")
         self._dialer.session.send_reliable(messages.encode(hello))
         self._on_the_way = deque([[] for _ in range(delay_ticks)])
-        self._accepted = deque([0], maxlen=delay_ticks + 1)
+        self._accepted = deque[int]()
         self._inputs: deque[bytes] = deque(maxlen=delay_ticks + 1)
         self._controls = Controls()
         self._codebook = UNTRAINED
@@ -148,11 +151,11 @@ class Puppet:
     def play(self, tick: int, now: float) -> Outbox:
         """Returns what it sent."""
         session = self._dialer.session
-        self._on_the_way.append(self.udp.receive(16))
+        self._on_the_way.append(self._survivors(self.udp.receive(16)))
         for _, datagram, address in self._on_the_way.popleft():
             payload = self._dialer.receive(datagram, address, now)
             if payload and (snapshot := self._assembler.add(payload)):
-                self._accepted.append(Reader(snapshot).read(1 + TICK_BITS))
+                self._accept(Reader(snapshot))
         for message in map(messages.decode, session.inbox):
             if isinstance(message, messages.NewCodebook):
                 self._packet.slot, self._codebook = message.slot, codebook_from(message.data)
@@ -160,16 +163,28 @@ class Puppet:
         if self._dialer.status == "connected":
             session.send(self._next_packet(tick), now)
         self._dialer.update(now)
-        self.udp.send(self._outbox)
-        sent = self._outbox.copy()
+        sent = self._survivors(self._outbox)
+        self.udp.send(sent)
         self._outbox.clear()
         return sent
+
+    def _survivors(self, packets: list[T]) -> list[T]:
+        return [each for each in packets if self._rng.random() >= self._loss]
+
+    def _accept(self, header: Reader) -> None:
+        header.flag()
+        ticks_back = header.read_count(3)
+        header.read(0 if ticks_back else GENERATION_BITS)
+        self._accepted.append(header.read(TICK_BITS))
+        self._packet.since = self._accepted[-1] - ticks_back if ticks_back else 0
+        while self._accepted[0] <= self._packet.since:
+            self._accepted.popleft()
 
     def _next_packet(self, tick: int) -> bytes:
         packet, out = self._packet, Writer()
         self._controls = next_controls(self._controls, self._rng)
         self._inputs.append(PACKER.pack(self._controls, 0))
-        packet.newest, *packet.earlier = [each for each in reversed(self._accepted) if each] or [0]
+        packet.newest, *packet.earlier = reversed(self._accepted or [0])
         packet.rows = list(self._inputs)
         packet.stamps = [tick + LEAD_TICKS + n for n in range(-len(packet.rows), 0)]
         write_input_packet(out, packet, self._codebook)
@@ -208,14 +223,14 @@ class Bare:
 
 
 def measure(
-    udp: UdpCarrier, sockets: list[UdpCarrier], delays: range
+    udp: UdpCarrier, sockets: list[UdpCarrier], delays: range, loss: float
 ) -> tuple[list[float], list[float], float]:
     """Each tick's CPU in the server and in the bare loop, and the entities that a client holds."""
     rng = random.Random(1)
     server = Server(
         Battle(), ServerOptions(max_players=CLIENTS), 0.0, epoch=0.0, entropy=rng.randbytes
     )
-    puppets = [Puppet(each, udp.address, rng.choice(delays), rng) for each in sockets]
+    puppets = [Puppet(each, udp.address, rng.choice(delays), loss, rng) for each in sockets]
     bare = Bare([each.address for each in sockets], udp)
     remotes, receive = server.clients.remotes, server.receive
     ours: list[float] = []
@@ -239,29 +254,32 @@ def measure(
             theirs.append(bare.tick_s(server.outbox))  # the puppets drop its answers as junk
         server.outbox.clear()
     assert all(
-        server.world.tick - remote.sender.acked.base.tick <= delays.stop for remote in remotes
+        server.world.tick - remote.sender.acked.base.tick <= delays.stop + 3 for remote in remotes
     )
     assert not any(remote.dropped for remote in remotes)
-    assert all(remote.input_queue.consumed == server.world.tick for remote in remotes)
-    held = [sum(map(len, remote.interest.tables[ENTITIES:])) for remote in remotes]
+    assert all(remote.input_queue.consumed >= server.world.tick - 2 for remote in remotes)
+    held = [
+        sum(len(each.rows) for each in remote.sender.acked.base.tables[ENTITIES:])
+        for remote in remotes
+    ]
     return ours, theirs, statistics.mean(held)
 
 
-def trial(delays: range) -> tuple[list[float], list[float], float]:
+def trial(delays: range, loss: float) -> tuple[list[float], list[float], float]:
     with contextlib.ExitStack() as stack:
         udp, *sockets = (
             stack.enter_context(contextlib.closing(UdpCarrier("127.0.0.1")))
             for _ in range(CLIENTS + 1)
         )
-        return measure(udp, sockets, delays)
+        return measure(udp, sockets, delays, loss)
 
 
 def run(data: Path | None) -> list[Figure]:
-    return [*figures("mixed RTTs", MIXED_DELAY_TICKS), *figures("zero RTT", range(1))]
+    return [*figures("mixed RTTs", MIXED_DELAY_TICKS, LOSS), *figures("zero RTT", range(1), 0)]
 
 
-def figures(label: str, delays: range) -> list[Figure]:
-    ours, theirs, held = trial(delays)
+def figures(label: str, delays: range, loss: float) -> list[Figure]:
+    ours, theirs, held = trial(delays, loss)
     bare_s = statistics.mean(theirs) / CLIENTS
     each_s = statistics.mean(ours) / CLIENTS
     p99 = statistics.quantiles(ours, n=100, method="inclusive")[-1]
@@ -271,6 +289,7 @@ def figures(label: str, delays: range) -> list[Figure]:
         Figure(f"{label}: the server, for a client in a tick", 1e6 * each_s, "µs"),
         Figure(f"{label}: the server over the bare loop", each_s / bare_s, "x", at_most=BAR),
         Figure(f"{label}: the tick's p99, less the game's step", 1000 * p99, "ms"),
+        Figure(f"{label}: that over the median", p99 / statistics.median(ours), "x", at_most=2),
         Figure(
             f"{label}: clients that a core holds at {TICK_RATE} ticks", 1 / (each_s * TICK_RATE)
         ),

@@ -175,7 +175,7 @@ def batches(seed: int, player_id: int, tick: int) -> Iterator[InputPacket]:
         batch = InputPacket()
         batch.serial = chance.randrange(256)
         if chance.random() < 0.9:
-            batch.generation, batch.held_s = chance.randrange(8), chance.randrange(64) * 0.002
+            batch.held_s = chance.randrange(64) * 0.002
             batch.newest = max(1, tick - chance.choice([0, 5, 30_000]))
             earlier = range(max(1, batch.newest - chance.choice([3, 8, 500])), batch.newest)
             batch.earlier = sorted(chance.sample(earlier, min(len(earlier), 5)), reverse=True)

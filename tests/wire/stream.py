@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import random
 
-from foretick.wire.baseline import Baseline
+from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook, read_codebook
 from foretick.wire.inputs import write_input_packet
@@ -12,7 +12,7 @@ from foretick.wire.snapshot import read_snapshot, write_snapshot
 from foretick.world.native import row_id
 from fuzz import sample
 
-FIELDS = ["tick", "tables", "gone", "generation", "slot", "received", "consumed", "future_ticks"]
+FIELDS = ["tick", "tables", "gone", "complete", "slot", "received", "consumed", "future_ticks"]
 
 
 def encoded(write, *arguments):
@@ -28,13 +28,18 @@ def contents(snapshot):
 
 def held(base):
     """Everything in a baseline that later snapshots depend on."""
-    return base.tick, [
-        [(e.id, e.row, e.earlier, e.span, e.stale) for e in table.entries] for table in base.tables
+    return base.tick, [(table.rows, entries(table)) for table in base.tables]
+
+
+def entries(table):
+    return [
+        (table.place_of(e), table.earlier[e], table.span_of(e), table.stale_of(e))
+        for e in range(table.count)
     ]
 
 
 def defer_some(snapshot, base, chance):
-    snapshot.gone = [None] * len(snapshot.tables)
+    snapshot.gone, snapshot.complete = [None] * len(snapshot.tables), chance.random() < 0.5
     for index, rows in enumerate(snapshot.tables):
         if chance.random() < 0.6:
             snapshot.gone[index] = set(map(row_id, base.table(index).rows)) - set(map(row_id, rows))
@@ -45,7 +50,7 @@ def play(seed, codebook, ticks=120, first_tick=0, most_rows=6):
     """Checks each round trip, and that both baselines agree. Yields each snapshot's bytes."""
     chance = random.Random(seed)
     received = [read_codebook(sample.SCHEMA, codebook.to_bytes())]
-    server = client = Baseline(0, [])
+    server, client, workspace = Baseline(0, []), Baseline(0, []), Workspace()
     baselines, unacknowledged = {}, []
     for snapshot in itertools.islice(sample.snapshots(seed, first_tick, most_rows), ticks):
         if chance.random() < 0.4:
@@ -59,7 +64,7 @@ def play(seed, codebook, ticks=120, first_tick=0, most_rows=6):
             unacknowledged.append(snapshot)
         while unacknowledged and chance.random() < 0.5:
             sent = unacknowledged.pop(0)
-            server = server.apply(sent.tick, sent.tables, sent.gone)
+            server.advance(sent.tick, sent.tables, sent.selection, sent.gone, workspace)
             assert held(server) == held(baselines[sent.tick])
 
 

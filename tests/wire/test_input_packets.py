@@ -22,7 +22,7 @@ either_codebook = pytest.mark.parametrize(
 
 
 def contents(packet):
-    names = ["slot", "serial", "generation", "newest", "held_s", "earlier", "stamps", "rows"]
+    names = ["slot", "serial", "newest", "held_s", "earlier", "stamps", "rows"]
     return [getattr(packet, name) for name in names]
 
 
@@ -52,6 +52,17 @@ def test_what_the_server_already_has_is_left_out():
     packet.earlier = [9, 7, 6]
     got = sent(packet, known_tick=7, known_stamp=12)
     assert (got.earlier, got.stamps, len(got.rows)) == ([9], [13, 14], 2)
+
+
+@pytest.mark.parametrize("spacing", [1, 3])
+def test_acknowledging_a_long_unbroken_run_takes_no_more_bytes_than_a_short_one(spacing):
+    sizes = set()
+    for since in (10, 94):
+        packet = idle(1, newest=100)
+        packet.since, packet.earlier = since, list(range(100 - spacing, since, -spacing))
+        sizes.add(len(encoded(write_input_packet, packet, UNTRAINED)))
+        assert sent(packet, tick=100, known_tick=packet.since).earlier == packet.earlier
+    assert len(sizes) == 1
 
 
 def test_client_cannot_send_another_players_input():

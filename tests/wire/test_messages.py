@@ -69,7 +69,7 @@ def test_unreadable_names_table_is_said_to_be(text):
 
 
 def snapshot_bytes(seed, size):
-    return b"\0" + random.Random(seed).randbytes(size - 1)
+    return b"\x80" + random.Random(seed).randbytes(size - 1)
 
 
 @pytest.mark.parametrize("size", [98, 194, 195, 97 * 256])
@@ -89,7 +89,7 @@ def test_lost_fragment_is_not_filled_when_its_serial_comes_round_again():
         assert list(map(assembler.add, fragments.split(data, serial, 100))) == [None, data]
 
 
-@pytest.mark.parametrize("payload", [b"", b"\x80", b"\x80\0\0", b"\x80\2\1x"])
+@pytest.mark.parametrize("payload", [b"", b"\0", b"\0\0\0", b"\0\2\1x"])
 def test_impossible_fragment_is_refused_and_spoils_no_other(payload):
     data, assembler = snapshot_bytes(1, 150), fragments.Assembler()
     first, second = fragments.split(data, 0, 100)

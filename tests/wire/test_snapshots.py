@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from foretick.model.numbers import float32_word
-from foretick.wire.baseline import Baseline
+from foretick.wire.baseline import Baseline, TableDiff
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import Codebook, snapshot_layouts
 from foretick.wire.row_delta import RowCodec
@@ -16,7 +16,7 @@ from foretick.world.layout import row_of, words_of
 from foretick.world.state import ENTITIES
 from fuzz import sample
 from fuzz.sample import SCHEMA
-from tests.wire.stream import contents, encoded, held, play
+from tests.wire.stream import contents, encoded, entries, held, play
 
 PAWNS, SPARKS, BOARDS = range(ENTITIES, ENTITIES + 3)
 NOTHING = Baseline(0, [])
@@ -111,7 +111,7 @@ def test_memory_of_departed_rows_is_bounded():
     for tick in range(1, 2000):
         base = base.apply(tick, only(PAWNS, tick, [row(PAWNS, tick)]).tables, None)
     remembered = [id for id in range(2000) if base.table(PAWNS).last_seen(id)]
-    assert remembered == list(range(1999 - 248, 1999))
+    assert remembered == list(range(1999 - 251, 1999))
 
 
 def test_deferred_row_stays_as_it_was_and_is_marked():
@@ -124,16 +124,16 @@ def test_deferred_row_stays_as_it_was_and_is_marked():
     )
     table = base.apply(2, got.tables, got.gone).table(PAWNS)
     assert table.rows == [row(PAWNS, 1, 6), before[1]]
-    assert [entry.stale for entry in table.entries] == [0, 1]
+    assert [table.stale(0), table.stale(1)] == [0, 1]
 
 
 def test_deferred_row_is_carried_on_from_its_own_tick():
     """The example that opens baseline.py."""
     base = NOTHING.apply(10, [[row(PAWNS, 1, 100)]], None).apply(12, [[row(PAWNS, 1, 106)]], None)
-    (entry,) = base.apply(13, [[]], [set()]).table(0).entries
-    assert (entry.earlier, entry.span, entry.stale) == (row(PAWNS, 1, 100), 2, 12)
+    table = base.apply(13, [[]], [set()]).table(0)
+    assert entries(table) == [(0, row(PAWNS, 1, 100), 2, 12)]
     codec = UNTRAINED.tables[PAWNS].changes
-    codec.expect_after(entry, 16 - entry.stale)
+    codec.expect_after(table, 0, 0, 16 - 12)
     assert codec.expected() == row(PAWNS, 1, 118)
 
 
@@ -207,6 +207,8 @@ def test_new_row_cannot_repeat_an_id():
     table = NOTHING.apply(1, [[row(PAWNS, 7)]], None).table(0)
     codec, out = UNTRAINED.tables[PAWNS], Writer()
     codec.changes.write_key(out, 0, -2)  # the baseline's row is as expected
-    codec.write(out, NOTHING.table(0), 0, 2, [row(PAWNS, 7)], None, None)
+    diff = TableDiff()
+    diff.compare(NOTHING.table(0), [row(PAWNS, 7)])
+    codec.write(out, diff, 0, 2, None)
     with pytest.raises(Corrupt, match="impossible id"):
         codec.read(Reader(out.finish()), table, 1, 2, None)

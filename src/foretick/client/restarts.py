@@ -91,8 +91,9 @@ def _without_older(baseline: Baseline, tick: int) -> Baseline:
         return baseline
     tables = []
     for table in baseline.tables:
-        entries = [entry for entry in table.entries if not 0 < entry.stale < tick]
-        if len(entries) < len(table.entries):
-            table = BaselineTable([entry.row for entry in entries], entries, False, table.departed)
+        ticks = [table.stale(place) for place in range(len(table.rows))] if table.count else []
+        kept = [place for place, stale in enumerate(ticks) if not 0 < stale < tick]
+        if len(kept) < len(ticks):
+            table = BaselineTable([table.rows[p] for p in kept], [ticks[p] for p in kept])
         tables.append(table)
     return Baseline(baseline.tick, tables)

@@ -6,7 +6,7 @@ Only a snapshot newer than the last is accepted, and the server hears of every o
 from __future__ import annotations
 
 from foretick.wire import messages
-from foretick.wire.baseline import Baseline
+from foretick.wire.baseline import Baseline, TableDiff
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import SLOTS, Codebook, read_codebook
 from foretick.wire.fragments import Assembler
@@ -25,9 +25,10 @@ class SnapshotReceiver:
         self.codebook = Codebook(schema)  # The newest, with which input packets are coded.
         self.codebooks: list[Codebook | None] = [self.codebook, *[None] * (SLOTS - 1)]
         self._schema = schema
-        self._slot = 0
+        self._slot = self._generation = 0
         self._assembler = Assembler()
         self._baselines: dict[int, Baseline] = {}  # By tick: those that the server may still use.
+        self._diff = TableDiff()
         self._arrived_at = 0.0
 
     def on_codebook(self, message: messages.NewCodebook) -> None:
@@ -44,9 +45,12 @@ class SnapshotReceiver:
         snapshot = read_snapshot(data, self.tick, self._baselines, self.codebooks)
         if snapshot is None:
             return None
-        if self.snapshot is not None and snapshot.generation != self.snapshot.generation:
+        if not snapshot.since and snapshot.generation != self._generation:
+            self._generation = snapshot.generation
             self.baseline, self._baselines = Baseline(0, []), {}
-        self.baseline = self.baseline.apply(snapshot.tick, snapshot.tables, snapshot.gone)
+        self.baseline = self.baseline.apply(
+            snapshot.tick, snapshot.tables, snapshot.gone, self._diff
+        )
         self._baselines[snapshot.tick] = self.baseline
         self.snapshot, self.tick, self._arrived_at = snapshot, snapshot.tick, arrival
         self._forget_before(snapshot.since)
@@ -55,9 +59,9 @@ class SnapshotReceiver:
     def acknowledge(self, packet: InputPacket, now: float) -> None:
         packet.slot = self._slot
         if self.snapshot is not None:
-            packet.generation, packet.newest = self.snapshot.generation, self.tick
+            packet.newest = self.tick
             packet.held_s = max(0.0, now - self._arrived_at)
-            since = self.snapshot.since
+            packet.since = since = self.snapshot.since
             packet.earlier = [
                 tick for tick in reversed(self._baselines) if since < tick < self.tick
             ]

@@ -16,7 +16,7 @@ from foretick.server.remote_client import RemoteClient
 from foretick.server.replication.index import hides_entities
 from foretick.transport import Closed, Listener, Opened, Resumed, Session, Suspended
 from foretick.wire import messages
-from foretick.wire.baseline import EntryPool
+from foretick.wire.baseline import Workspace
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import Codebook
 from foretick.world.layout import words_of
@@ -47,7 +47,7 @@ class Clients:
         self._listener = listener
         self._authority = authority
         self._untrained = untrained
-        self._pool = EntryPool()
+        self._workspace = Workspace()
         self._options = options
         self._joining: dict[Session, float] = {}  # each must say hello by then
         table = messages.names_table(authority.schema)
@@ -128,7 +128,7 @@ class Clients:
         if source is None or source.owner == remote.player or not hides_entities(game):
             return True
         tables = self._authority.schema.tables_of(type(source))
-        in_range = last is not None and any(find(last.tables[each], source.id) for each in tables)
+        in_range = last is not None and any(find(last.rows(each), source.id) for each in tables)
         return in_range and game.can_see(self._authority.world, remote.player, source)
 
     def read_last_messages(self, now: float) -> None:
@@ -202,7 +202,13 @@ class Clients:
             self.expel(session, f"The match is full. {error}", now)
             return
         remote = RemoteClient(
-            session, player, authority.game, self._untrained, self._pool, options.max_byte_rate, now
+            session,
+            player,
+            authority.game,
+            self._untrained,
+            self._workspace,
+            options.max_byte_rate,
+            now,
         )
         del self._joining[session]
         self.remotes.append(remote)

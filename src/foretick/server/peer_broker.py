@@ -70,8 +70,7 @@ class Sharer:
 
     @property
     def seen_inputs(self) -> Rows:
-        tables = self.remote.interest.tables
-        return tables[INPUTS] if tables else []
+        return self.remote.interest.rows(INPUTS)
 
     def record(self, stamp: int, row: bytes, tick: int) -> None:
         """Takes an input that has just arrived. `tick` is the newest that the server has made."""

@@ -32,6 +32,7 @@ cdef class RemoteClient:
     cdef double _tick_rate
     cdef list _codebooks
     cdef object _observer
+    cdef bint _wants_future
     cdef TokenBucket _packet_limit
 
     @cython.locals(packet=InputPacket, stamp=word, place=Py_ssize_t, early_s=double, lead=double, faded=double)
@@ -42,7 +43,7 @@ cdef class RemoteClient:
     @cython.locals(sender=SnapshotSender, ready=bint, snapshot=Snapshot, notes=list)
     cpdef send_snapshot(self, WorldIndex index, prediction, double tick_at, double now)
     @cython.locals(located=LocatedEvent)
-    cdef _send_events(self, tick)
+    cdef _send_events(self, WorldIndex index)
 
 
 @cython.locals(remote=RemoteClient)

@@ -20,11 +20,11 @@ from foretick.transport.rate_limit import TokenBucket
 from foretick.transport.session import Session
 from foretick.wire import inputs as input_packets
 from foretick.wire import messages
-from foretick.wire.baseline import EntryPool
+from foretick.wire.baseline import Workspace
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import SLOTS, Codebook
 from foretick.wire.inputs import InputPacket
-from foretick.wire.snapshot import MAX_PENDING_ONCE, Snapshot
+from foretick.wire.snapshot import MAX_PENDING_ONCE
 from foretick.world.input_queue import InputQueue
 from foretick.world.layout import words_of
 
@@ -54,7 +54,7 @@ class RemoteClient:
         player: Player,
         game: Game[Any],
         untrained: Codebook,
-        pool: EntryPool,
+        workspace: Workspace,
         max_byte_rate: float,
         now: float,
     ) -> None:
@@ -64,7 +64,13 @@ class RemoteClient:
         self.input_timing = InputTiming()
         self.interest = Interest(player)
         self.sender = SnapshotSender(
-            session, self.interest, pool, game.tick_rate, game.snapshot_rate, max_byte_rate, now
+            session,
+            self.interest,
+            workspace,
+            game.tick_rate,
+            game.snapshot_rate,
+            max_byte_rate,
+            now,
         )
         self.options = messages.ClientOptions(future=False, fair=False)
         self.lead_ticks = _FIRST_LEAD_S * game.tick_rate  # from its newest snapshot to its inputs
@@ -78,9 +84,10 @@ class RemoteClient:
         per_tick = max(_PACKETS_PER_TICK, int(_LEAST_PACKETS_PER_S / game.tick_rate))
         self._packet_limit = TokenBucket(_PACKET_BURST, per_tick)  # it keeps time in ticks
         self._first_tick = 0
+        self._wants_future = False  # as `options` says, but without a look-up in every tick
 
     def set_options(self, options: messages.ClientOptions) -> None:
-        self.options = options
+        self.options, self._wants_future = options, options.future
 
     def set_observer(self, observer: InputObserver) -> None:
         self._observer = observer
@@ -161,10 +168,10 @@ class RemoteClient:
         if ready or index.events:
             self.interest.update(index, self.lead_ticks + sender.interval)
         if index.events:
-            self._send_events(index.tick)
+            self._send_events(index)
         if not ready:
             return
-        snapshot = Snapshot(index.tick, self.interest.tables)
+        snapshot = sender.begin(index.tick)
         snapshot.slot = self._slot
         snapshot.received, snapshot.consumed = self.input_queue.received, self.input_queue.consumed
         if self.input_queue.has_pending_once():
@@ -176,17 +183,19 @@ class RemoteClient:
         self.input_timing.add_late_notes(notes, sender.acked.acknowledged)
         if self._observer is not None:
             notes += self._observer.notes(index.tick)
-        if self.options.future:
+        if self._wants_future:
             prediction.add_to(snapshot, self.lead_ticks + sender.interval)
         codebook = self._codebooks[self._slot]
         assert codebook is not None
         sender.send(snapshot, codebook, index, now)
 
-    def _send_events(self, tick: int) -> None:
-        for located in self.interest.events:
+    def _send_events(self, index: WorldIndex) -> None:
+        for located in index.events:
+            if not self.interest.gets_event(index, located):
+                continue
             if located.confirmed:
                 number, words = located.event.number, words_of(located.event.row)
-                self.send_reliable(messages.ConfirmedEvent(tick, number, words))
+                self.send_reliable(messages.ConfirmedEvent(index.tick, number, words))
             else:
                 self.sender.add_event(located.dated)
 

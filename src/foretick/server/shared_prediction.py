@@ -86,7 +86,7 @@ class SharedPrediction:
             return
         snapshot.future_ticks = ticks
         snapshot.tables = snapshot.tables + [
-            self._visible(table, future.tables[table], snapshot.tables[table])
+            self._visible(table, future.tables[table], snapshot.rows(table))
             for table in range(ENTITIES, len(future.tables))
         ]
 

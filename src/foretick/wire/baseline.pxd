@@ -1,38 +1,91 @@
 import cython
 
 cimport foretick.world.native as native
+from foretick.wire.bits cimport Writer
+from foretick.wire.selection cimport Selection
 from foretick.world.native cimport word
 
-cdef Py_ssize_t _BUCKETS, _BUCKET_ROWS, _POOLED
+ctypedef word[::1] word_array
 
+cdef word _SAME, _CHANGED, _ABSENT, _NEW, _END
+cdef Py_ssize_t _DEPARTED, _LOOKAHEAD
 
-@cython.final
-@cython.no_gc
-@cython.freelist(256)
-cdef class Entry:
-    cdef readonly word id, span, stale
-    cdef readonly bytes row, earlier
-    cdef bytes coded_row
-    cdef object coded_by
-    cdef word coded_after, coded_bits, coded_length
-
-
-@cython.final
-cdef class EntryPool:
-    cdef list _entries
-
-    @cython.locals(place=Py_ssize_t, entry=Entry)
-    cdef Entry entry(self, word id, bytes row, bytes earlier, word span)
+cdef class TableDiff
 
 
 @cython.final
 @cython.no_gc
 cdef class BaselineTable:
-    cdef readonly list rows, entries, departed
-    cdef readonly bint at_rest
+    cdef readonly list rows, earlier
+    cdef readonly Py_ssize_t count
+    cdef list _own_rows, _departed
+    cdef word[::1] _entries
 
-    @cython.locals(bucket=list, row=bytes)
+    cpdef Py_ssize_t place_of(self, Py_ssize_t entry) except -1
+    cpdef word span_of(self, Py_ssize_t entry) except -1
+    cpdef word stale_of(self, Py_ssize_t entry) except -1
+    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
+    cpdef Py_ssize_t entry_at(self, Py_ssize_t place) except -2
+    cpdef word stale(self, Py_ssize_t place) except -1
+    cpdef bint is_unchanged(self, list rows, Selection selection, Py_ssize_t number) except -1
+    @cython.locals(row=bytes)
     cpdef bytes last_seen(self, word id)
+    @cython.locals(
+        old=BaselineTable, own=list, shares=bint, size=Py_ssize_t, done=Py_ssize_t, edit=Py_ssize_t,
+        kind=word, place=Py_ssize_t, entry=Py_ssize_t, row=bytes, row_tick=word, earlier=bytes,
+    )
+    cdef int follow(self, TableDiff diff, word base_tick, word tick, set gone, bint is_copy) except -1
+    @cython.locals(index=Py_ssize_t)
+    cdef inline Py_ssize_t _add_rows(
+        self, Py_ssize_t size, TableDiff diff, Py_ssize_t start, Py_ssize_t stop
+    ) except -1
+    @cython.locals(at=Py_ssize_t)
+    cdef int _add_entry(self, Py_ssize_t place, bytes earlier, word span, word stale) except -1
+    cdef int _depart(self, bytes row, bint must_copy) except -1
+
+
+@cython.final
+cdef class TableDiff:
+    cdef readonly BaselineTable table
+    cdef readonly list rows
+    cdef readonly Py_ssize_t size, count
+    cdef Selection _selection
+    cdef Py_ssize_t _start
+    cdef readonly word[::1] kinds, places, indices, stops, entries
+
+    @cython.locals(
+        held=list, place=Py_ssize_t, index=Py_ssize_t, next_entry=Py_ssize_t, resting=Py_ssize_t,
+        same=Py_ssize_t, kind=word, entry=Py_ssize_t,
+    )
+    cpdef int compare(
+        self, BaselineTable table, list rows, Selection selection=*, Py_ssize_t number=*
+    ) except -1
+    cpdef bint is_whole(self) noexcept
+    @cython.locals(count=Py_ssize_t, edit=Py_ssize_t)
+    cpdef Py_ssize_t count_new(self) except -1
+    cpdef Py_ssize_t slot(self, Py_ssize_t index) except -1
+    @cython.locals(id=word, held_id=word)
+    cdef inline word _kind(self, list held, Py_ssize_t place, Py_ssize_t slot) except -1
+    @cython.locals(count=Py_ssize_t)
+    cdef Py_ssize_t _same_run(
+        self, list held, Py_ssize_t place, Py_ssize_t index, Py_ssize_t most
+    ) except -1
+    @cython.locals(index=Py_ssize_t, id=word, high=Py_ssize_t, middle=Py_ssize_t)
+    cdef Py_ssize_t _end_of_new(self, list held, Py_ssize_t place, Py_ssize_t low) except -1
+    cdef Py_ssize_t _add_new(self, Py_ssize_t place, Py_ssize_t index, Py_ssize_t stop) except -1
+    @cython.locals(edit=Py_ssize_t)
+    cdef inline int _add(self, word kind, Py_ssize_t place, Py_ssize_t index, Py_ssize_t entry) except -1
+    cdef _grow(self)
+
+
+@cython.final
+cdef class Workspace:
+    cdef readonly TableDiff diff
+    cdef readonly Writer out
+    cdef list _spares
+
+    @cython.locals(spare=BaselineTable)
+    cdef BaselineTable exchange(self, Py_ssize_t number, BaselineTable table)
 
 
 @cython.final
@@ -41,28 +94,15 @@ cdef class Baseline:
     cdef readonly word tick
     cdef readonly list tables
 
-    cpdef BaselineTable table(self, Py_ssize_t index)
-    @cython.locals(index=Py_ssize_t, applied=list)
-    cpdef Baseline apply(self, word tick, list tables, list gone, EntryPool pool=*)
+    cpdef BaselineTable table(self, Py_ssize_t number)
+    @cython.locals(number=Py_ssize_t, applied=list, table=BaselineTable)
+    cpdef Baseline apply(self, word tick, list tables, list gone, TableDiff diff=*)
+    @cython.locals(number=Py_ssize_t, old=BaselineTable, table=BaselineTable, removed=set)
+    cpdef advance(self, word tick, list tables, Selection selection, list gone, Workspace workspace)
 
+
+@cython.locals(doubled=word_array)
+cdef word[::1] _doubled(word[::1] items)
 
 cdef BaselineTable _NOTHING
-
-@cython.locals(place=Py_ssize_t)
-cpdef bint unchanged(BaselineTable table, list rows) except -1
-
-@cython.locals(
-    before=list, entries=list, at_rest=bint, place=Py_ssize_t, row=bytes, id=word,
-    old=Entry, candidate=Entry, entry=Entry, removed=list, rest=Py_ssize_t,
-)
-cdef BaselineTable _apply(BaselineTable table, word base_tick, word tick, list rows, set gone, EntryPool pool)
-
-cdef _leave_out(Entry old, word base_tick, set gone, list entries, list removed)
-
-@cython.locals(row=bytes, id=word, bucket=list, older=list, other=bytes)
-cdef list _add_departed(list departed, list removed)
-
-cdef Entry _pooled(EntryPool pool, word id, bytes row, bytes earlier, word span)
-
-@cython.locals(entry=Entry)
-cdef Entry _entry(word id, bytes row, bytes earlier, word span, word stale)
+cdef Selection _EVERYTHING

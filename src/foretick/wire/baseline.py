@@ -1,7 +1,8 @@
+# cython: wraparound=False, initializedcheck=False
 """The baseline: the acknowledged rows, which a client's snapshots are delta-compressed against.
 
 Both ends apply the same accepted snapshots, in the same order, each to its own copy. Here is one
-ball's entry, in a game that sends x as a whole number:
+ball, in a game that sends x as a whole number:
 
     snapshot                  row    earlier   span   stale
     tick 10: x = 100, new     100    none      0      0        it is resting
@@ -12,188 +13,337 @@ Against this, a snapshot of tick 16 expects 106 + 3 * (16 - 12) = 118. If the ba
 the 1 is sent. So a world many packets large adds up over many snapshots, and every row is coded
 against the last that the client really got.
 
-A table also remembers some of the rows that left it, so one that comes back into view is cheap.
+Only a row that is moving or stale has an *entry* with those three things. The rest are passed over
+by comparing addresses, so the work follows what changed. A table also remembers some of the rows
+that left it, so one that comes back into view is cheap.
 """
 
 from __future__ import annotations
 
+from array import array
+from collections.abc import Sequence
+
+from foretick.wire.bits import Writer
+from foretick.wire.selection import Selection
 from foretick.world import native
 from foretick.world.state import Rows
 
-# Departed rows are kept in small buckets by id, so that applying a snapshot copies little.
-_BUCKETS = 31
-_BUCKET_ROWS = 8
-_POOLED = 4096
+Gone = list[set[int] | None]  # for each table that is partial, the ids that it removes
 
-Gone = set[int] | None  # the ids removed from a partial table, or None if the table is whole
+# What an edit says of a held row. A row that is SAME has an entry, or is an equal copy.
+SAME, CHANGED, ABSENT, NEW, END = range(5)
 
-
-class Entry:
-    """One row, with the row before it, from which its velocity follows."""
-
-    id: int
-    row: bytes
-    earlier: bytes | None  # None if it did not change
-    span: int  # ticks from `earlier` to `row`
-    stale: int  # the tick that the row is from if it was deferred since, else 0
-
-    # A cache of the last row that was coded against this entry: the next client may need the same.
-    coded_row: bytes | None
-    coded_by: object  # the codec
-    coded_after: int  # the ticks that had passed since `row`
-    coded_bits: int
-    coded_length: int
-
-
-class EntryPool:
-    """Gives a server's clients the same entry for the same change, so that it is coded once."""
-
-    def __init__(self) -> None:
-        self._entries: list[Entry | None] = [None] * _POOLED
-
-    def entry(self, id: int, row: bytes, earlier: bytes | None, span: int) -> Entry:
-        place = (hash(row) & _POOLED - 1) + span & _POOLED - 1
-        entry = self._entries[place]
-        if entry is None or not (
-            entry.row is row and entry.earlier is earlier and entry.span == span
-        ):
-            entry = self._entries[place] = _entry(id, row, earlier, span, 0)
-        return entry
+_SAME, _CHANGED, _ABSENT, _NEW, _END = SAME, CHANGED, ABSENT, NEW, END  # C variables once compiled
+_DEPARTED = 251  # A departed row is kept at its id modulo this, until another takes the place.
+_LOOKAHEAD = 64
 
 
 class BaselineTable:
-    """One table of a baseline."""
+    """One table of a baseline: its rows, and an entry for each that is moving or stale."""
 
-    def __init__(
-        self, rows: Rows, entries: list[Entry], at_rest: bool, departed: list[Rows]
-    ) -> None:
+    def __init__(self, rows: Rows, stale_ticks: Sequence[int] = ()) -> None:
+        """Every row is resting. `stale_ticks` may give what `stale` is to say of each."""
         self.rows = rows
-        self.entries = entries
-        self.at_rest = at_rest  # no entry has a velocity, and none is stale
-        self.departed = departed  # in each bucket, the latest first
+        self.count = 0  # of entries
+        self.earlier: list[bytes | None] = []  # by entry
+        self._entries = array("q", [0]) * 48  # for each in turn: its row's place, span and stale
+        self._own_rows: Rows = []  # what `rows` is, unless it is a list that others share
+        self._departed: list[bytes | None] = []
+        for place, tick in enumerate(stale_ticks):
+            if tick:
+                self._add_entry(place, None, 0, tick)
+
+    def place_of(self, entry: int) -> int:
+        """The place of an entry's row. One past the last entry is one past the last row."""
+        return self._entries[3 * entry] if entry < self.count else len(self.rows)
+
+    def span_of(self, entry: int) -> int:
+        """The ticks from the earlier row to the row, or 0 if it is resting."""
+        return self._entries[3 * entry + 1] if entry >= 0 else 0
+
+    def stale_of(self, entry: int) -> int:
+        """The tick that the row is from if it was deferred since, else 0."""
+        return self._entries[3 * entry + 2] if entry >= 0 else 0
+
+    def entry_at(self, place: int) -> int:
+        """The entry of the row at this place, or -1 if it has none."""
+        low, high = 0, self.count
+        while low < high:
+            middle = low + high >> 1
+            if self._entries[3 * middle] < place:
+                low = middle + 1
+            else:
+                high = middle
+        return low if low < self.count and self._entries[3 * low] == place else -1
+
+    def stale(self, place: int) -> int:
+        return self.stale_of(self.entry_at(place))
+
+    def is_unchanged(self, rows: Rows, selection: Selection, number: int) -> bool:
+        """Whether a snapshot's table is this one's very list, at rest. That needs no diff."""
+        return rows is self.rows and not self.count and selection.start(number) < 0
 
     def last_seen(self, id: int) -> bytes | None:
-        bucket = self.departed[id % _BUCKETS]
-        for row in bucket:
-            if native.row_id(row) == id:
-                return row
-        return None
+        row = self._departed[id % _DEPARTED] if self._departed else None
+        return row if row is not None and native.row_id(row) == id else None
+
+    def follow(
+        self, diff: TableDiff, base_tick: int, tick: int, gone: set[int] | None, is_copy: bool
+    ) -> None:
+        """Becomes the diff's table with a snapshot applied. What this one held before is lost.
+
+        Unless this `is_copy`, it takes over the old table's memory of departed rows.
+        """
+        old, own = diff.table, self._own_rows
+        shares = diff.is_whole() and gone is None
+        self.rows, self.count, self._departed = diff.rows if shares else own, 0, old._departed
+        size = done = 0  # the rows that this table has so far, and the old ones dealt with
+        for edit in range(diff.count):
+            kind, place, entry = diff.kinds[edit], diff.places[edit], diff.entries[edit]
+            if not shares:
+                native.put_range(own, size, old.rows, done, place)
+            size, done = size + place - done, place
+            if kind >= _NEW:
+                size = self._add_rows(size, diff, diff.indices[edit], diff.stops[edit])
+                continue
+            done += 1
+            row, row_tick = old.rows[place], old.stale_of(entry) or base_tick
+            if kind == _CHANGED:
+                self._add_entry(size, row, tick - row_tick, 0)
+            if kind == _CHANGED or (kind == _SAME and not is_copy):
+                size = self._add_rows(size, diff, diff.indices[edit], diff.indices[edit] + 1)
+                continue
+            if kind == _ABSENT:
+                if gone is None or native.row_id(row) in gone:
+                    self._depart(row, is_copy and self._departed is old._departed)
+                    continue
+                earlier = old.earlier[entry] if entry >= 0 else None
+                self._add_entry(size, earlier, old.span_of(entry), row_tick)
+            # Each snapshot that repeats a row decodes it afresh. Keeping the first object lets
+            # later comparisons go by address.
+            native.put(self.rows, size, row)
+            size += 1
+        native.truncate(own, 0 if shares else size)
+        native.truncate(self.earlier, self.count)
+
+    def _add_rows(self, size: int, diff: TableDiff, start: int, stop: int) -> int:
+        if self.rows is self._own_rows:
+            for index in range(start, stop):
+                native.put(self.rows, size + index - start, diff.rows[diff.slot(index)])
+        return size + stop - start
+
+    def _add_entry(self, place: int, earlier: bytes | None, span: int, stale: int) -> None:
+        at = 3 * self.count
+        if at == len(self._entries):
+            self._entries = _doubled(self._entries)
+        self._entries[at], self._entries[at + 1], self._entries[at + 2] = place, span, stale
+        native.put(self.earlier, self.count, earlier)
+        self.count += 1
+
+    def _depart(self, row: bytes, must_copy: bool) -> None:
+        if must_copy or not self._departed:
+            self._departed = self._departed.copy() or [None] * _DEPARTED
+        self._departed[native.row_id(row) % _DEPARTED] = row
+
+
+class TableDiff:
+    """How one table of a snapshot differs from a baseline's: a list of edits, in order of id.
+
+    Say that the baseline holds the ids 1, 2, 3 and 5, and that the snapshot has 1, a changed 2, and
+    then 5, 6 and 7. A *place* counts the baseline's rows, and an *index* the snapshot's:
+
+        kind      place   index   stop
+        CHANGED   1       1
+        ABSENT    2       2
+        NEW       4       3       5       the rows from the index up to the stop are new
+        END       4       5       5       it is always the last edit
+
+    The rows between two edits are resting and unchanged. Coding a snapshot, applying it and
+    choosing what fits its budget each walk these edits.
+    """
+
+    def __init__(self) -> None:
+        self.table = _NOTHING
+        self.rows: Rows = []
+        self.size = 0  # how many of the rows are selected
+        self.count = 0  # of edits
+        self.kinds, self.places = array("q", [0]) * 32, array("q", [0]) * 32
+        self.indices, self.stops = array("q", [0]) * 32, array("q", [0]) * 32
+        self.entries = array("q", [0]) * 32  # the held row's, or -1
+        self._selection = _EVERYTHING
+        self._start = -1
+
+    def compare(
+        self, table: BaselineTable, rows: Rows, selection: Selection | None = None, number: int = 0
+    ) -> None:
+        """Finds the edits to these rows, or to those that are selected of table `number`."""
+        self.table, self.rows, self.count = table, rows, 0
+        self._selection = _EVERYTHING if selection is None else selection
+        self._start = self._selection.start(number)
+        self.size = len(rows) if self.is_whole() else self._selection.stop(number) - self._start
+        held = table.rows
+        place = index = next_entry = 0
+        while place < len(held):
+            resting = min(table.place_of(next_entry) - place, self.size - index)
+            same = self._same_run(held, place, index, resting) if resting else 0
+            if same:
+                place, index = place + same, index + same
+                continue
+            kind = _ABSENT if index == self.size else self._kind(held, place, self.slot(index))
+            if kind == _NEW:
+                index = self._add_new(place, index, self._end_of_new(held, place, index + 1))
+                continue
+            entry = next_entry if table.place_of(next_entry) == place else -1
+            self._add(kind, place, index, entry)
+            place, index, next_entry = (
+                place + 1,
+                index + (kind != _ABSENT),
+                next_entry + (entry >= 0),
+            )
+        if index < self.size:
+            self._add_new(place, index, self.size)
+        self._add(_END, place, self.size, -1)
+
+    def is_whole(self) -> bool:
+        """Whether all of `rows` are selected."""
+        return self._start < 0
+
+    def count_new(self) -> int:
+        count = 0
+        for edit in range(self.count):
+            if self.kinds[edit] == _NEW:
+                count += self.stops[edit] - self.indices[edit]
+        return count
+
+    def slot(self, index: int) -> int:
+        """Where in `rows` the snapshot's row of this index is."""
+        return index if self._start < 0 else self._selection.slots[self._start + index]
+
+    def _kind(self, held: Rows, place: int, slot: int) -> int:
+        id, held_id = native.id_at(self.rows, slot), native.id_at(held, place)
+        if id != held_id:
+            return _NEW if id < held_id else _ABSENT
+        return _SAME if native.same(self.rows[slot], held[place]) else _CHANGED
+
+    def _same_run(self, held: Rows, place: int, index: int, most: int) -> int:
+        if self._start < 0:
+            if held is self.rows and place == index:
+                return most
+            return native.same_run(held, place, self.rows, index, most)
+        count = 0
+        while count < most and native.is_same_at(
+            held, place + count, self.rows, self.slot(index + count)
+        ):
+            count += 1
+        return count
+
+    def _end_of_new(self, held: Rows, place: int, low: int) -> int:
+        """The first index from `low` on whose id is not below that of the held row."""
+        # While a client joins, the held row itself is mostly close by, and no row need be read.
+        for index in range(low, min(low + _LOOKAHEAD, self.size)):
+            if native.is_same_at(held, place, self.rows, self.slot(index)):
+                return index
+        id, high = native.id_at(held, place), self.size
+        while low < high:
+            middle = low + high >> 1
+            if native.id_at(self.rows, self.slot(middle)) < id:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def _add_new(self, place: int, index: int, stop: int) -> int:
+        self._add(_NEW, place, index, -1)
+        self.stops[self.count - 1] = stop
+        return stop
+
+    def _add(self, kind: int, place: int, index: int, entry: int) -> None:
+        edit = self.count
+        if edit == len(self.kinds):
+            self._grow()
+        self.kinds[edit], self.places[edit], self.entries[edit] = kind, place, entry
+        self.indices[edit], self.stops[edit] = index, index + (kind <= _CHANGED)
+        self.count += 1
+
+    def _grow(self) -> None:
+        self.kinds, self.places = _doubled(self.kinds), _doubled(self.places)
+        self.indices, self.stops = _doubled(self.indices), _doubled(self.stops)
+        self.entries = _doubled(self.entries)
+
+
+class Workspace:
+    """What coding or applying a snapshot needs for a moment. A server's clients share one."""
+
+    def __init__(self) -> None:
+        self.diff = TableDiff()
+        self.out = Writer()
+        self._spares: list[BaselineTable] = []
+
+    def exchange(self, number: int, table: BaselineTable) -> BaselineTable:
+        """Takes a table that is about to be outdated, and gives one to write its successor in."""
+        while len(self._spares) <= number:
+            self._spares.append(BaselineTable([]))
+        spare = self._spares[number]
+        self._spares[number] = table
+        return spare
 
 
 class Baseline:
-    """All of a client's tables as of one snapshot. `apply` makes the next, and changes nothing."""
+    """All of a client's tables as of one snapshot."""
 
     def __init__(self, tick: int, tables: list[BaselineTable]) -> None:
         self.tick = tick  # 0 before any snapshot
         self.tables = tables
 
-    def table(self, index: int) -> BaselineTable:
-        return self.tables[index] if index < len(self.tables) else _NOTHING
+    def table(self, number: int) -> BaselineTable:
+        return self.tables[number] if number < len(self.tables) else _NOTHING
 
     def apply(
-        self, tick: int, tables: list[Rows], gone: list[Gone] | None, pool: EntryPool | None = None
+        self, tick: int, tables: list[Rows], gone: Gone | None, diff: TableDiff | None = None
     ) -> Baseline:
-        """The baseline after a snapshot.
+        """The baseline after a snapshot. This one stays as it is, as a client needs it to.
 
-        Where `gone` has a set, the table is partial: a row that it neither carries nor names there
-        was deferred.
+        A row that a partial table neither carries nor names in `gone` was deferred.
         """
-        native.prefetch(self.tables)
-        native.prefetch(tables)
+        diff = diff or TableDiff()
         applied = []
-        for index in range(len(tables)):
-            removed = None if gone is None else gone[index]
-            applied.append(_apply(self.table(index), self.tick, tick, tables[index], removed, pool))
-        native.untrack(applied)
+        for number in range(len(tables)):
+            table = self.table(number)
+            diff.compare(table, tables[number])
+            if diff.count > 1:
+                table = BaselineTable([])
+                table.follow(diff, self.tick, tick, None if gone is None else gone[number], True)
+            applied.append(table)
         return Baseline(tick, applied)
 
-
-_NOTHING = BaselineTable([], [], True, [[]] * _BUCKETS)
-
-
-def unchanged(table: BaselineTable, rows: Rows) -> bool:
-    if rows is table.rows:
-        return table.at_rest
-    if not table.at_rest or len(rows) != len(table.rows):
-        return False
-    for place in range(len(rows)):  # noqa: SIM110 (a generator cannot be compiled here)
-        if not native.same(rows[place], table.rows[place]):
-            return False
-    return True
-
-
-def _apply(
-    table: BaselineTable, base_tick: int, tick: int, rows: Rows, gone: Gone, pool: EntryPool | None
-) -> BaselineTable:
-    if rows is table.rows and table.at_rest:
-        return table
-    native.prefetch(table.entries)
-    native.prefetch(table.rows)
-    native.prefetch(rows)
-    if unchanged(table, rows):
-        return BaselineTable(rows, table.entries, True, table.departed)
-    before = table.entries
-    entries: list[Entry] = []
-    removed: Rows = []
-    at_rest = True
-    place = 0
-    for row in rows:
-        id = native.row_id(row)
-        old = None
-        while place < len(before) and old is None:
-            candidate = before[place]
-            if candidate.id > id:
-                break
-            place += 1
-            if candidate.id == id:
-                old = candidate
-            else:
-                _leave_out(candidate, base_tick, gone, entries, removed)
-        if old is not None and not native.same(old.row, row):
-            entries.append(_pooled(pool, id, row, old.row, tick - (old.stale or base_tick)))
-            at_rest = False
-        elif old is not None and old.earlier is None and not old.stale:
-            entries.append(old)
-        else:
-            entries.append(_pooled(pool, id, row, None, 0))
-    for rest in range(place, len(before)):
-        _leave_out(before[rest], base_tick, gone, entries, removed)
-    native.untrack(entries)
-    if len(entries) > len(rows):
-        rows, at_rest = [entry.row for entry in entries], False
-    return BaselineTable(rows, entries, at_rest, _add_departed(table.departed, removed))
+    def advance(
+        self,
+        tick: int,
+        tables: list[Rows],
+        selection: Selection,
+        gone: Gone | None,
+        workspace: Workspace,
+    ) -> None:
+        """As `apply`, but in place and making no object, as a server needs it to be."""
+        native.truncate(self.tables, len(tables))
+        for number in range(len(tables)):
+            if number == len(self.tables):
+                self.tables.append(BaselineTable([]))
+            old = self.tables[number]
+            if old.is_unchanged(tables[number], selection, number):
+                continue
+            workspace.diff.compare(old, tables[number], selection, number)
+            table = self.tables[number] = workspace.exchange(number, old)
+            removed = None if gone is None else gone[number]
+            table.follow(workspace.diff, self.tick, tick, removed, False)
+        self.tick = tick
 
 
-def _leave_out(old: Entry, base_tick: int, gone: Gone, entries: list[Entry], removed: Rows) -> None:
-    if gone is None or old.id in gone:
-        removed.append(old.row)
-    else:
-        entries.append(
-            old if old.stale else _entry(old.id, old.row, old.earlier, old.span, base_tick)
-        )
+def _doubled(items: array[int]) -> array[int]:
+    doubled = array("q", [0]) * (2 * len(items))
+    doubled[: len(items)] = items
+    return doubled
 
 
-def _add_departed(departed: list[Rows], removed: Rows) -> list[Rows]:
-    if removed:
-        departed = departed[:]
-        native.untrack(departed)
-    for row in removed:
-        id = native.row_id(row)
-        bucket, older = [row], departed[id % _BUCKETS]
-        for other in older:
-            if len(bucket) < _BUCKET_ROWS and native.row_id(other) != id:
-                bucket.append(other)
-        native.untrack(bucket)
-        departed[id % _BUCKETS] = bucket
-    return departed
-
-
-def _pooled(pool: EntryPool | None, id: int, row: bytes, earlier: bytes | None, span: int) -> Entry:
-    return _entry(id, row, earlier, span, 0) if pool is None else pool.entry(id, row, earlier, span)
-
-
-def _entry(id: int, row: bytes, earlier: bytes | None, span: int, stale: int) -> Entry:
-    entry = Entry.__new__(Entry)
-    entry.coded_row = None
-    entry.id, entry.row, entry.earlier, entry.span, entry.stale = id, row, earlier, span, stale
-    return entry
+_NOTHING = BaselineTable([])
+_EVERYTHING = Selection()

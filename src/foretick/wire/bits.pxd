@@ -3,27 +3,28 @@ import cython
 cimport foretick.world.native as native
 from foretick.world.native cimport word
 
+cdef word _NO_LIMIT
+
 
 @cython.final
 cdef class Writer:
-    cdef readonly word position
-    cdef unsigned char[::1] _buffer
+    cdef readonly word position, limit
     cdef word _pending
+    cdef unsigned char[::1] _buffer
 
-    cpdef clear(self)
-    @cython.locals(size=Py_ssize_t, spare=int, pending=word)
-    cpdef write(self, word value, int count)
+    cpdef clear(self, word limit=*)
+    @cython.locals(spare=int)
+    cpdef int write(self, word value, int count) except -1
     @cython.locals(shifted=word, length=int)
-    cpdef write_count(self, word value, int order)
+    cpdef int write_count(self, word value, int order) except -1
     cpdef write_signed(self, word value, int order)
     cpdef write_word(self, word value)
     cpdef write_words(self, list values)
     @cython.locals(byte="unsigned char")
     cpdef write_bytes(self, bytes data)
-    @cython.locals(spare=int, value=word, place=Py_ssize_t)
-    cpdef word last(self, int count) except -1
     cpdef bytes finish(self)
-    cdef _grow(self)
+    @cython.locals(at=Py_ssize_t, place=int)
+    cdef int _store(self, word four_bytes) except -1
 
 
 @cython.final

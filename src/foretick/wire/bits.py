@@ -1,3 +1,4 @@
+# cython: wraparound=False, initializedcheck=False
 """Streams of bits, most significant first.
 
 Every read is checked against the end of the data, and every count against the bits that are left,
@@ -7,6 +8,8 @@ so a decoder built on these cannot run away.
 from __future__ import annotations
 
 from foretick.world import native
+
+_NO_LIMIT = 2**62
 
 
 class Corrupt(ValueError):
@@ -18,35 +21,33 @@ class Writer:
 
     def __init__(self) -> None:
         self.position = 0  # in bits
-        self._buffer = bytearray(2048)
-        self._pending = 0  # the bits that do not yet make a byte
+        self.limit = _NO_LIMIT  # A caller that has no use for more bits than this can say so.
+        self._buffer = bytearray(256)
+        self._pending = 0  # the bits that do not yet make four bytes
 
-    def clear(self) -> None:
+    def clear(self, limit: int = _NO_LIMIT) -> None:
         self.position = self._pending = 0
+        self.limit = limit
 
     def write(self, value: int, count: int) -> None:
         """The low `count` bits of the value: at most 63."""
         if count > 32:
             self.write(value >> 32, count - 32)
             count = 32
-        size = self.position >> 3
-        if size + 8 > len(self._buffer):
-            self._grow()
-        spare = (self.position & 7) + count
-        pending = self._pending << count | value & native.bit(count) - 1
-        while spare >= 8:
-            spare -= 8
-            self._buffer[size] = pending >> spare & 255
-            size += 1
-        self._pending = pending & 255
+        spare = (self.position & 31) + count - 32
+        self._pending = self._pending << count | value & native.bit(count) - 1
+        if spare >= 0:
+            self._store(self._pending >> spare)
+            self._pending &= native.bit(spare) - 1
         self.position += count
 
     def write_count(self, value: int, order: int) -> None:
         """An exponential-Golomb code: values under 2**order take order + 1 bits."""
         shifted = value + native.bit(order)
         length = native.bit_length(shifted)
-        self.write(0, length - 1 - order)
-        self.write(shifted, length)
+        if length > 16:
+            self.write(0, length - 1 - order)
+        self.write(shifted, length if length > 16 else 2 * length - 1 - order)
 
     def write_signed(self, value: int, order: int) -> None:
         self.write_count(2 * value if value >= 0 else -2 * value - 1, order)
@@ -67,20 +68,17 @@ class Writer:
         for byte in data:
             self.write(byte, 8)
 
-    def last(self, count: int) -> int:
-        """The bits just written: at most 55."""
-        spare, value = self.position & 7, 0
-        for place in range(self.position - count >> 3, self.position >> 3):
-            value = value << 8 | self._buffer[place]
-        return (value << spare | self._pending & native.bit(spare) - 1) & native.bit(count) - 1
-
     def finish(self) -> bytes:
         """The bytes so far, the last padded with zeros."""
-        self.write(0, -self.position & 7)
-        return native.bytes_from(self._buffer, self.position >> 3)
+        self._store(self._pending << 32 - (self.position & 31))
+        return native.bytes_from(self._buffer, self.position + 7 >> 3)
 
-    def _grow(self) -> None:
-        self._buffer = bytearray(bytes(self._buffer) * 2)
+    def _store(self, four_bytes: int) -> None:
+        at = self.position >> 5 << 2
+        if at == len(self._buffer):
+            self._buffer = bytearray(bytes(self._buffer) * 2)
+        for place in range(4):
+            self._buffer[at + place] = four_bytes >> 24 - 8 * place & 255
 
 
 class Reader:

@@ -1,5 +1,6 @@
 import cython
 
+from foretick.wire.baseline cimport TableDiff
 from foretick.wire.row_delta cimport RowCodec
 
 
@@ -8,5 +9,6 @@ cdef class Codebook:
     cdef readonly object schema
     cdef readonly list codecs, tables, events, event_defaults
     cdef readonly RowCodec first_input, next_input
+    cdef readonly TableDiff diff
     cdef readonly Py_ssize_t present_tables
     cdef readonly bytes input_default

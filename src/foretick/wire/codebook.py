@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from foretick.wire.baseline import TableDiff
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.huffman import read_code, write_code
 from foretick.wire.row_delta import RowCodec, code_count
@@ -38,6 +39,7 @@ class Codebook:
         self.tables = [TableCodec(next(rest), next(rest)) for _ in snapshot_layouts(schema)]
         self.events = [next(rest) for _ in schema.events]
         self.first_input, self.next_input = rest
+        self.diff = TableDiff()  # for whoever writes a snapshot under it
         self.present_tables = len(schema.tables)
         self.input_default = schema.input.default
         self.event_defaults = [layout.default for layout in schema.events]

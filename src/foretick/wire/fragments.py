@@ -1,13 +1,13 @@
 """Carries a snapshot that is larger than a packet. If one fragment is lost, so is the snapshot.
 
-1 | serial: 7 | index: 8 | last index: 8 | bytes
+0 | serial: 7 | index: 8 | last index: 8 | bytes
 """
 
 from __future__ import annotations
 
 from foretick.wire.bits import Corrupt
 
-MARK = 0x80
+SERIALS = 0x80  # A first byte under this starts a fragment, and any other a whole snapshot.
 HEADER_BYTES = 3
 MAX_FRAGMENTS = 256
 MAX_UNFINISHED = 8
@@ -22,7 +22,7 @@ def split(data: bytes, serial: int, max_payload: int) -> list[bytes]:
             " A player's own entities are always sent whole, so one player owns too many."
         )
     return [
-        bytes([MARK | serial % MARK, index, last]) + data[index * size : (index + 1) * size]
+        bytes([serial % SERIALS, index, last]) + data[index * size : (index + 1) * size]
         for index in range(last + 1)
     ]
 
@@ -37,7 +37,7 @@ class Assembler:
         """A whole snapshot, if this payload is one or completes one."""
         if not payload:
             raise Corrupt("it is empty")
-        if not payload[0] & MARK:
+        if payload[0] >= SERIALS:
             return payload
         if len(payload) <= HEADER_BYTES or payload[1] > payload[2]:
             raise Corrupt("a fragment has an impossible header")
@@ -59,4 +59,4 @@ class Assembler:
 
 
 def _apart(serial: int, other: int) -> int:
-    return min((serial - other) % MARK, (other - serial) % MARK)
+    return min((serial - other) % SERIALS, (other - serial) % SERIALS)

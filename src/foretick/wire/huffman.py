@@ -1,3 +1,4 @@
+# cython: wraparound=False, initializedcheck=False
 """Canonical Huffman codes over integer keys.
 
 Every code has an escape, after which the caller spells the key out. So any value can be coded under
@@ -32,7 +33,7 @@ class Code:
         self._keys = array("q", [key for _, key in ordered])
         self._per_length = array("q", [0] * (MAX_LENGTH + 1))
         # An open hash table of (key, bits, length). A length of 0 marks a free place.
-        self._places = 2 * len(ordered) + 1
+        self._places = 1 << len(ordered).bit_length() + 1
         self._table = array("q", [0] * 3 * self._places)
         bits = previous = 0
         for length, key in ordered:
@@ -49,9 +50,9 @@ class Code:
             self._table[at], self._table[at + 1], self._table[at + 2] = key, bits, length
 
     def _find(self, key: int) -> int:
-        place = key % self._places
+        place = (key ^ key >> 5 ^ key >> 11 ^ key >> 29 ^ key >> 47) & self._places - 1
         while self._table[3 * place + 2] and self._table[3 * place] != key:
-            place = place + 1 if place + 1 < self._places else 0
+            place = place + 1 & self._places - 1
         return 3 * place
 
     def write(self, out: Writer, key: int) -> bool:

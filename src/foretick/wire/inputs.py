@@ -1,8 +1,9 @@
 """An input packet: all that a client sends, once a tick.
 
-    codebook slot: 2 | serial: 8 | any snapshot accepted: 1, and if so:
-        generation: 3 | newest accepted tick: 16 | how long ago it came: 6
-        the count of earlier accepted ticks, and each as a gap, going back
+    any snapshot accepted: 1 | codebook slot: 2 | serial: 8 | and if one was:
+        newest accepted tick: 16 | how long ago it came: 6
+        the accepted ticks since its baseline are evenly spaced: 1
+            if so the spacing; if not their count, and each as a gap, going back
         the count of inputs, and if any:
             the first stamp, from the newest accepted tick | any gap between stamps: 1
             each input, oldest first: [its gap] and its row, against the one before,
@@ -18,7 +19,7 @@ from collections.abc import Sequence
 from foretick.wire import bits
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import SLOT_BITS, Codebook
-from foretick.wire.snapshot import GENERATION_BITS, TICK_BITS
+from foretick.wire.snapshot import TICK_BITS
 from foretick.world.state import Rows
 
 SERIAL_BITS = 8
@@ -28,7 +29,6 @@ MAX_ACCEPTED = 2048
 _HELD_BITS = 6
 _HELD_UNIT_S = 0.002
 _TICK_BITS = TICK_BITS  # these are C variables once compiled
-_GENERATION_BITS = GENERATION_BITS
 _SLOT_BITS = SLOT_BITS
 _SERIAL_BITS = SERIAL_BITS
 _MAX_INPUTS = MAX_INPUTS
@@ -41,29 +41,40 @@ class InputPacket:
     def __init__(self) -> None:
         self.slot = 0  # the codebook's
         self.serial = 0
-        self.generation = 0
         self.newest = 0  # the newest snapshot that the client accepted, or 0
         self.held_s = 0.0  # from that snapshot's arrival until this packet left
-        self.earlier: list[int] = []  # other accepted ticks, going back
+        self.since = 0  # the tick of its baseline, which is not sent
+        self.earlier: list[int] = []  # the accepted ticks between those two, going back
         self.stamps: list[int] = []
         self.rows: Rows = []
 
 
 def write_input_packet(out: Writer, packet: InputPacket, codebook: Codebook) -> None:
+    out.write(packet.newest != 0, 1)
     out.write(packet.slot, _SLOT_BITS)
     out.write(packet.serial, _SERIAL_BITS)
-    out.write(packet.newest != 0, 1)
     if not packet.newest:
         return
-    out.write(packet.generation, _GENERATION_BITS)
     out.write(packet.newest, _TICK_BITS)
     out.write(min(round(max(0.0, packet.held_s) / _HELD_UNIT_S), 2**_HELD_BITS - 1), _HELD_BITS)
-    out.write_count(len(packet.earlier), 3)
+    _write_earlier(out, packet)
+    write_inputs(out, packet.stamps, packet.rows, packet.newest, codebook)
+
+
+def _write_earlier(out: Writer, packet: InputPacket) -> None:
     later = packet.newest
+    spacing = later - packet.earlier[0] if packet.earlier else 1
+    evenly = range(later - spacing, packet.since, -spacing)
+    is_even = packet.since != 0 and len(evenly) == len(packet.earlier)
+    is_even = is_even and list(evenly) == packet.earlier
+    out.write(is_even, 1)
+    if is_even:
+        out.write_count(spacing - 1, 0)
+        return
+    out.write_count(len(packet.earlier), 3)
     for tick in packet.earlier:
         out.write_count(later - tick - 1, 0)
         later = tick
-    write_inputs(out, packet.stamps, packet.rows, packet.newest, codebook)
 
 
 def write_inputs(
@@ -95,24 +106,36 @@ def read_input_packet(
     """The packet, less the ticks and stamps up to those that are known. Raises `Corrupt`."""
     source = Reader(data)
     packet = InputPacket()
+    has_accepted = source.flag()
     packet.slot = source.read(_SLOT_BITS)
     packet.serial = source.read(_SERIAL_BITS)
     codebook = codebooks[packet.slot]
     if codebook is None:
         raise Corrupt("it needs a codebook that was never sent")
-    if source.flag():
-        packet.generation = source.read(_GENERATION_BITS)
-        packet.newest = earlier = bits.unwrap(source.read(_TICK_BITS), _TICK_BITS, tick)
+    if has_accepted:
+        packet.newest = bits.unwrap(source.read(_TICK_BITS), _TICK_BITS, tick)
         if not 0 < packet.newest <= tick:
             raise Corrupt("it acknowledges a tick that has not happened")
         packet.held_s = source.read(_HELD_BITS) * _HELD_UNIT_S
-        for _ in range(source.read_small(3, _MAX_ACCEPTED)):
-            earlier -= source.read_small(0, earlier - 2) + 1
-            if earlier > known_tick:
-                packet.earlier.append(earlier)
+        _read_earlier(source, packet, known_tick)
         read_inputs(source, packet, codebook, player_id, known_stamp)
     source.finish()
     return packet
+
+
+def _read_earlier(source: Reader, packet: InputPacket, known_tick: int) -> None:
+    """The newest snapshot's baseline is no later than `known_tick`, so even spacing ends there."""
+    earlier = packet.newest
+    if source.flag():
+        spacing = source.read_small(0, 1 << _TICK_BITS) + 1
+        while earlier - spacing > known_tick > 0 and len(packet.earlier) < _MAX_ACCEPTED:
+            earlier -= spacing
+            packet.earlier.append(earlier)
+        return
+    for _ in range(source.read_small(3, _MAX_ACCEPTED)):
+        earlier -= source.read_small(0, earlier - 2) + 1
+        if earlier > known_tick:
+            packet.earlier.append(earlier)
 
 
 def read_inputs(

@@ -1,7 +1,7 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.wire.baseline cimport Entry
+from foretick.wire.baseline cimport BaselineTable
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.huffman cimport Code
 from foretick.world.native cimport word, words_t
@@ -21,14 +21,16 @@ cdef class RowCodec:
     cdef word[::1] _low, _high, _floats, _linear, _expected, _masks
     cdef bint _whole
 
-    cpdef enter(self, Py_ssize_t context)
+    cpdef int enter(self, Py_ssize_t context) noexcept
     cdef Py_ssize_t _mask_code(self, Py_ssize_t group) noexcept
     cdef Py_ssize_t _value_code(self, Py_ssize_t column, word expected) noexcept
 
     @cython.locals(words=words_t, column=Py_ssize_t)
     cpdef expect(self, bytes row)
-    @cython.locals(earlier=words_t, place=Py_ssize_t, column=Py_ssize_t)
-    cpdef expect_after(self, Entry entry, word elapsed)
+    @cython.locals(words=words_t, span=word, earlier=words_t, part=Py_ssize_t, column=Py_ssize_t)
+    cpdef int expect_after(
+        self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry, word elapsed
+    ) except -1
     cpdef bytes expected(self)
     @cython.locals(now=double, before=double, guess=double, nearest=word)
     cdef word _extrapolate(
@@ -41,19 +43,20 @@ cdef class RowCodec:
     )
     cpdef bint differs(self, bytes row) except -1
     @cython.locals(words=words_t, group=Py_ssize_t, mask=word, column=Py_ssize_t)
-    cpdef write(self, Writer out, bytes row)
+    cpdef int write(self, Writer out, bytes row) except -1
     @cython.locals(differs=bint)
     cpdef bint write_against(self, Writer out, bytes row, bytes base) except -1
     @cython.locals(words=words_t, expected=words_t, bits=word, column=Py_ssize_t)
     cpdef word distance(self, bytes row, bytes base) except -1
-    cpdef write_key(self, Writer out, Py_ssize_t group, word key)
+    cpdef int write_key(self, Writer out, Py_ssize_t group, word key) except -1
+    cpdef int write_value(self, Writer out, Py_ssize_t column, word value, word expected) except -1
     @cython.locals(symbol=word, size=word, extra=int, residual=word, rank=word)
-    cpdef write_value(self, Writer out, Py_ssize_t column, word value, word expected)
+    cdef int _write_residual(self, Writer out, Py_ssize_t column, word value, word expected) except -1
     @cython.locals(code=Code)
     cdef bint _write_symbol(self, Writer out, Py_ssize_t index, word key) except -1
     cdef word _residual(self, Py_ssize_t column, word value, word expected) except? -1
-    @cython.locals(words=words_t, last=words_t, earlier=words_t, column=Py_ssize_t, guess=word)
-    cpdef survey(self, Entry entry, word elapsed, bytes row)
+    @cython.locals(words=words_t, last=words_t, earlier=words_t, column=Py_ssize_t, guess=word, span=word)
+    cpdef survey(self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry, word elapsed, bytes row)
     cdef word _rough_bits(self, Py_ssize_t column, word value, word expected) except -1
 
     @cython.locals(group=Py_ssize_t, mask=word, column=Py_ssize_t, differs=bint)

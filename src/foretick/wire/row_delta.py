@@ -1,3 +1,4 @@
+# cython: wraparound=False, initializedcheck=False
 """Codes a row as its difference from the row that the other end expects.
 
     for each 62 columns after the id: the mask of those that differ, as one Huffman key
@@ -16,7 +17,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from foretick.wire.baseline import Entry
+from foretick.wire.baseline import BaselineTable
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.huffman import UNTRAINED, Code
 from foretick.world import native
@@ -88,15 +89,18 @@ class RowCodec:
         for column in range(self._width):
             self._expected[column] = words[column]
 
-    def expect_after(self, entry: Entry, elapsed: int) -> None:
-        self.expect(entry.row)
-        if entry.earlier is not None:
-            earlier = native.words(entry.earlier, self._width)
-            for place in range(len(self._linear) - 1):
-                column = self._linear[place]
+    def expect_after(self, table: BaselineTable, place: int, entry: int, elapsed: int) -> None:
+        """Expects a baseline's row as it will be so many ticks after its own."""
+        words, span = native.words_at(table.rows, place, self._width), table.span_of(entry)
+        for column in range(self._width):
+            self._expected[column] = words[column]
+        if span and len(self._linear) > 1:
+            earlier = native.words_at(table.earlier, entry, self._width)
+            for part in range(len(self._linear) - 1):
+                column = self._linear[part]
                 if self._expected[column] != earlier[column]:
                     self._expected[column] = self._extrapolate(
-                        column, self._expected[column], earlier[column], elapsed, entry.span
+                        column, words[column], earlier[column], elapsed, span
                     )
 
     def expected(self) -> bytes:
@@ -128,8 +132,8 @@ class RowCodec:
             first = 1 + group * _GROUP
             mask = 0
             for column in range(first, min(first + _GROUP, self._width)):
-                if words[column] != self._expected[column]:
-                    mask |= native.bit(column - first)
+                # With no branch, since which columns differ is too random for the CPU to guess.
+                mask |= native.bit(column - first) * (words[column] != self._expected[column])
             self._masks[group] = mask
             differing |= mask
         return differing != 0
@@ -169,8 +173,10 @@ class RowCodec:
                 out.write_count(-key, 1)
 
     def write_value(self, out: Writer, column: int, value: int, expected: int) -> None:
-        if self._high[column] - self._low[column] == 1:
-            return
+        if self._high[column] - self._low[column] != 1:
+            self._write_residual(out, column, value, expected)
+
+    def _write_residual(self, out: Writer, column: int, value: int, expected: int) -> None:
         symbol = size = extra = 0
         if value != 0:
             residual = self._residual(column, value, expected)
@@ -182,7 +188,8 @@ class RowCodec:
             symbol = 1 + (2 * symbol + self._whole if self._floats[column] else symbol)
         if not self._write_symbol(out, self._value_code(column, expected), symbol):
             out.write_count(symbol, 4)
-        out.write(size, extra)
+        if extra:
+            out.write(size, extra)
 
     def _write_symbol(self, out: Writer, index: int, key: int) -> bool:
         if self.counts is not None:
@@ -196,18 +203,19 @@ class RowCodec:
             return native.floor(native.float32_value(value)) - _nearest_whole(expected)
         return value - expected
 
-    def survey(self, entry: Entry, elapsed: int, row: bytes) -> None:
+    def survey(
+        self, table: BaselineTable, place: int, entry: int, elapsed: int, row: bytes
+    ) -> None:
         """Adds to `gains` what extrapolating each column would save on this row."""
-        if entry.earlier is None:
+        span = table.span_of(entry)
+        if not span:
             return
         words = native.words(row, self._width)
-        last = native.words(entry.row, self._width)
-        earlier = native.words(entry.earlier, self._width)
+        last = native.words_at(table.rows, place, self._width)
+        earlier = native.words_at(table.earlier, entry, self._width)
         for column in range(1, self._width):
             if last[column] != earlier[column]:
-                guess = self._extrapolate(
-                    column, last[column], earlier[column], elapsed, entry.span
-                )
+                guess = self._extrapolate(column, last[column], earlier[column], elapsed, span)
                 self.gains[column] += self._rough_bits(column, words[column], last[column])
                 self.gains[column] -= self._rough_bits(column, words[column], guess)
 

@@ -2,10 +2,11 @@ import cython
 
 cimport foretick.wire.bits as bits
 cimport foretick.world.native as native
-from foretick.wire.baseline cimport Baseline
+from foretick.wire.baseline cimport Baseline, BaselineTable
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.codebook cimport Codebook
 from foretick.wire.row_delta cimport RowCodec
+from foretick.wire.selection cimport Selection
 from foretick.wire.table_delta cimport TableCodec
 from foretick.world.native cimport word
 
@@ -17,19 +18,30 @@ cdef int _TICK_BITS, _GENERATION_BITS, _SLOT_BITS
 cdef class Snapshot:
     cdef public word tick, generation, slot, since, received, consumed, future_ticks
     cdef public list tables, gone
-    cdef public object pending_once, events, notes
+    cdef public object pending_once, events, notes, patches
+    cdef public bint complete
+    cdef public double size, sent_at
+    cdef readonly Selection selection
+
+    cpdef reset(self, word tick, list tables)
+    cpdef list rows(self, Py_ssize_t table)
 
 
-@cython.locals(tick=word, index=Py_ssize_t, table=TableCodec)
-cpdef write_snapshot(
-    Writer out, Snapshot snapshot, Baseline base, Codebook codebook, list costs=*
-)
+cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
+
+@cython.locals(tick=word, number=Py_ssize_t, gone=set, codec=TableCodec, table=BaselineTable, rows=list)
+cpdef write_snapshot(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
+
+@cython.locals(count=Py_ssize_t, has_any=bint)
+cdef _write_extras(Writer out, Snapshot snapshot, Codebook codebook)
 
 @cython.locals(tick=word, number=Py_ssize_t, codec=RowCodec)
 cdef _write_events(Writer out, Snapshot snapshot, Codebook codebook)
 
 @cython.locals(source=Reader, tick=word, snapshot=Snapshot, codebook=Codebook)
 cpdef Snapshot read_snapshot(bytes data, word after, baselines, codebooks)
+
+cdef _read_extras(Reader source, Snapshot snapshot, Codebook codebook)
 
 @cython.locals(count=Py_ssize_t, index=Py_ssize_t, table=TableCodec)
 cdef _read_tables(

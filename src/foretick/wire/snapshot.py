@@ -1,14 +1,16 @@
 """A snapshot: what one client may see of one tick, against a baseline that it has acknowledged.
 
-    0 | tick: 16 | generation: 3 | codebook slot: 2 | ticks back to the baseline, or 0 for none
+    1 | ticks back to the baseline, or 0 for none and then the generation: 3
+    tick: 16 | codebook slot: 2
     any input received: 1, and if so its newest stamp, from the tick
     1 + ticks since the newest stamp consumed, or 0 for none
-    the count of pending inputs, and each | how far ahead the shared prediction is, or 0 for none
-    any table partial: 1 | for each table: [partial: 1] and the table
+    any extras: 1, and if so:
+        the count of pending inputs, and each | the count of notes, and each | likewise, patches
+        how far ahead the shared prediction is, or 0 for none | any table partial: 1 | [complete: 1]
+    for each table: [partial: 1] and the table
     the count of events, and each: ticks ago, type, id, row
-    the count of notes, and each
 
-A snapshot that is larger than a packet goes in fragments, which start with a 1.
+A snapshot that is larger than a packet goes in fragments, which start with a 0.
 """
 
 from __future__ import annotations
@@ -16,9 +18,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from foretick.wire import bits
-from foretick.wire.baseline import Baseline
+from foretick.wire.baseline import Baseline, Gone
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import SLOT_BITS, Codebook
+from foretick.wire.selection import Selection
 from foretick.world import native
 from foretick.world.state import Rows
 
@@ -27,7 +30,6 @@ GENERATION_BITS = 3
 MAX_PENDING_ONCE = 8
 MEMORY_S = 3.0  # the server remembers this long a run of unacknowledged snapshots
 MAX_TICKS_APART = 2**20
-Costs = list[dict[int, int]]  # for each table, bits by id
 
 _TICK_BITS = TICK_BITS  # these are C variables once compiled
 _GENERATION_BITS = GENERATION_BITS
@@ -38,10 +40,17 @@ class Snapshot:
     """One tick's rows for one client, with its events and the state of its input queue."""
 
     def __init__(self, tick: int, tables: list[Rows]) -> None:
+        self.selection = Selection()  # On the server, only these of the rows in `tables` are sent.
+        self.reset(tick, tables)
+
+    def reset(self, tick: int, tables: list[Rows]) -> None:
         self.tick = tick
         self.tables = tables
-        self.gone: list[set[int] | None] | None = None  # see `Baseline.apply`
-        self.generation = 0  # goes up whenever the server throws the baseline away
+        self.gone: Gone | None = None  # see `Baseline.apply`
+        # With this applied, the client holds each entity without a position that it was to get
+        # when rows began to be deferred.
+        self.complete = True
+        self.generation = 0  # It goes up whenever the server throws the baseline away.
         self.slot = 0  # the codebook's
         self.since = 0  # the baseline's tick
         self.received = 0  # these three are the state of the recipient's `InputQueue`
@@ -50,39 +59,64 @@ class Snapshot:
         self.future_ticks = 0  # if not 0, the tables of a shared prediction follow the others
         self.events: Sequence[tuple[int, int, bytes]] = ()  # tick, type, row
         self.notes: Sequence[bytes] = ()  # unreliable control messages
+        self.patches: Sequence[bytes] = ()  # changes to large values
+        self.size = self.sent_at = 0.0  # The server notes its bytes on the link, and when it left.
+
+    def rows(self, table: int) -> Rows:
+        return self.selection.rows(table, self.tables[table])
 
 
-def write_snapshot(
-    out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook, costs: Costs | None = None
-) -> None:
-    """If `costs` is given, each table's dict takes the bits of its changed and new rows, by id."""
+def encode(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> bytes:
+    out.clear()
+    write_snapshot(out, snapshot, base, codebook)
+    return out.finish()
+
+
+def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> None:
+    """Once the writer is past its limit, what it holds is of no use."""
     tick = snapshot.tick
-    out.write(0, 1)
-    out.write(tick, _TICK_BITS)
-    out.write(snapshot.generation, _GENERATION_BITS)
-    out.write(snapshot.slot, _SLOT_BITS)
+    out.write(1, 1)
     out.write_count(tick - base.tick if base.tick else 0, 3)
+    if not base.tick:
+        out.write(snapshot.generation, _GENERATION_BITS)
+    out.write(tick, _TICK_BITS)
+    out.write(snapshot.slot, _SLOT_BITS)
     out.write(snapshot.received != 0, 1)
     if snapshot.received:
         out.write_signed(snapshot.received - tick, 2)
     out.write_count(1 + tick - snapshot.consumed if snapshot.consumed else 0, 1)
+    _write_extras(out, snapshot, codebook)
+    for number in range(len(snapshot.tables)):
+        gone = None
+        if snapshot.gone is not None:
+            gone = snapshot.gone[number]
+            out.write(gone is not None, 1)
+        codec, table, rows = codebook.tables[number], base.table(number), snapshot.tables[number]
+        if table.is_unchanged(rows, snapshot.selection, number):
+            codec.write_unchanged(out, table)
+        else:
+            codebook.diff.compare(table, rows, snapshot.selection, number)
+            codec.write(out, codebook.diff, base.tick, tick, gone)
+    _write_events(out, snapshot, codebook)
+
+
+def _write_extras(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
+    count = len(snapshot.pending_once) + len(snapshot.notes) + len(snapshot.patches)
+    has_any = count > 0 or snapshot.future_ticks > 0 or snapshot.gone is not None
+    out.write(has_any, 1)
+    if not has_any:
+        return
     out.write_count(len(snapshot.pending_once), 0)
     for row in snapshot.pending_once:
         codebook.first_input.write_against(out, row, codebook.input_default)
+    for parts in (snapshot.notes, snapshot.patches):
+        out.write_count(len(parts), 0)
+        for part in parts:
+            out.write_bytes(part)
     out.write_count(snapshot.future_ticks, 0)
     out.write(snapshot.gone is not None, 1)
-    for index in range(len(snapshot.tables)):
-        gone = None
-        if snapshot.gone is not None:
-            gone = snapshot.gone[index]
-            out.write(gone is not None, 1)
-        table, rows = codebook.tables[index], snapshot.tables[index]
-        row_costs = None if costs is None else costs[index]
-        table.write(out, base.table(index), base.tick, tick, rows, gone, row_costs)
-    _write_events(out, snapshot, codebook)
-    out.write_count(len(snapshot.notes), 0)
-    for note in snapshot.notes:
-        out.write_bytes(note)
+    if snapshot.gone is not None:
+        out.write(snapshot.complete, 1)
 
 
 def _write_events(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
@@ -103,15 +137,17 @@ def read_snapshot(
 ) -> Snapshot | None:
     """The snapshot, or `None` if it is not newer than the tick `after`. Raises `Corrupt`."""
     source = Reader(data)
-    if source.flag():
+    if not source.flag():
         raise Corrupt("it is a fragment")
+    ticks_back = source.read_count(3)
+    generation = 0 if ticks_back else source.read(_GENERATION_BITS)
     tick = bits.unwrap(source.read(_TICK_BITS), _TICK_BITS, after)
     if tick <= after:
         return None
+    if ticks_back >= tick:
+        raise Corrupt("its baseline is from before the first tick")
     snapshot = Snapshot(tick, [])
-    snapshot.generation = source.read(_GENERATION_BITS)
-    snapshot.slot = source.read(_SLOT_BITS)
-    ticks_back = source.read_small(3, tick - 1)
+    snapshot.generation, snapshot.slot = generation, source.read(_SLOT_BITS)
     snapshot.since = tick - ticks_back if ticks_back else 0
     base = baselines.get(snapshot.since) if ticks_back else Baseline(0, [])
     codebook = codebooks[snapshot.slot]
@@ -120,20 +156,27 @@ def read_snapshot(
     snapshot.received = tick + source.read_signed(2) if source.flag() else 0
     waited = source.read_small(1, tick)
     snapshot.consumed = 1 + tick - waited if waited else 0
-    snapshot.pending_once = [
-        codebook.first_input.read_against(source, codebook.input_default, 0)
-        for _ in range(source.read_small(0, MAX_PENDING_ONCE))
-    ]
-    snapshot.future_ticks = source.read_small(0, MAX_TICKS_APART)
+    if source.flag():
+        _read_extras(source, snapshot, codebook)
     _read_tables(source, snapshot, base, codebook)
     snapshot.events = [_read_event(source, tick, codebook) for _ in range(source.read_length(0))]
-    snapshot.notes = [source.read_bytes() for _ in range(source.read_length(0))]
     source.finish()
     return snapshot
 
 
+def _read_extras(source: Reader, snapshot: Snapshot, codebook: Codebook) -> None:
+    snapshot.pending_once = [
+        codebook.first_input.read_against(source, codebook.input_default, 0)
+        for _ in range(source.read_small(0, MAX_PENDING_ONCE))
+    ]
+    snapshot.notes = [source.read_bytes() for _ in range(source.read_length(0))]
+    snapshot.patches = [source.read_bytes() for _ in range(source.read_length(0))]
+    snapshot.future_ticks = source.read_small(0, MAX_TICKS_APART)
+    if source.flag():
+        snapshot.gone, snapshot.complete = [], bool(source.flag())
+
+
 def _read_tables(source: Reader, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> None:
-    snapshot.gone = [] if source.flag() else None
     count = len(codebook.tables) if snapshot.future_ticks else codebook.present_tables
     for index in range(count):
         gone: set[int] | None = None

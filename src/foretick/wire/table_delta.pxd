@@ -1,50 +1,56 @@
 import cython
 
 cimport foretick.world.native as native
-cimport foretick.wire.baseline as baseline
-from foretick.wire.baseline cimport Entry, BaselineTable
+from foretick.wire.baseline cimport BaselineTable, TableDiff
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.row_delta cimport RowCodec
 from foretick.world.native cimport word
 
-cdef word _REMOVED, _END, _FIRST_RUN, _EXPECTED, _DEFERRED, _MAX_RUN_BITS, _MOST_CODED_BITS, _MAX_ROWS
-cdef int _RESTING, _MOVING, _NEW, _RETURNING
+cdef word _CHANGED, _ABSENT, _NEW
+cdef word _REMOVED, _END, _FIRST_RUN, _EXPECTED, _DEFERRED, _MAX_RUN_BITS, _MAX_ROWS
+cdef int _RESTING, _MOVING, _UNSEEN, _RETURNING
 
 
 @cython.final
 cdef class TableCodec:
     cdef readonly RowCodec changes, fresh
-    cdef dict _costs
     cdef bytes _default
     cdef set _gone
-    cdef word _run, _run_kind, _base_tick, _tick
+    cdef BaselineTable _table
+    cdef list _kept
+    cdef word _run, _run_kind, _base_tick, _tick, _left_out
 
-    @cython.locals(fresh=list, kept=list, place=Py_ssize_t, entry=Entry)
-    cpdef write(
-        self, Writer out, BaselineTable table, word base_tick, word tick, list rows, set gone, dict costs
-    )
-    @cython.locals(place=Py_ssize_t, entry=Entry, row=bytes)
-    cdef _write_pass(self, Writer out, int context, list entries, list kept)
-    @cython.locals(length=word)
-    cdef _write_kept(self, Writer out, Entry entry, word elapsed, bytes row)
-    @cython.locals(is_counting=bint, start=word, length=word)
-    cdef word _write_change(self, Writer out, Entry entry, word elapsed, bytes row) except -1
-    @cython.locals(previous=word, row=bytes, start=word, id=word, base=bytes, returning=bint)
-    cdef _write_new(self, Writer out, BaselineTable table, list rows)
-    cdef word _elapsed(self, Entry entry) noexcept
-    cdef _extend_run(self, Writer out, word kind)
+    @cython.locals(count=word, edit=Py_ssize_t, previous=word, index=Py_ssize_t, row=bytes)
+    cpdef write(self, Writer out, TableDiff diff, word base_tick, word tick, set gone)
+    cpdef write_unchanged(self, Writer out, BaselineTable table)
+    @cython.locals(id=word, base=bytes, last=bytes, returning=bint)
+    cpdef word write_new(self, Writer out, BaselineTable table, bytes row, word previous_id) except -1
+    cpdef word measure(self, Writer out, TableDiff diff, Py_ssize_t edit, word base_tick, word tick) except -1
+    @cython.locals(edit=Py_ssize_t)
+    cdef int _write_moving(self, Writer out, TableDiff diff) except -1
+    @cython.locals(done=word, edit=Py_ssize_t)
+    cdef int _write_resting(self, Writer out, TableDiff diff) except -1
+    @cython.locals(table=BaselineTable, place=Py_ssize_t, entry=Py_ssize_t, row=bytes, elapsed=word)
+    cdef int _write_kept(self, Writer out, TableDiff diff, Py_ssize_t edit) except -1
+    cdef inline word _elapsed(self, BaselineTable table, Py_ssize_t entry) except? -1
+    cdef inline int _extend_run(self, Writer out, word kind, word count) except -1
     @cython.locals(extra=int)
-    cdef _end_run(self, Writer out)
+    cdef int _end_run(self, Writer out) except -1
+    cdef int _end_pass(self, Writer out) except -1
 
-    @cython.locals(kept=list, rows=list)
+    @cython.locals(kept=list, row=bytes)
     cpdef list read(self, Reader source, BaselineTable table, word base_tick, word tick, set gone)
-    @cython.locals(key=word, run=word, place=Py_ssize_t, entry=Entry)
-    cdef _read_pass(self, Reader source, int context, list entries, list kept)
+    @cython.locals(table=BaselineTable, key=word, run=word, count=word, entry=Py_ssize_t)
+    cdef word _read_moving(self, Reader source) except -1
+    @cython.locals(
+        table=BaselineTable, place=Py_ssize_t, entry=Py_ssize_t, key=word, run=word,
+        is_unchanged=bint, passed=word,
+    )
+    cdef _read_resting(self, Reader source, word left)
     @cython.locals(extra=word)
-    cdef word _read_run(self, Reader source, word key, word table_size) except -1
-    cdef bytes _as_expected(self, Entry entry, word elapsed)
-    @cython.locals(count=word, rows=list, place=Py_ssize_t, id=word, _=word)
-    cdef list _read_new(self, Reader source, BaselineTable table, list kept)
-
-
-cdef int _context(Entry entry) noexcept
+    cdef word _read_run(self, Reader source, word key, word rest) except -1
+    @cython.locals(table=BaselineTable)
+    cdef _read_kept(self, Reader source, word key, Py_ssize_t place, Py_ssize_t entry)
+    cdef _replace(self, Py_ssize_t place, bytes row)
+    @cython.locals(count=word, rows=list, place=Py_ssize_t, before=Py_ssize_t, id=word, _=word)
+    cdef list _read_new(self, Reader source, list kept)

@@ -1,3 +1,4 @@
+# cython: wraparound=False, initializedcheck=False
 """Delta-compresses one table of a snapshot against the same table of the baseline.
 
     for the baseline's rows that were moving, then for those that were not, one key after another:
@@ -14,25 +15,23 @@ So an idle entity, or one that keeps its velocity, costs only its share of a run
 
 from __future__ import annotations
 
-from foretick.wire import baseline
-from foretick.wire.baseline import BaselineTable, Entry
+from foretick.wire.baseline import ABSENT, CHANGED, NEW, BaselineTable, TableDiff
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.row_delta import RowCodec
 from foretick.world import native
 from foretick.world.state import Rows
 from foretick.world.store import MAX_ENTITIES
 
+_CHANGED, _ABSENT, _NEW = CHANGED, ABSENT, NEW  # these are C variables once compiled
 _REMOVED = -1
 _END = -2
 _FIRST_RUN = 3  # the key of a run is -(3 + 2 * extra bits + kind)
 _EXPECTED = 0
 _DEFERRED = 1
 _MAX_RUN_BITS = 24
-_MOST_CODED_BITS = 55  # the longest coded row that an entry caches
 _RESTING, _MOVING = 0, 1  # the contexts of a kept row
-_NEW, _RETURNING = 0, 1  # the contexts of a new row
+_UNSEEN, _RETURNING = 0, 1  # the contexts of a new row
 _MAX_ROWS = 2 * MAX_ENTITIES  # all of a baseline's rows may give way to as many new ones
-_Kept = list[bytes | None]  # for each of the baseline's rows, what it is now
 
 
 class TableCodec:
@@ -44,124 +43,111 @@ class TableCodec:
         self._default = fresh.layout.default
         self._run = 0
         self._run_kind = _EXPECTED
-        # These are the arguments of the `write` or `read` in progress.
+        # These belong to the `write` or `read` in progress.
         self._base_tick = self._tick = 0
         self._gone: set[int] | None = None
-        self._costs: dict[int, int] | None = None
+        self._table = BaselineTable([])
+        self._kept: Rows = []  # what each of the baseline's rows is now, or b"" if it was not sent
+        self._left_out = 0
 
     def write(
-        self,
-        out: Writer,
-        table: BaselineTable,
-        base_tick: int,
-        tick: int,
-        rows: Rows,
-        gone: set[int] | None,
-        costs: dict[int, int] | None,
+        self, out: Writer, diff: TableDiff, base_tick: int, tick: int, gone: set[int] | None
     ) -> None:
-        """`gone` is as in `Baseline.apply`. `costs` takes the bits of each row that has any."""
-        if baseline.unchanged(table, rows):
-            if rows:
-                self.changes.enter(_RESTING)
-                self.changes.write_key(out, 0, _END)
-            out.write_count(0, 0)
-            return
-        self._base_tick, self._tick, self._gone, self._costs = base_tick, tick, gone, costs
-        fresh: Rows = []
-        kept: _Kept = []
-        place = 0
-        for entry in table.entries:
-            while place < len(rows) and native.row_id(rows[place]) < entry.id:
-                fresh.append(rows[place])
-                place += 1
-            if native.is_at(rows, place, entry.id):
-                kept.append(rows[place])
-                place += 1
-            else:
-                kept.append(None)
-        self._write_pass(out, _MOVING, table.entries, kept)
-        self._write_pass(out, _RESTING, table.entries, kept)
-        self._write_new(out, table, fresh + rows[place:] if place < len(rows) else fresh)
+        """`gone` is as in `Baseline.apply`. It stops early once the writer is past its limit."""
+        self._base_tick, self._tick, self._gone = base_tick, tick, gone
+        self._write_moving(out, diff)
+        self._write_resting(out, diff)
+        count = diff.count_new()
+        out.write_count(count, 0)
+        previous = -1
+        for edit in range(diff.count if count else 0):
+            for index in range(diff.indices[edit], diff.stops[edit]):
+                if diff.kinds[edit] == _NEW and out.position <= out.limit:
+                    row = diff.rows[diff.slot(index)]
+                    previous = self.write_new(out, diff.table, row, previous)
+                else:
+                    break
 
-    def _write_pass(self, out: Writer, context: int, entries: list[Entry], kept: _Kept) -> None:
-        self.changes.enter(context)
+    def write_unchanged(self, out: Writer, table: BaselineTable) -> None:
+        """What `write` comes to for a table that has no entries and no edits."""
+        if table.rows:
+            self.changes.enter(_RESTING)
+            self.changes.write_key(out, 0, _END)
+        out.write_count(0, 0)
+
+    def write_new(self, out: Writer, table: BaselineTable, row: bytes, previous_id: int) -> int:
+        """Returns the row's id."""
+        id = native.row_id(row)
+        self.fresh.enter(_UNSEEN)
+        self.fresh.write_value(out, 0, id - previous_id - 1, 0)
+        base, last = self._default, table.last_seen(id)
+        if last is not None:
+            returning = self.fresh.distance(row, last) < self.fresh.distance(row, base)
+            out.write(returning, 1)
+            if returning:
+                self.fresh.enter(_RETURNING)
+                base = last
+        self.fresh.write_against(out, row, base)
+        return id
+
+    def measure(self, out: Writer, diff: TableDiff, edit: int, base_tick: int, tick: int) -> int:
+        """The bits of a row that both sides of the diff have: 0 if it is as expected."""
+        self._base_tick, self._tick, self._run = base_tick, tick, 0
+        self.changes.enter(_MOVING if diff.table.span_of(diff.entries[edit]) else _RESTING)
+        out.clear()
+        self._write_kept(out, diff, edit)
+        return out.position
+
+    def _write_moving(self, out: Writer, diff: TableDiff) -> None:
+        self.changes.enter(_MOVING)
         self._run = 0
-        for place in range(len(entries)):
-            entry, row = entries[place], kept[place]
-            if _context(entry) != context:
-                continue
-            if row is not None:
-                self._write_kept(out, entry, self._elapsed(entry), row)
-            elif self._gone is None or entry.id in self._gone:
+        for edit in range(diff.count):
+            if diff.table.span_of(diff.entries[edit]) and out.position <= out.limit:
+                self._write_kept(out, diff, edit)
+        self._end_pass(out)
+
+    def _write_resting(self, out: Writer, diff: TableDiff) -> None:
+        self.changes.enter(_RESTING)
+        done = 0
+        for edit in range(diff.count):
+            if diff.places[edit] > done:
+                self._extend_run(out, _EXPECTED, diff.places[edit] - done)
+            done = diff.places[edit]
+            if diff.kinds[edit] < _NEW:
+                done += 1
+                if not diff.table.span_of(diff.entries[edit]) and out.position <= out.limit:
+                    self._write_kept(out, diff, edit)
+        self._end_pass(out)
+
+    def _write_kept(self, out: Writer, diff: TableDiff, edit: int) -> None:
+        table, place, entry = diff.table, diff.places[edit], diff.entries[edit]
+        if diff.kinds[edit] == _ABSENT:
+            if self._gone is None or native.id_at(table.rows, place) in self._gone:
                 self._end_run(out)
                 self.changes.write_key(out, 0, _REMOVED)
             else:
-                self._extend_run(out, _DEFERRED)
-        if self._run and self._run_kind == _EXPECTED:
-            self.changes.write_key(out, 0, _END)
+                self._extend_run(out, _DEFERRED, 1)
+        elif diff.kinds[edit] != _CHANGED and not table.span_of(entry):
+            self._extend_run(out, _EXPECTED, 1)
         else:
-            self._end_run(out)
-
-    def _write_kept(self, out: Writer, entry: Entry, elapsed: int, row: bytes) -> None:
-        if entry.earlier is None and row is entry.row:
-            self._extend_run(out, _EXPECTED)
-            return
-        if entry.coded_row is row and entry.coded_by is self and entry.coded_after == elapsed:
-            length = entry.coded_length
-            if length:
+            row, elapsed = diff.rows[diff.slot(diff.indices[edit])], self._elapsed(table, entry)
+            if self.changes.counts is not None:
+                self.changes.survey(table, place, entry, elapsed, row)
+            self.changes.expect_after(table, place, entry, elapsed)
+            if self.changes.differs(row):
                 self._end_run(out)
-                out.write(entry.coded_bits, length)
-        else:
-            length = self._write_change(out, entry, elapsed, row)
-        if not length:
-            self._extend_run(out, _EXPECTED)
-        elif self._costs is not None:
-            self._costs[entry.id] = length
+                self.changes.write(out, row)
+            else:
+                self._extend_run(out, _EXPECTED, 1)
 
-    def _write_change(self, out: Writer, entry: Entry, elapsed: int, row: bytes) -> int:
-        """Returns the bits written: none if the row is as expected."""
-        is_counting = self.changes.counts is not None
-        if is_counting:
-            self.changes.survey(entry, elapsed, row)
-        self.changes.expect_after(entry, elapsed)
-        length = 0
-        if self.changes.differs(row):
-            self._end_run(out)
-            start = out.position
-            self.changes.write(out, row)
-            length = out.position - start
-        if length <= _MOST_CODED_BITS and not is_counting:
-            entry.coded_row, entry.coded_by, entry.coded_after = row, self, elapsed
-            entry.coded_bits, entry.coded_length = out.last(length), length
-        return length
+    def _elapsed(self, table: BaselineTable, entry: int) -> int:
+        return self._tick - (table.stale_of(entry) or self._base_tick)
 
-    def _write_new(self, out: Writer, table: BaselineTable, rows: Rows) -> None:
-        out.write_count(len(rows), 0)
-        previous = -1
-        for row in rows:
-            start, id = out.position, native.row_id(row)
-            self.fresh.enter(_NEW)
-            self.fresh.write_value(out, 0, id - previous - 1, 0)
-            base, last = self._default, table.last_seen(id)
-            if last is not None:
-                returning = self.fresh.distance(row, last) < self.fresh.distance(row, base)
-                out.write(returning, 1)
-                if returning:
-                    self.fresh.enter(_RETURNING)
-                    base = last
-            self.fresh.write_against(out, row, base)
-            previous = id
-            if self._costs is not None:
-                self._costs[id] = out.position - start
-
-    def _elapsed(self, entry: Entry) -> int:
-        return self._tick - (entry.stale or self._base_tick)
-
-    def _extend_run(self, out: Writer, kind: int) -> None:
+    def _extend_run(self, out: Writer, kind: int, count: int) -> None:
         if kind != self._run_kind:
             self._end_run(out)
             self._run_kind = kind
-        self._run += 1
+        self._run += count
 
     def _end_run(self, out: Writer) -> None:
         if self._run:
@@ -170,80 +156,115 @@ class TableCodec:
             out.write(self._run, extra)
             self._run = 0
 
+    def _end_pass(self, out: Writer) -> None:
+        if self._run and self._run_kind == _EXPECTED:
+            self.changes.write_key(out, 0, _END)
+            self._run = 0
+        self._end_run(out)
+
     def read(
         self, source: Reader, table: BaselineTable, base_tick: int, tick: int, gone: set[int] | None
     ) -> Rows:
-        """The rows that were sent. If the table is partial, `gone` takes the removed ids."""
-        self._base_tick, self._tick, self._gone = base_tick, tick, gone
-        kept: _Kept = [None] * len(table.entries)
-        self._read_pass(source, _MOVING, table.entries, kept)
-        self._read_pass(source, _RESTING, table.entries, kept)
-        rows = self._read_new(source, table, [row for row in kept if row is not None])
-        return table.rows if baseline.unchanged(table, rows) else rows
+        """The rows that were sent. If the table is partial, `gone` takes the removed ids.
 
-    def _read_pass(self, source: Reader, context: int, entries: list[Entry], kept: _Kept) -> None:
-        self.changes.enter(context)
-        key = run = 0
-        for place in range(len(entries)):
-            entry = entries[place]
-            if _context(entry) != context:
-                continue
-            if not run:
-                key = self.changes.read_key(source, 0)
-                run = 1 if key >= _REMOVED else self._read_run(source, key, len(entries))
-            run -= 1
-            if key >= 0:
-                self.changes.expect_after(entry, self._elapsed(entry))
-                self.changes.read(source, key)
-                kept[place] = self.changes.expected()
-            elif key == _REMOVED:
-                if self._gone is not None:
-                    self._gone.add(entry.id)
-            elif self._run_kind == _EXPECTED:
-                kept[place] = self._as_expected(entry, self._elapsed(entry))
-            elif self._gone is None:
-                raise Corrupt("a whole table defers a row")
+        If they are all as the baseline has them, it is the baseline's own list.
+        """
+        self._base_tick, self._tick, self._gone = base_tick, tick, gone
+        self._table, self._kept, self._left_out = table, table.rows, 0
+        self._read_resting(source, len(table.rows) - self._read_moving(source))
+        kept, self._kept = self._kept, []
+        return self._read_new(source, [row for row in kept if row] if self._left_out else kept)
+
+    def _read_moving(self, source: Reader) -> int:
+        """Returns how many rows were moving."""
+        self.changes.enter(_MOVING)
+        table = self._table
+        key = run = count = 0
+        for entry in range(table.count):
+            if table.span_of(entry):
+                if not run:
+                    key = self.changes.read_key(source, 0)
+                    run = self._read_run(source, key, table.count)
+                self._read_kept(source, key, table.place_of(entry), entry)
+                run, count = run - 1, count + 1
         if run and key != _END:
             raise Corrupt("a run is longer than its table")
+        return count
 
-    def _read_run(self, source: Reader, key: int, table_size: int) -> int:
+    def _read_resting(self, source: Reader, left: int) -> None:
+        self.changes.enter(_RESTING)
+        table = self._table
+        place = entry = 0
+        while left:
+            key = self.changes.read_key(source, 0)
+            run = self._read_run(source, key, left)
+            if run > left:
+                raise Corrupt("a run is longer than its table")
+            left -= run
+            is_unchanged = key < _REMOVED and self._run_kind == _EXPECTED
+            while run and not (is_unchanged and not left):
+                if table.place_of(entry) == place:
+                    entry += 1
+                    if table.span_of(entry - 1):
+                        place += 1
+                        continue
+                passed = min(run, table.place_of(entry) - place) if is_unchanged else 1
+                if not is_unchanged:
+                    self._read_kept(source, key, place, -1)
+                place, run = place + passed, run - passed
+
+    def _read_run(self, source: Reader, key: int, rest: int) -> int:
+        """How many rows the key speaks of. `rest` is all that it could."""
+        if key >= _REMOVED:
+            return 1
         if key == _END:
             self._run_kind = _EXPECTED
-            return table_size
+            return rest
         self._run_kind, extra = -key - _FIRST_RUN & 1, -key - _FIRST_RUN >> 1
         if extra > _MAX_RUN_BITS:
             raise Corrupt("a run is longer than any table")
         return native.bit(extra) + source.read(extra)
 
-    def _as_expected(self, entry: Entry, elapsed: int) -> bytes:
-        if entry.earlier is None:
-            return entry.row
-        self.changes.expect_after(entry, elapsed)
-        return self.changes.expected() if self.changes.differs(entry.row) else entry.row
+    def _read_kept(self, source: Reader, key: int, place: int, entry: int) -> None:
+        table = self._table
+        if key >= 0 or (key != _REMOVED and self._run_kind == _EXPECTED):
+            self.changes.expect_after(table, place, entry, self._elapsed(table, entry))
+            if key >= 0:
+                self.changes.read(source, key)
+            if self.changes.differs(table.rows[place]):
+                self._replace(place, self.changes.expected())
+            return
+        if key != _REMOVED and self._gone is None:
+            raise Corrupt("a whole table defers a row")
+        if key == _REMOVED and self._gone is not None:
+            self._gone.add(native.id_at(table.rows, place))
+        self._replace(place, b"")
+        self._left_out += 1
 
-    def _read_new(self, source: Reader, table: BaselineTable, kept: Rows) -> Rows:
+    def _replace(self, place: int, row: bytes) -> None:
+        if self._kept is self._table.rows:
+            self._kept = self._kept.copy()
+        self._kept[place] = row
+
+    def _read_new(self, source: Reader, kept: Rows) -> Rows:
         count = source.read_length(0)
         if not count:
             return kept
-        if len(table.entries) + count > _MAX_ROWS:
+        if len(self._table.rows) + count > _MAX_ROWS:
             raise Corrupt("a table has more rows than a world may")
-        rows = []
+        rows: Rows = []
         place, id = 0, -1
         for _ in range(count):
-            self.fresh.enter(_NEW)
+            self.fresh.enter(_UNSEEN)
             id += self.fresh.read_value(source, 0, 0) + 1
-            while place < len(kept) and native.row_id(kept[place]) < id:
-                rows.append(kept[place])
-                place += 1
+            before, place = place, native.advance_to(kept, place, id)
+            native.put_range(rows, len(rows), kept, before, place)
             if id >= native.bit(62) or native.is_at(kept, place, id):
                 raise Corrupt("a new row has an impossible id")
-            base, last = self._default, table.last_seen(id)
+            base, last = self._default, self._table.last_seen(id)
             if last is not None and source.flag():
                 self.fresh.enter(_RETURNING)
                 base = last
             rows.append(self.fresh.read_against(source, base, id))
-        return rows + kept[place:]
-
-
-def _context(entry: Entry) -> int:
-    return _RESTING if entry.earlier is None else _MOVING
+        native.put_range(rows, len(rows), kept, place, len(kept))
+        return rows

@@ -1,7 +1,7 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.wire.baseline cimport Entry, BaselineTable
+from foretick.wire.baseline cimport BaselineTable
 from foretick.world.native cimport word, words_t
 
 cdef double _FAR
@@ -14,16 +14,23 @@ cdef class Course:
 
 
 @cython.final
+@cython.no_gc
+cdef class Held:
+    cdef bytes row, earlier
+    cdef word span, stale
+
+
+@cython.final
 cdef class Patcher:
     cdef Py_ssize_t _count, _teleports
     cdef word[::1] _columns, _floats, _wraps, _lows, _highs, _words
 
-    @cython.locals(rows=list, entry=Entry, row=bytes, stand_in=bytes)
+    @cython.locals(rows=list, done=Py_ssize_t, entry=Py_ssize_t, place=Py_ssize_t, stale=word, row=bytes, stand_in=bytes)
     cpdef list patch(
         self, BaselineTable baseline, list last, word last_tick, word tick, list courses
     )
     @cython.locals(
-        present=list, later=list, row=bytes, id=word, entry=Entry, predicted=Entry, age=word,
+        present=list, later=list, row=bytes, id=word, entry=Held, predicted=Held, age=word,
         place=Py_ssize_t, now=bytes, then=bytes, is_later=bint,
     )
     cpdef tuple extrapolate(
@@ -31,7 +38,7 @@ cdef class Patcher:
         word tick, word ahead,
     )
     @cython.locals(course=Course, place=Py_ssize_t)
-    cdef bytes _stand_in(self, Entry entry, list last, word last_tick, word tick, list courses)
+    cdef bytes _stand_in(self, word id, list last, word last_tick, word tick, list courses)
     @cython.locals(id=word, course=Course, start=Py_ssize_t, end=Py_ssize_t, share=double)
     cdef bytes _carry_on(self, bytes row, word ticks, list courses)
     @cython.locals(

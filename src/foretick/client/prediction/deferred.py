@@ -12,7 +12,7 @@ from array import array
 from collections.abc import Collection
 
 from foretick.client.prediction.modes import FarSet
-from foretick.wire.baseline import Baseline, BaselineTable, Entry
+from foretick.wire.baseline import Baseline, BaselineTable
 from foretick.wire.snapshot import Snapshot
 from foretick.world import native
 from foretick.world.layout import TELEPORTS, Layout
@@ -80,6 +80,16 @@ class Course:
         self.ticks = max(1, end.tick - start.tick)
 
 
+class Held:
+    """One row of a baseline, with what its entry says of it."""
+
+    def __init__(self, table: BaselineTable, place: int) -> None:
+        entry = table.entry_at(place)
+        self.row = table.rows[place]
+        self.earlier = table.earlier[entry] if entry >= 0 else None
+        self.span, self.stale = table.span_of(entry), table.stale_of(entry)
+
+
 class Patcher:
     """Finds stand-ins for the deferred rows of one table."""
 
@@ -98,17 +108,20 @@ class Patcher:
         self, baseline: BaselineTable, last: Rows, last_tick: int, tick: int, courses: list[Course]
     ) -> Rows:
         """The table's rows at `tick`. `last` is what this gave for `last_tick`."""
-        rows = []
-        for entry in baseline.entries:
-            row = entry.row
-            if entry.stale > last_tick:  # It came in a snapshot that was never drawn.
-                row = self._carry_on(row, tick - entry.stale, courses)
-            elif entry.stale:
-                stand_in = self._stand_in(entry, last, last_tick, tick, courses)
-                if stand_in is None:
-                    continue
-                row = stand_in
-            rows.append(row)
+        rows: Rows = []
+        done = 0
+        for entry in range(baseline.count):
+            place, stale = baseline.place_of(entry), baseline.stale_of(entry)
+            if stale:
+                native.put_range(rows, len(rows), baseline.rows, done, place)
+                done, row = place + 1, baseline.rows[place]
+                if stale > last_tick:  # It came in a snapshot that was never drawn.
+                    rows.append(self._carry_on(row, tick - stale, courses))
+                elif stand_in := self._stand_in(native.row_id(row), last, last_tick, tick, courses):
+                    rows.append(stand_in)
+        if not done:
+            return baseline.rows
+        native.put_range(rows, len(rows), baseline.rows, done, len(baseline.rows))
         return rows
 
     def extrapolate(
@@ -128,10 +141,10 @@ class Patcher:
         present, later = [], []
         for row in patched:
             id = native.row_id(row)
-            entry = baseline.entries[native.place_of(baseline.rows, id)]
+            entry = Held(baseline, native.place_of(baseline.rows, id))
             age = tick - (entry.stale or tick)
             place = native.place_of(future.rows, id)
-            predicted = entry if place < 0 else future.entries[place]
+            predicted = entry if place < 0 else Held(future, place)
             if entry.earlier is not None:
                 now = self._shift(entry.row, entry.earlier, entry.row, float(age) / entry.span)
                 then = self._shift(now, entry.earlier, entry.row, float(ahead) / entry.span)
@@ -151,16 +164,16 @@ class Patcher:
         return present, later
 
     def _stand_in(
-        self, entry: Entry, last: Rows, last_tick: int, tick: int, courses: list[Course]
+        self, id: int, last: Rows, last_tick: int, tick: int, courses: list[Course]
     ) -> bytes | None:
         """The row to use for a deferred one, or `None` if the client predicted its removal."""
         for course in courses:
-            place = native.place_of(course.ended, entry.id)
+            place = native.place_of(course.ended, id)
             if place >= 0 and course.end_tick == tick:
                 return course.ended[place]
-            if place < 0 and native.place_of(course.started, entry.id) >= 0:
+            if place < 0 and native.place_of(course.started, id) >= 0:
                 return None
-        place = native.place_of(last, entry.id)
+        place = native.place_of(last, id)
         return None if place < 0 else self._carry_on(last[place], tick - last_tick, courses)
 
     def _carry_on(self, row: bytes, ticks: int, courses: list[Course]) -> bytes:

@@ -7,7 +7,7 @@ from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
 from foretick.world.native cimport word, words_t
 
-cdef Py_ssize_t _ENTITIES, _INPUTS, _PLAYER_COUNTERS
+cdef Py_ssize_t _ENTITIES, _INPUTS, _PLAYER_COUNTERS, _OWNER
 
 
 @cython.final
@@ -23,11 +23,14 @@ cdef class PrivateMask:
     cdef Py_ssize_t count
     cdef word[::1] _columns, _words
     cdef bytes _default
+    cdef list _rows, _both
 
+    @cython.locals(public=list, place=Py_ssize_t, row=bytes, is_same=bint)
+    cdef list public_then_whole(self, list rows)
     @cython.locals(
         width=Py_ssize_t, words=words_t, default=words_t, column=Py_ssize_t, place=Py_ssize_t
     )
-    cdef bytes apply(self, bytes row)
+    cdef bytes _apply(self, bytes row)
 
 
 @cython.final
@@ -45,7 +48,7 @@ cdef class LocatedEvent:
 cdef class WorldIndex:
     cdef readonly object game, world, store
     cdef readonly list layouts, shared, masks, speeds
-    cdef readonly list tables, events, rows, unranged
+    cdef readonly list tables, frame, events, rows, unranged
     cdef readonly double radius, top_speed
     cdef readonly bint ranged, has_can_see, has_viewpoint, hides, all_shared
     cdef readonly word tick
@@ -53,13 +56,15 @@ cdef class WorldIndex:
     cdef Locator viewpoints
     cdef list groups
     cdef dict grids, owned, _tables_by_type
-    cdef word[::1] starts, table_of, companions
-    cdef bint _indexed
-    cdef list _public
+    cdef word[::1] starts, table_of, owner_of, companions
+    cdef bint _has_groups
 
     cpdef update(self, state, list events)
-    @cython.locals(table=Py_ssize_t, grid=SpatialHash)
-    cdef build(self)
+    cdef dict group_of(self)
+    @cython.locals(best=int, rank=int, table=Py_ssize_t, rows=list, place=Py_ssize_t)
+    cdef tuple find_avatar(self, word player_id)
+    @cython.locals(table=Py_ssize_t, grid=SpatialHash, mask=PrivateMask)
+    cdef _build(self)
     @cython.locals(numbers=list, table=Py_ssize_t)
     cdef _number_groups(self)
     @cython.locals(table=Py_ssize_t, number=Py_ssize_t)
@@ -77,5 +82,3 @@ cdef class WorldIndex:
     cdef OwnedRows owned_by(self, player_id)
     @cython.locals(located=LocatedEvent, table=Py_ssize_t, place=Py_ssize_t)
     cdef LocatedEvent _locate_event(self, event)
-    @cython.locals(row=bytes, mask=PrivateMask)
-    cdef bytes public_row(self, Py_ssize_t number)

@@ -1,6 +1,9 @@
 """One tick's world, indexed once so that `interest` can find each client's part of it cheaply.
 
 The rows of all tables are numbered in one run. A table is `shared` if every client gets all of it.
+
+The tick's `frame` is the lists that snapshots select their rows from, by slot. A table with private
+fields is there twice over: each row as others get it, and then each as its owner does.
 """
 
 from __future__ import annotations
@@ -12,9 +15,9 @@ from typing import Any
 
 from foretick.model.game import Game, World, overrides
 from foretick.world import native
-from foretick.world.layout import Layout
+from foretick.world.layout import OWNER, Layout
 from foretick.world.spatial import positions
-from foretick.world.spatial.attachments import Attachments
+from foretick.world.spatial.attachments import Attachments, Group
 from foretick.world.spatial.positions import Locator, Speeds, coordinates, position_of
 from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, Rows, State
@@ -23,6 +26,7 @@ from foretick.world.world import Emitted
 
 _ENTITIES = ENTITIES
 _INPUTS = INPUTS
+_OWNER = OWNER
 _PLAYER_COUNTERS = PLAYER_COUNTERS
 
 
@@ -47,8 +51,21 @@ class PrivateMask:
         self._columns = array("q", [*layout.private, 0])
         self._default = layout.default
         self._words = array("q", layout.default)
+        self._rows: Rows = []
+        self._both: Rows = []
 
-    def apply(self, row: bytes) -> bytes:
+    def public_then_whole(self, rows: Rows) -> Rows:
+        """An entity that has not changed keeps its public row, as the same object."""
+        if rows is not self._rows:
+            public, place = [], 0
+            for row in rows:
+                place = native.advance_to(self._rows, place, native.row_id(row))
+                is_same = place < len(self._rows) and self._rows[place] is row
+                public.append(self._both[place] if is_same else self._apply(row))
+            self._rows, self._both = rows, public + rows
+        return self._both
+
+    def _apply(self, row: bytes) -> bytes:
         width = len(self._words)
         words, default = native.words(row, width), native.words(self._default, width)
         for column in range(width):
@@ -102,16 +119,16 @@ class WorldIndex:
         self.top_speed = 0.0
         self.tick = 0
         self.tables: list[Rows] = []
+        self.frame: list[Rows] = []
         self.events: list[LocatedEvent] = []
         self.rows: Rows = []
         self.unranged: list[int] = []  # rows that may be hidden, but not by distance
         self.owned: dict[int, OwnedRows] = {}
         self.starts = array("q", [0]) * (len(self.layouts) + 1)
-        self.table_of = array("q", [0])
+        self.table_of, self.owner_of = array("q", [0]), array("q", [0])
         # Two for each row: for an avatar, the numbers of its player's input and counters, else -1.
         self.companions = array("q", [0, 0])
-        self._indexed = False
-        self._public: list[bytes | None] = []
+        self._has_groups = False  # whether `attachments` is of this tick
         self._tables_by_type = {schema.tables[table].cls: table for table in schema.entity_tables}
 
     def _is_shared(self, table: int) -> bool:
@@ -122,16 +139,36 @@ class WorldIndex:
 
     def update(self, state: State, events: list[Emitted]) -> None:
         self.tick, self.tables = state.tick, state.tables
-        self._indexed = False
+        self.frame, self._has_groups = self.tables, False
         if not self.all_shared:
-            self.build()
+            self._build()
         self.events = [self._locate_event(event) for event in events]
 
-    def build(self) -> None:
-        """A world that hides nothing needs this only when it does not fit someone's budget."""
-        if self._indexed:
-            return
-        self._indexed = True
+    def group_of(self) -> dict[int, Group]:
+        """A world with no ranges needs its groups only when it does not fit someone's budget."""
+        if not self._has_groups:
+            self._has_groups = True
+            self.attachments.update(self.tables)
+        return self.attachments.group_of
+
+    def find_avatar(self, player_id: int) -> tuple[int, int]:
+        """The table and the id of a player's avatar, if that has a position; or else -1 and 0."""
+        best, found = 0, (-1, 0)
+        for table in range(_ENTITIES, len(self.tables)):
+            rows = self.tables[table] if self.layouts[table].position else []
+            for place in range(len(rows)):
+                if native.words_at(rows, place, _OWNER + 1)[_OWNER] == player_id:
+                    rank = positions.avatar_rank(native.id_at(rows, place), True)
+                    if rank > best:
+                        best, found = rank, (table, native.id_at(rows, place))
+        return found
+
+    def _build(self) -> None:
+        self.frame = self.tables.copy()
+        for table in range(len(self.tables)):
+            mask = self.masks[table]
+            if mask.count:
+                self.frame[table] = mask.public_then_whole(self.tables[table])
         self._number_rows()
         self.owned, self.unranged = {}, []
         self.top_speed = 0.0
@@ -141,8 +178,8 @@ class WorldIndex:
             self._index_entities(table)
         self._index_players(_INPUTS, 0)
         self._index_players(_PLAYER_COUNTERS, 1)
-        self.attachments.update(self.tables)
         if self.ranged:
+            self.group_of()
             self._number_groups()
 
     def _number_groups(self) -> None:
@@ -161,12 +198,12 @@ class WorldIndex:
             self.starts[table + 1] = len(self.rows)
         if len(self.table_of) < len(self.rows):
             self.table_of = array("q", [0]) * (2 * len(self.rows))
+            self.owner_of = array("q", [0]) * (2 * len(self.rows))
             self.companions = array("q", [0]) * (4 * len(self.rows))
         for table in range(len(self.tables)):
             for number in range(self.starts[table], self.starts[table + 1]):
-                self.table_of[number] = table
+                self.table_of[number], self.owner_of[number] = table, 0
                 self.companions[2 * number] = self.companions[2 * number + 1] = -1
-        self._public = [None] * len(self.rows)
 
     def _index_entities(self, table: int) -> None:
         speeds = self.speeds[table]
@@ -189,7 +226,7 @@ class WorldIndex:
                 self._add_owned(owner, number, locator.axes > 0)
 
     def _add_owned(self, owner: int, number: int, positioned: bool) -> None:
-        owned = self.owned_by(owner)
+        owned, self.owner_of[number] = self.owned_by(owner), owner
         owned.rows.append(number)
         rank = positions.avatar_rank(native.row_id(self.rows[number]), positioned)
         if rank > owned.rank:
@@ -198,7 +235,8 @@ class WorldIndex:
     def _index_players(self, table: int, which: int) -> None:
         """A player's input and counters go to those who can see their avatar."""
         for number in range(self.starts[table], self.starts[table + 1]):
-            owned = self.owned_by(native.row_id(self.rows[number]))
+            self.owner_of[number] = native.id_at(self.rows, number)
+            owned = self.owned_by(self.owner_of[number])
             owned.rows.append(number)
             avatar = owned.avatar
             if not self.hides or (avatar >= 0 and self.shared[self.table_of[avatar]]):
@@ -227,11 +265,3 @@ class WorldIndex:
             located.ranged = True
             located.x, located.y, located.z = coordinates(position_of(source))
         return located
-
-    def public_row(self, number: int) -> bytes:
-        """The row as those who do not own it get it."""
-        row = self._public[number]
-        if row is None:
-            mask = self.masks[self.table_of[number]]
-            row = self._public[number] = mask.apply(self.rows[number])
-        return row

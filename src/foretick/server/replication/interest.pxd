@@ -2,12 +2,13 @@ import cython
 
 cimport foretick.world.native as native
 from foretick.server.replication.index cimport OwnedRows, PrivateMask, LocatedEvent, WorldIndex
+from foretick.wire.selection cimport Selection
 from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
 from foretick.world.native cimport word
 
 cdef double _ENTER, _STAY, _MAX_REACH, _SPEED_FADE
-cdef Py_ssize_t _ENTITIES
+cdef Py_ssize_t _ENTITIES, _AVATAR_KEPT_TICKS
 
 
 @cython.final
@@ -15,21 +16,26 @@ cdef class Interest:
     cdef readonly object player
     cdef readonly double x, y, z
     cdef readonly bint placed
-    cdef readonly list tables, events
-    cdef list _seen_before
+    cdef readonly list frame
+    cdef readonly Selection selection
+    cdef list _frame_before
+    cdef Selection _selection_before
+    cdef tuple _avatar
     cdef double _speed, _last_speed, _reach
-    cdef word _player_id, _placed_at
+    cdef word _player_id, _placed_at, _avatar_until
     cdef word[::1] _marks
 
     @cython.locals(
-        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, located=LocatedEvent, grid=SpatialHash
+        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, grid=SpatialHash
     )
     cpdef update(self, WorldIndex index, double lead_ticks)
-    @cython.locals(owned=OwnedRows)
+    cpdef list rows(self, Py_ssize_t table)
+    cpdef double distance(self, Locator locator, bytes row) except -1
+    @cython.locals(table=Py_ssize_t, place=Py_ssize_t)
     cpdef locate(self, WorldIndex index)
     cdef _ask_for_viewpoint(self, WorldIndex index)
     @cython.locals(speeds=Speeds, locator=Locator)
-    cdef _follow_viewpoint(self, WorldIndex index, Py_ssize_t avatar)
+    cdef _follow_viewpoint(self, WorldIndex index, Py_ssize_t table, Py_ssize_t place)
     @cython.locals(ticks=word, speed=double)
     cdef _move_to(self, WorldIndex index, double x, double y, double z)
     @cython.locals(
@@ -40,19 +46,14 @@ cdef class Interest:
     cdef _mark_group(self, WorldIndex index, list group)
     @cython.locals(which=Py_ssize_t)
     cdef _mark_if_visible(self, WorldIndex index, Py_ssize_t number)
-    @cython.locals(rows=list, masked=bint, start=word, end=word, place=word, marks=word, number=word)
-    cdef list _collect(self, WorldIndex index, Py_ssize_t table)
-    @cython.locals(number=Py_ssize_t, rows=list)
-    cdef _reveal_own(self, WorldIndex index, list numbers)
-    @cython.locals(mask=PrivateMask)
-    cdef bint _is_masked(self, WorldIndex index, Py_ssize_t table) except -1
-    cdef bint _gets_event(self, WorldIndex index, LocatedEvent located) except -1
+    @cython.locals(mask=PrivateMask, is_whole=bint, start=word, end=word, place=word, marks=word, number=word)
+    cdef _select_marked(self, WorldIndex index, Py_ssize_t table)
+    @cython.locals(frame=list)
+    cdef bint _saw(self, Py_ssize_t table, word id) except -1
+    cdef bint gets_event(self, WorldIndex index, LocatedEvent located) except -1
     @cython.locals(distance=double, in_range=bint, speeds=Speeds, locator=Locator)
     cdef bint _sees_removed_source(self, WorldIndex index, LocatedEvent located) except -1
     @cython.locals(place=Py_ssize_t)
     cdef _clear_marks(self, Py_ssize_t count)
-    cdef _mark(self, Py_ssize_t number)
+    cdef inline int _mark(self, Py_ssize_t number) except -1
     cdef bint _is_marked(self, Py_ssize_t number) except -1
-
-
-cdef bint _contains(list tables, Py_ssize_t table, word id) except -1

@@ -15,8 +15,9 @@ from array import array
 
 from foretick.model.player import Player
 from foretick.server.replication.index import LocatedEvent, WorldIndex
+from foretick.wire.selection import Selection
 from foretick.world import native
-from foretick.world.spatial.positions import coordinates
+from foretick.world.spatial.positions import Locator, coordinates
 from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, Rows
 
@@ -24,58 +25,75 @@ _ENTER = 1.02  # an entity comes into sight at this many times the range
 _STAY = 1.12  # and leaves it at this many
 _MAX_REACH = 4.0  # no speed or lead widens sight beyond this many times `view_distance`
 _SPEED_FADE = 0.9995  # the viewer's top speed is forgotten slowly
+_AVATAR_KEPT_TICKS = 30  # where nothing is indexed, finding the avatar reads every row
 _ENTITIES = ENTITIES
 
 
 class Interest:
-    """The rows and events of this tick that one client may see."""
+    """The rows of this tick's `frame` that one client may see, as a `selection` of them."""
 
     def __init__(self, player: Player) -> None:
         self.player = player
         self.x = self.y = self.z = 0.0
         self.placed = False  # whether there has been a viewpoint
-        self.tables: list[Rows] = []
-        self.events: list[LocatedEvent] = []
+        self.frame: list[Rows] = []
+        self.selection = Selection()
         self._speed = self._last_speed = 0.0
         self._placed_at = 0
         self._reach = 0.0  # how far the viewer may go within the lead
         self._player_id = player.id
-        self._seen_before: list[Rows] = []
+        self._frame_before: list[Rows] = []
+        self._selection_before = Selection()
+        self._avatar, self._avatar_until = (-1, 0), 0  # its table and id, for `locate`
         self._marks = array("q", [0])  # a bit for each row in sight, 32 to a word
 
     def update(self, index: WorldIndex, lead_ticks: float) -> None:
-        """Sets `tables` and `events` for this tick."""
+        self._frame_before, self.frame = self.frame, index.frame
         if index.all_shared:
-            self.tables = index.tables
-        else:
-            self._clear_marks(len(index.rows))
-            owned = index.owned_by(self._player_id)
-            for number in owned.rows:
-                self._mark(number)
-            for number in index.unranged:
-                self._mark_if_visible(index, number)
-            if index.ranged:
-                self._follow_viewpoint(index, owned.avatar)
-                if self.placed:
-                    for grid in index.grids.values():
-                        self._mark_in_range(index, grid, lead_ticks)
-                for group in index.groups:
-                    self._mark_group(index, group)
-            self.tables = [self._collect(index, table) for table in range(len(index.tables))]
-            native.untrack(self.tables)
-            self._reveal_own(index, owned.rows)
-        if index.events or self.events:
-            self.events = [located for located in index.events if self._gets_event(index, located)]
+            self.selection.clear(0)
+            return
+        self.selection, self._selection_before = self._selection_before, self.selection
+        self._clear_marks(len(index.rows))
+        owned = index.owned_by(self._player_id)
+        for number in owned.rows:
+            self._mark(number)
+        for number in index.unranged:
+            self._mark_if_visible(index, number)
+        if index.ranged:
+            table = -1 if owned.avatar < 0 else index.table_of[owned.avatar]
+            self._follow_viewpoint(index, table, owned.avatar - index.starts[max(table, 0)])
+            if self.placed:
+                for grid in index.grids.values():
+                    self._mark_in_range(index, grid, lead_ticks)
+            for group in index.groups:
+                self._mark_group(index, group)
+        self.selection.clear(len(self.frame))
+        for table in range(len(self.frame)):
+            if not index.shared[table]:
+                self._select_marked(index, table)
+
+    def rows(self, table: int) -> Rows:
+        """One table's rows in sight. It makes a list, so it is not for use in every tick."""
+        return self.selection.rows(table, self.frame[table]) if self.frame else []
+
+    def distance(self, locator: Locator, row: bytes) -> float:
+        """From the viewpoint to an entity, or 0 if either is nowhere."""
+        if not (locator.axes and self.placed):
+            return 0.0
+        return locator.distance(row, self.x, self.y, self.z)
 
     def forget_viewpoint(self) -> None:
         """A viewpoint in one world means nothing in the next."""
-        self.placed, self._speed, self._reach = False, 0.0, 0.0
+        self.placed, self._speed, self._reach, self._avatar_until = False, 0.0, 0.0, 0
 
     def locate(self, index: WorldIndex) -> None:
         """Finds the viewpoint in a game with no `view_distance`, so that near rows can go first."""
-        index.build()
-        owned = index.owned_by(self._player_id)
-        self._follow_viewpoint(index, owned.avatar)
+        if index.tick >= self._avatar_until:
+            self._avatar = index.find_avatar(self._player_id)
+            self._avatar_until = index.tick + _AVATAR_KEPT_TICKS
+        table, id = self._avatar
+        place = -1 if table < 0 else native.place_of(index.tables[table], id)
+        self._follow_viewpoint(index, -1 if place < 0 else table, place)
 
     def _ask_for_viewpoint(self, index: WorldIndex) -> None:
         viewpoint = index.game.viewpoint(index.world, self.player)
@@ -83,16 +101,17 @@ class Interest:
             x, y, z = coordinates(viewpoint)
             self._move_to(index, x, y, z)
 
-    def _follow_viewpoint(self, index: WorldIndex, avatar: int) -> None:
+    def _follow_viewpoint(self, index: WorldIndex, table: int, place: int) -> None:
+        """The table and the place are the avatar's. The table is -1 if there is none."""
         self._speed *= _SPEED_FADE
         if index.has_viewpoint:
             self._ask_for_viewpoint(index)
-        if avatar >= 0:
-            speeds = index.speeds[index.table_of[avatar]]
+        if table >= 0:
+            speeds = index.speeds[table]
             self._speed = max(self._speed, speeds.peak)
             locator = speeds.locator
             if locator.axes and not index.has_viewpoint:
-                locator.read(index.rows[avatar])
+                locator.read(index.tables[table][place])
                 self._move_to(index, locator.x, locator.y, locator.z)
 
     def _move_to(self, index: WorldIndex, x: float, y: float, z: float) -> None:
@@ -118,7 +137,7 @@ class Interest:
             enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
             if distance <= min(enter, furthest_entry) or (
                 distance <= _STAY * (within + speeds.peak * lead_ticks)
-                and _contains(self._seen_before, table, native.row_id(index.rows[number]))
+                and self._saw(table, native.id_at(index.rows, number))
             ):
                 self._mark_if_visible(index, number)
 
@@ -145,33 +164,25 @@ class Interest:
             if index.companions[2 * number + which] >= 0:
                 self._mark(index.companions[2 * number + which])
 
-    def _collect(self, index: WorldIndex, table: int) -> Rows:
-        if index.shared[table]:
-            return index.tables[table]
-        rows = []
-        masked = self._is_masked(index, table)
+    def _select_marked(self, index: WorldIndex, table: int) -> None:
         start, end = index.starts[table], index.starts[table + 1]
+        mask = index.masks[table]
+        self.selection.begin(table)
         for place in range(start >> 5, end + 31 >> 5):
             marks = self._marks[place]
             while marks:
                 number = place * 32 + native.bit_length(marks & -marks) - 1
                 marks &= marks - 1
                 if start <= number < end:
-                    rows.append(index.public_row(number) if masked else index.rows[number])
-        native.untrack(rows)
-        return rows
+                    is_whole = mask.count > 0 and index.owner_of[number] == self._player_id
+                    self.selection.add(table, number - start + (end - start) * is_whole)
 
-    def _reveal_own(self, index: WorldIndex, numbers: list[int]) -> None:
-        for number in numbers:
-            if self._is_masked(index, index.table_of[number]):
-                rows = self.tables[index.table_of[number]]
-                rows[native.place_of(rows, native.row_id(index.rows[number]))] = index.rows[number]
+    def _saw(self, table: int, id: int) -> bool:
+        """Whether the entity was in sight at the last `update`."""
+        frame = self._frame_before
+        return table < len(frame) and self._selection_before.has(table, frame[table], id)
 
-    def _is_masked(self, index: WorldIndex, table: int) -> bool:
-        mask = index.masks[table]
-        return mask.count > 0
-
-    def _gets_event(self, index: WorldIndex, located: LocatedEvent) -> bool:
+    def gets_event(self, index: WorldIndex, located: LocatedEvent) -> bool:
         if located.to is not None:
             return self.player in located.to
         if located.table < 0:
@@ -187,13 +198,12 @@ class Interest:
             locator = speeds.locator
             distance = locator.length(located.x - self.x, located.y - self.y, located.z - self.z)
             in_range = self.placed and distance <= _ENTER * (index.radius + self._reach)
-            if not (in_range or _contains(self._seen_before, located.table, located.id)):
+            if not (in_range or self._saw(located.table, located.id)):
                 return False
         source = located.event.source if index.has_can_see else None
         return source is None or bool(index.game.can_see(index.world, self.player, source))
 
     def _clear_marks(self, count: int) -> None:
-        self._seen_before = self.tables
         if len(self._marks) <= count >> 5:
             self._marks = array("q", [0]) * ((count >> 4) + 1)
         for place in range((count >> 5) + 1):
@@ -204,7 +214,3 @@ class Interest:
 
     def _is_marked(self, number: int) -> bool:
         return self._marks[number >> 5] & native.bit(number & 31) != 0
-
-
-def _contains(tables: list[Rows], table: int, id: int) -> bool:
-    return table < len(tables) and native.place_of(tables[table], id) >= 0

@@ -1,41 +1,18 @@
 import cython
 
-cimport foretick.server.replication.priority as priority
+cimport foretick.wire.snapshot as snapshots
+cimport foretick.world.native as native
+from foretick.server.replication.acked cimport AckedBaseline
 from foretick.server.replication.congestion cimport CongestionControl
 from foretick.server.replication.index cimport WorldIndex
 from foretick.server.replication.interest cimport Interest
+from foretick.server.replication.priority cimport PriorityAccumulator
 from foretick.transport.session cimport Session
-from foretick.wire.baseline cimport Baseline, EntryPool
+from foretick.wire.baseline cimport Baseline
 from foretick.wire.bits cimport Writer
 from foretick.wire.codebook cimport Codebook
-from foretick.wire.inputs cimport InputPacket
 from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport word
-
-@cython.final
-@cython.no_gc
-cdef class SentSnapshot:
-    cdef Snapshot snapshot
-    cdef double size, at
-
-
-@cython.final
-cdef class AckedBaseline:
-    cdef readonly Baseline base
-    cdef readonly word base_tick, generation, acknowledged
-    cdef EntryPool _pool
-    cdef CongestionControl _congestion
-    cdef Py_ssize_t _most_in_flight
-    cdef list _in_flight, _accepted
-
-    cpdef add(self, Snapshot snapshot, double size, double now)
-    @cython.locals(place=Py_ssize_t, sent=SentSnapshot, rtt=double)
-    cpdef acknowledge(self, InputPacket packet, double now)
-    @cython.locals(snapshot=Snapshot)
-    cpdef catch_up(self)
-    @cython.locals(sent=SentSnapshot)
-    cdef SentSnapshot _accept(self, word tick)
-
 
 cdef Py_ssize_t _MAX_PAYLOAD, _OVERHEAD, _IP_AND_UDP, _USUAL_PACKETS, _SMALL_BYTES, _MAX_EVENTS
 cdef double _PATIENCE_S, _OVERDRAFT, _EVENT_LIFETIME_S, _NARROW_RATE, _LONGEST_YIELD_S
@@ -52,7 +29,7 @@ cdef class SnapshotSender:
     cdef readonly bint is_open
     cdef Session _session
     cdef Interest _interest
-    cdef object _priority
+    cdef PriorityAccumulator _priority
     cdef Writer _out
     cdef double _tick_rate, _event_lifetime, _due_tick, _sent_at
     cdef Py_ssize_t _whole_size
@@ -61,8 +38,11 @@ cdef class SnapshotSender:
     cpdef add_event(self, event)
     @cython.locals(allowance=double)
     cpdef bint ready(self, word tick, double now) except -1
+    @cython.locals(snapshot=Snapshot)
+    cpdef Snapshot begin(self, word tick)
     @cython.locals(data=bytes, room=double, size=double, others=double)
     cpdef send(self, Snapshot snapshot, Codebook codebook, WorldIndex index, double now)
+    cdef bytes _encode_whole(self, Snapshot snapshot, Codebook codebook, double most)
     cdef bytes _fit_to_budget(self, Snapshot snapshot, Codebook codebook, WorldIndex index, double room)
     cdef _note_lost_events(self, Snapshot snapshot, notes)
     cdef _shed_events(self, Codebook codebook, word tick)

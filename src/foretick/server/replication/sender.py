@@ -1,4 +1,4 @@
-"""Sends one client its snapshots, within its byte rate, and follows its acknowledgements.
+"""Sends one client its snapshots, within its byte rate.
 
 When the world does not fit, snapshots first come less often, since each has a packet's overhead to
 pay. A small one always goes whole. From a larger one `priority` defers rows, and snapshots then
@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from foretick.server.replication import priority
+from foretick.server.replication.acked import AckedBaseline
 from foretick.server.replication.congestion import SMALL_BYTES, CongestionControl
 from foretick.server.replication.index import WorldIndex
 from foretick.server.replication.interest import Interest
@@ -18,11 +18,11 @@ from foretick.server.replication.priority import PriorityAccumulator
 from foretick.transport import MAX_PAYLOAD
 from foretick.transport.session import Session
 from foretick.wire import fragments, messages
-from foretick.wire.baseline import Baseline, EntryPool
-from foretick.wire.bits import Writer
+from foretick.wire import snapshot as snapshots
+from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.codebook import Codebook
-from foretick.wire.inputs import InputPacket
-from foretick.wire.snapshot import GENERATION_BITS, MEMORY_S, Snapshot
+from foretick.wire.snapshot import Snapshot
+from foretick.world import native
 
 _MAX_PAYLOAD = MAX_PAYLOAD
 _SMALL_BYTES = SMALL_BYTES
@@ -40,78 +40,6 @@ _OVERFLOW_S = 6.0  # for this long after events were lost, the link is taken to 
 _BACKLOG_S = 0.25  # and only as many may wait as it carries in this time
 
 
-class SentSnapshot:
-    """A snapshot that is not yet acknowledged, with the bytes that it took and when it left."""
-
-    def __init__(self, snapshot: Snapshot, size: float, at: float) -> None:
-        self.snapshot = snapshot
-        self.size = size
-        self.at = at
-
-
-class AckedBaseline:
-    """The server's copy of one client's baseline, and the snapshots that are not yet acknowledged.
-
-    The client lists every snapshot that it accepted, so the server applies the same ones. If the
-    client names one too old to be remembered, both start a new generation from an empty baseline.
-    Snapshots are forgotten by count and not by age, so an outage, in which none is sent, does not
-    cost the baseline.
-    """
-
-    def __init__(self, congestion: CongestionControl, pool: EntryPool, tick_rate: float) -> None:
-        self.base = Baseline(0, [])
-        self.base_tick = 0  # the tick that `base` will have after `catch_up`
-        self.generation = 0
-        self.acknowledged = 0  # the newest tick that the client is known to have, in any generation
-        self._congestion = congestion
-        self._pool = pool
-        self._most_in_flight = round(MEMORY_S * tick_rate) + 1
-        self._in_flight: list[SentSnapshot] = []
-        self._accepted: list[Snapshot] = []  # acknowledged, and not yet applied to `base`
-
-    def add(self, snapshot: Snapshot, size: float, now: float) -> None:
-        self._in_flight.append(SentSnapshot(snapshot, size, now))
-        if len(self._in_flight) > self._most_in_flight:
-            del self._in_flight[0]
-
-    def new_generation(self) -> None:
-        self.base, self.base_tick = Baseline(0, []), 0
-        self._in_flight, self._accepted = [], []
-        self.generation = (self.generation + 1) % 2**GENERATION_BITS
-
-    def acknowledge(self, packet: InputPacket, now: float) -> None:
-        if packet.newest <= self.acknowledged:
-            return
-        self.acknowledged = packet.newest
-        if packet.generation != self.generation:
-            return
-        for place in range(len(packet.earlier) - 1, -1, -1):
-            if self._accept(packet.earlier[place]) is None:
-                return
-        sent = self._accept(packet.newest)
-        if sent is not None:
-            rtt = max(0.0, now - sent.at - packet.held_s)
-            self._congestion.on_rtt(rtt, sent.at + rtt)
-
-    def catch_up(self) -> None:
-        """Applies what was accepted. It waits for the next snapshot, which reads the same rows."""
-        while self._accepted:
-            snapshot = self._accepted.pop(0)
-            self.base = self.base.apply(snapshot.tick, snapshot.tables, snapshot.gone, self._pool)
-
-    def _accept(self, tick: int) -> SentSnapshot | None:
-        while self._in_flight:
-            sent = self._in_flight.pop(0)
-            if sent.snapshot.tick == tick:
-                self._accepted.append(sent.snapshot)
-                self.base_tick = tick
-                self._congestion.on_delivered(sent.size)
-                return sent
-            self._congestion.on_lost()
-        self.new_generation()
-        return None
-
-
 class SnapshotSender:
     """Decides when one client's next snapshot goes and how large it may be, and sends it."""
 
@@ -119,14 +47,14 @@ class SnapshotSender:
         self,
         session: Session,
         interest: Interest,
-        pool: EntryPool,
+        workspace: Workspace,
         tick_rate: float,
         snapshot_rate: float,
         max_byte_rate: float,
         now: float,
     ) -> None:
         self.congestion = CongestionControl(max_byte_rate, now)
-        self.acked = AckedBaseline(self.congestion, pool, tick_rate)
+        self.acked = AckedBaseline(self.congestion, workspace, tick_rate)
         self.interval = max(1.0, tick_rate / snapshot_rate)  # in ticks
         self._events: list[tuple[int, int, bytes]] = []
         self.events_lost = 0  # the newest tick of an event that was given up
@@ -136,7 +64,7 @@ class SnapshotSender:
         self._interest = interest
         self._priority: PriorityAccumulator | None = None  # only while the world does not fit
         self._tick_rate = tick_rate
-        self._out = Writer()
+        self._out = workspace.out
         self._event_lifetime = _EVENT_LIFETIME_S * tick_rate
         self._due_tick = 0.0
         self._sent_at = now
@@ -170,16 +98,20 @@ class SnapshotSender:
         self.congestion.mark_limited()
         return allowance > 0 and now - self._sent_at >= _PATIENCE_S
 
+    def begin(self, tick: int) -> Snapshot:
+        """A snapshot of all that is in sight, for the caller to add to and then `send`."""
+        snapshot = self.acked.blank()
+        snapshot.reset(tick, self._interest.frame)
+        snapshot.selection.copy_from(self._interest.selection)
+        return snapshot
+
     def send(self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, now: float) -> None:
         snapshot.generation = self.acked.generation
         snapshot.events, notes = self._events, snapshot.notes
         self._note_lost_events(snapshot, notes)
-        data = priority.encode(self._out, snapshot, self.acked.base, codebook)
-        self._whole_size = len(data) + _OVERHEAD
         room = min(self.congestion.allowance(), _USUAL_PACKETS * _MAX_PAYLOAD / _OVERDRAFT)
-        if self._whole_size <= max(_OVERDRAFT * room, _SMALL_BYTES):
-            self._priority = None
-        else:
+        data = self._encode_whole(snapshot, codebook, max(_OVERDRAFT * room, _SMALL_BYTES))
+        if data is None:
             self._shed_events(codebook, snapshot.tick)
             self._note_lost_events(snapshot, notes)
             data = self._fit_to_budget(snapshot, codebook, index, room)
@@ -190,9 +122,25 @@ class SnapshotSender:
         size += self._transmit(data, now)
         self._bytes_counted = self._session.bytes_sent
         self.congestion.on_sent(size, self._session.rtt, now)
-        self.acked.add(snapshot, size, now)
+        snapshot.size, snapshot.sent_at = size, now
+        self.acked.add(snapshot)
         self.last, self._sent_at = snapshot, now
         self._due_tick = max(self._due_tick, snapshot.tick - 0.999) + self.interval
+
+    def _encode_whole(self, snapshot: Snapshot, codebook: Codebook, most: float) -> bytes | None:
+        """The snapshot with nothing deferred, unless that takes more than `most` bytes."""
+        if self._priority is not None:
+            if self._priority.generation != self.acked.generation:
+                self._priority = None
+            elif self._priority.is_streaming():
+                return None
+        self._out.clear(8 * native.floor(most))
+        snapshots.write_snapshot(self._out, snapshot, self.acked.base, codebook)
+        self._whole_size = (self._out.position + 7 >> 3) + _OVERHEAD
+        if self._whole_size > most:
+            return None
+        self._priority = None
+        return self._out.finish()
 
     def _fit_to_budget(
         self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, room: float
@@ -201,10 +149,11 @@ class SnapshotSender:
         if not index.ranged:
             self._interest.locate(index)
         if self._priority is None:
-            self._priority = PriorityAccumulator(codebook, self._interest, self._tick_rate)
+            self._priority = PriorityAccumulator(
+                codebook, self._interest, self.acked, self._tick_rate
+            )
         size = max(room, 2 * _OVERHEAD) - _OVERHEAD
-        group_of = index.attachments.group_of
-        return self._priority.fit(snapshot, self.acked.base, codebook, size, group_of)
+        return self._priority.fit(snapshot, codebook, size, index.group_of())
 
     def _note_lost_events(self, snapshot: Snapshot, notes: Sequence[bytes]) -> None:
         """A client must not take back a prediction for want of an event that was never sent."""
@@ -221,7 +170,7 @@ class SnapshotSender:
         while len(self._events) > 1:
             only_events = Snapshot(self._events[-1][0], [])
             only_events.events = self._events
-            data = priority.encode(self._out, only_events, Baseline(0, []), codebook)
+            data = snapshots.encode(self._out, only_events, Baseline(0, []), codebook)
             if len(data) <= most_bytes:
                 return
             self._drop_events(1 + len(self._events) // 4)

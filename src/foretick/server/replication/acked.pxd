@@ -1,0 +1,32 @@
+import cython
+
+from foretick.server.replication.congestion cimport CongestionControl
+from foretick.wire.baseline cimport Baseline, Workspace
+from foretick.wire.inputs cimport InputPacket
+from foretick.wire.snapshot cimport Snapshot
+from foretick.world.native cimport word
+
+cdef Py_ssize_t _MOST_SPARES
+
+
+@cython.final
+cdef class AckedBaseline:
+    cdef readonly Baseline base
+    cdef readonly word base_tick, generation, acknowledged, newest_lost
+    cdef Workspace _workspace
+    cdef CongestionControl _congestion
+    cdef Py_ssize_t _most_in_flight, _accepted
+    cdef list _sent, _spares
+    cdef word _newest_sent, _older_generations_end
+
+    cpdef Snapshot blank(self)
+    cpdef add(self, Snapshot snapshot)
+    @cython.locals(place=Py_ssize_t, snapshot=Snapshot, rtt=double)
+    cpdef acknowledge(self, InputPacket packet, double now)
+    @cython.locals(each=Snapshot)
+    cpdef catch_up(self)
+    @cython.locals(snapshot=Snapshot)
+    cdef Snapshot _accept(self, word tick)
+    @cython.locals(snapshot=Snapshot)
+    cdef _lose_oldest(self)
+    cdef _keep_spare(self, Snapshot snapshot)
