@@ -47,15 +47,17 @@ def test_every_tick_of_every_kind_comes_back(stored, tmp_path):
         assert [player.name for player in view.players] == ["Zoë"] + ["Max"] * (12 <= tick <= 18)
 
 
-def test_the_museum_has_every_kind():
+def test_the_stored_files_have_every_kind():
     """A new kind needs a description in the format, and a stored file of its own."""
 
-    def leaves(cls):
-        return {leaf for sub in cls.__subclasses__() for leaf in leaves(sub)} or {cls.__name__}
+    def kinds(cls):
+        declared = [sub for sub in cls.__subclasses__() if "model" in sub.__module__]
+        return {cls.__name__}.union(*map(kinds, declared))
 
-    assert leaves(Kind) == {
+    assert kinds(Kind) - {"Kind", "Number", "Compound"} == {
         *("Bool", "Choice", "Flags", "PlayerId", "Text", "Nullable", "Group", "VariableTuple"),
         *("Integer", "Stepped", "Float32", "Double", "OneOf"),
+        *("Bytes", "ListOf", "DictOf", "Struct", "GridOf"),  # in version 2
     }
 
 
@@ -98,8 +100,8 @@ def test_damage_says_how_much_can_be_saved(opened):
 
 def test_other_files_say_what_they_are(opened):
     data = GOLDEN.read_bytes()
-    with pytest.raises(ValueError, match=r"version 2 .* update Foretick"):
-        opened(data[:8] + b"\2\0" + b"anything")
+    with pytest.raises(ValueError, match=r"version 3 .* update Foretick"):
+        opened(data[:8] + b"\3\0" + b"anything")
     with pytest.raises(ValueError, match="not a Foretick replay"):
         opened(b"<html>")
     with pytest.raises(ValueError, match="another game: 'Museum', not Rockets"):

@@ -13,7 +13,7 @@ import typer
 
 from foretick.cli.games import fail
 from foretick.model.player import Player
-from foretick.replay.kinds import printable
+from foretick.replay.kinds import NamedValues, printable
 from foretick.replay.reader import ReplayReader, Start, naming, read_file
 from foretick.world.layout import ID, OWNER
 
@@ -112,6 +112,10 @@ def _call(name: str, values: dict[str, Any]) -> str:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, NamedValues):
+        return _call("", dict(value))
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_text(key)}: {_text(item)}' for key, item in value.items())}}}"
     if isinstance(value, tuple):
         return f"({', '.join(map(_text, value))}{',' * (len(value) == 1)})"
     return f"Player({value.id})" if isinstance(value, Player) else repr(value)

@@ -10,6 +10,7 @@ import random
 from typing import Any, Generic
 
 from foretick.model import kinds
+from foretick.model.containers import DictOf
 from foretick.model.fields import Field
 from foretick.model.game import I
 from foretick.model.numbers import Integer, Number
@@ -19,6 +20,7 @@ from foretick.model.records import fields_of
 HOLD_S = 0.5  # the mean time between changes of mind
 TAPS_A_SECOND = 2.0
 MAX_TURNS_A_SECOND = 0.5
+MOST_ITEMS = 32
 USUAL_REACH = 1  # how far a number with no bound strays from its default
 
 
@@ -64,8 +66,11 @@ class RandomInputs(Generic[I]):
             usual = kind.inner.zero() if default is None else default
             return self._random.choice([None, self._any(kind.inner, usual)])
         if isinstance(kind, kinds.VariableTuple) and not isinstance(kind.item, kinds.PlayerId):
-            count = self._random.randint(0, kind.max_length)
-            return tuple(self._any(kind.item, kind.item.zero()) for _ in range(count))
+            count = self._random.randint(0, min(kind.max_length, MOST_ITEMS))
+            return kind.make(self._any(kind.item, kind.item.zero()) for _ in range(count))
+        if isinstance(kind, DictOf):
+            parts = [*kind.parts] * self._random.randint(0, min(kind.max_length, MOST_ITEMS))
+            return kind.make(self._any(part, part.zero()) for part in parts)
         return default
 
     def _number(self, kind: Number, default: float) -> float:

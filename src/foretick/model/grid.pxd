@@ -75,6 +75,7 @@ cdef Py_ssize_t _coordinate(part) noexcept
 cdef list _differing(tuple chunks, tuple others)
 
 cpdef tuple settle(Cells grid, CellCodec codec)
+cpdef CellCodec codec_of(Cells grid)
 cpdef bint still_holds(Cells grid, tuple chunks) except -1
 @cython.locals(grid=Cells)
 cpdef grid_of(CellCodec codec, tuple shape, tuple chunks, tuple before=*)

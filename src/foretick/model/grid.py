@@ -51,15 +51,18 @@ class CellCodec:
         self._times = kind.times if isinstance(kind, Stepped) else 0.0
         self._over = kind.over if isinstance(kind, Stepped) else 0.0
         self._values = [self._decode(code) for code in range(256)]
-        # By address, since 1, 1.0 and True are equal. The list above keeps the addresses taken.
-        self._codes = {id(value): self._encode(value) for value in self._values}
+        self._codes: dict[int, int] = {}  # of those, by address, since 1, 1.0 and True are equal
 
     def value(self, code: int) -> Any:
         return self._values[code] if code < 256 else self._decode(code)
 
     def code(self, value: Any) -> int:
-        known = self._codes.get(id(value))
-        return self._encode(value) if known is None else known
+        code = self._codes.get(id(value))
+        if code is None:
+            code = self._encode(value)
+            if code < 256 and self._values[code] is value:
+                self._codes[id(value)] = code
+        return code
 
     def _decode(self, code: int) -> Any:
         word = code if self._low >= 0 else code >> 1 ^ -(code & 1)
@@ -428,6 +431,10 @@ def _as_list(value: Any) -> list[Any] | None:
 def settle(grid: Cells, codec: CellCodec) -> tuple[bytes, ...]:
     """Checks and rounds what was written, and returns the chunks: the same, if nothing was."""
     return grid._settle(codec)
+
+
+def codec_of(grid: Cells) -> CellCodec | None:
+    return grid._codec
 
 
 def still_holds(grid: Cells, chunks: tuple[bytes, ...]) -> bool:

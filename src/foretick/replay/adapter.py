@@ -8,12 +8,13 @@ Whatever the file holds, the rows that come out are legal.
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from foretick.model import kinds
+from foretick.model import containers, grid, kinds
 from foretick.model.fields import MISSING, Field
 from foretick.model.game import Game, settings_of
 from foretick.model.numbers import Integer
@@ -21,13 +22,15 @@ from foretick.model.player import Player
 from foretick.replay.blocks import Unreadable
 from foretick.replay.decoder import StoredEvent, Words
 from foretick.replay.header import Header, StoredField, StoredType
-from foretick.replay.kinds import describe, plain, printable, spell
+from foretick.replay.kinds import NamedValues, describe, plain, printable, spell
 from foretick.replay.reader import RecordedTick
 from foretick.world.compiled import Packer
 from foretick.world.layout import ID, OWNER, TELEPORTS, Layout, row_of, words_of
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.state import ENTITIES, PLAYERS, Rows, State
+from foretick.world.values.tracker import Tracker
+from foretick.world.values.versions import LargeField
 
 _DOES_NOT_FIT = (TypeError, ValueError, KeyError, OverflowError)
 
@@ -39,9 +42,9 @@ class Adapter:
         if header.game != schema.name:
             raise Unreadable(f"is of another game: {header.game!r:.80}, not {schema.name}")
         self.differences: list[str] = []
-        self._schema = schema
+        self._schema, self._roster = schema, roster
         self._compare_fields(header.settings, settings_of(schema.game))
-        self._players = _RowConverter(header.players, schema.tables[PLAYERS])
+        self._players = _RowConverter(header.players, schema.tables[PLAYERS], roster)
         self._entities = self._match(header.entities, schema.tables[ENTITIES:])
         self._events = {
             number: (rows, Packer(schema.events[place], roster.player))
@@ -91,7 +94,7 @@ class Adapter:
             else:
                 free.remove(place)
                 self._compare_fields(stored, layouts[place].fields)
-                matched[number] = place, _RowConverter(stored, layouts[place])
+                matched[number] = place, _RowConverter(stored, layouts[place], self._roster)
         self.differences += [f"{layouts[place].name} is new, so there are none." for place in free]
         return matched
 
@@ -101,7 +104,7 @@ class Adapter:
             old, where = olds.pop(field.name, None), f"{stored.name}.{field.name}"
             if old is None:
                 self.differences.append(f"{where} is new, and has its default.")
-            elif not _is_unchanged(old, field):
+            elif old.kind != describe(field.kind, old.is_large):
                 self.differences.append(
                     f"{where} was {spell(old.kind)} and is now {spell(describe(field.kind))};"
                     " a value that cannot be converted has the default."
@@ -113,8 +116,8 @@ class Adapter:
 class _RowConverter:
     """Makes one type's stored rows into rows of its layout."""
 
-    def __init__(self, stored: StoredType, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, stored: StoredType, layout: Layout, roster: Roster) -> None:
+        self._type, self._layout, self._roster = stored, layout, roster
         self._default = words_of(layout.default)
         self._lows = [column.low for column in layout.columns]
         self._highs = [column.high for column in layout.columns]
@@ -124,6 +127,13 @@ class _RowConverter:
             for field, span in zip(layout.fields, layout.spans, strict=True)
             if (old := olds.get(field.name))
         ]
+        self._large = (
+            {each.name: each for each in layout.versions.fields} if layout.versions else {}
+        )
+        for old, field, _, unchanged in self._fields:
+            if unchanged and field.name in self._large:
+                stored.read_as(old, self._large[field.name].form, roster.player)
+        self._conversions: dict[str, dict[int, tuple[Any, Any]]] = {n: {} for n in self._large}
         self._stored: list[Words] = []
         self._rows: Rows = []
 
@@ -132,6 +142,9 @@ class _RowConverter:
             made = dict(zip(map(id, self._stored), self._rows, strict=True))
             self._rows = [made.get(id(words)) or self.row(words, words[ID]) for words in stored]
             self._stored = stored
+            for conversions in self._conversions.values():
+                if len(conversions) > 2 * len(stored):
+                    conversions.clear()
         return self._rows
 
     def row(self, stored: Words, row_id: int = 0) -> bytes:
@@ -139,18 +152,44 @@ class _RowConverter:
         words[ID] = row_id
         if self._layout.is_entity:
             words[OWNER], words[self._layout.first_counter + TELEPORTS] = stored[OWNER], stored[-1]
+        values = {name: large.default for name, large in self._large.items()}
+        tails: dict[int, list[int]] = {}
         for old, field, span, unchanged in self._fields:
-            if unchanged:
+            if field.name in values:
+                large = self._large[field.name]
+                frozen = stored[old.span.start] if unchanged else self._frozen(old, large, stored)
+                values[field.name] = frozen
+            elif unchanged and not field.is_large:
                 words[span] = stored[old.span]
             else:
-                value = old.value(stored[old.span])
+                value, packed = self._type.value(old, stored), list[int]()
                 with contextlib.suppress(*_DOES_NOT_FIT):
-                    words[span] = field.kind.words(_converted(value, field.kind))
-        return row_of(map(min, map(max, words, self._lows), self._highs))
+                    field.kind.pack(_converted(value, field.kind), packed)
+                    if field.is_large:
+                        tails[span.start], packed = packed, [len(packed)]
+                    words[span] = packed + [0] * (field.width - len(packed))
+        row = row_of(map(min, map(max, words, self._lows), self._highs))
+        if self._layout.versions is not None:
+            return self._layout.versions.row_with(row, list(values.values()))
+        return row + b"".join(row_of(tails[column]) for column in sorted(tails))
+
+    def _frozen(self, old: StoredField, large: LargeField, stored: Words) -> Any:
+        """An entity's large value in today's kind. It is converted only when it has changed."""
+        conversions, source = self._conversions[large.name], stored[old.span]
+        last = conversions.get(stored[ID])
+        if last is None or last[0] != source:
+            value, tracker = self._type.value(old, stored), Tracker(large.form)
+            try:
+                tracker.update(_converted(value, large.kind), self._roster.player)
+                last = conversions[stored[ID]] = source, tracker.frozen
+            except _DOES_NOT_FIT:
+                last = conversions[stored[ID]] = source, large.default
+        return last[1]
 
 
 def _is_unchanged(old: StoredField, field: Field) -> bool:
-    return old.kind == describe(field.kind) and old.span.stop - old.span.start == field.kind.width
+    is_laid_alike = old.is_large == field.is_large and old.span.stop - old.span.start == field.width
+    return is_laid_alike and old.kind == describe(field.kind, field.is_large)
 
 
 def _converted(value: Any, kind: kinds.Kind) -> Any:
@@ -165,13 +204,57 @@ def _converted(value: Any, kind: kinds.Kind) -> Any:
         case kinds.Flags(), tuple():
             bits = [bit for bit in type(kind.zero()) if bit.name in value]
             return functools.reduce(operator.or_, bits, kind.zero())
-        case kinds.Text(max_length=most), str():
+        case kinds.Bytes(max_length=most), str() | bytes():
             return value[:most]
+        case containers.Struct(), tuple():
+            return _converted_struct(value, kind)
+        case kinds.Group(), NamedValues():
+            return _converted(tuple(item for _, item in value), kind)
         case kinds.Group(parts=parts), tuple():
             given = [_converted(item, part) for item, part in zip(value, parts, strict=False)]
             return (*given, *[part.zero() for part in parts[len(given) :]])
         case kinds.VariableTuple(item=item, max_length=most), tuple():
-            return tuple(_converted(each, item) for each in value[:most])
+            return tuple(each for (each,) in _those_that_fit(zip(value[:most]), [item]))
+        case containers.DictOf(parts=parts, max_length=most), dict():
+            return dict(_those_that_fit(value.items(), parts)[:most])
+        case containers.GridOf(), grid.Grid() if codec := grid.codec_of(value):
+            chunks = [_converted_chunk(chunk, codec, kind) for chunk in grid.settle(value, codec)]
+            return grid.grid_of(kind.codec, value.shape, tuple(chunks))
         case Integer(), float():
             return round(value)
     return value
+
+
+def _those_that_fit(items: Iterable[Sequence[Any]], parts: Sequence[kinds.Kind]) -> list[Any]:
+    """A collection's items, each converted part by part. One that no longer fits is left out."""
+    kept = []
+    for item in items:
+        with contextlib.suppress(*_DOES_NOT_FIT):
+            values = list(map(_converted, item, parts))
+            for value, part in zip(values, parts, strict=True):
+                part.pack(value, [])
+            kept.append(values)
+    return kept
+
+
+def _converted_struct(value: tuple[Any, ...], kind: containers.Struct) -> Any:
+    given = dict(value if isinstance(value, NamedValues) else zip(kind.names, value, strict=False))
+    values = []
+    for field, part in zip(dataclasses.fields(kind.cls), kind.parts, strict=True):
+        if field.name in given:
+            values.append(_converted(given[field.name], part))
+        elif field.default_factory is not dataclasses.MISSING:
+            values.append(field.default_factory())
+        else:
+            values.append(part.zero() if field.default is dataclasses.MISSING else field.default)
+    return kind.make(values)
+
+
+@functools.lru_cache(grid.MAX_CELLS // grid.CHUNK_CELLS)
+def _converted_chunk(chunk: bytes, old: grid.CellCodec, kind: containers.GridOf) -> bytes:
+    codes = grid.codes_in(chunk)
+    new = dict.fromkeys(codes, kind.codec.code(kind.cell.zero()))
+    for code in new:
+        with contextlib.suppress(*_DOES_NOT_FIT):
+            new[code] = kind.codec.code(_converted(old.value(code), kind.cell))
+    return grid.chunk_of([new[code] for code in codes])

@@ -16,14 +16,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 SIGNATURE = b"\x89FTK\r\n\x1a\n"  # as PNG's, it shows up a transfer in text mode
-VERSION = 1
+VERSION = 2  # Version 1 is the same, but has no large fields or the kinds that came with them.
 HEADER, SETTINGS, KEY, MORE, END = b"H", b"S", b"K", b"M", b"E"
 MAX_RUN_BYTES = 2**27  # once inflated, of a key block and those that go on from it
 
 _OPENING = struct.Struct("<8sH")
 _HEAD = struct.Struct("<cIII")
 _CRC = struct.Struct("<I")
-OPENING = _OPENING.pack(SIGNATURE, VERSION)
+_OPENINGS = tuple(_OPENING.pack(SIGNATURE, version) for version in range(1, VERSION + 1))
+OPENING = _OPENINGS[-1]
 
 
 class Unreadable(ValueError):
@@ -64,7 +65,7 @@ def pack(kind: bytes, ticks: int = 0, data: bytes = b"") -> bytes:
 
 def check_opening(data: bytes) -> None:
     """Passes an opening that is right as far as it goes."""
-    if OPENING.startswith(data[: len(OPENING)].rstrip(b"\0")):
+    if any(opening.startswith(data[: len(OPENING)].rstrip(b"\0")) for opening in _OPENINGS):
         return
     if not data.startswith(SIGNATURE):
         raise Unreadable("is not a Foretick replay, or is damaged at its start")
@@ -81,7 +82,7 @@ def unpack(data: bytes) -> Iterator[Block]:
     if not data.endswith(pack(END)):
         data = data.rstrip(b"\0")  # a power cut can leave zeros where the last writes were to go
     at = len(OPENING)
-    if len(data) > at and not data.startswith(OPENING):
+    if len(data) > at and not data.startswith(_OPENINGS):
         raise Damaged("it has no version")
     while (start := at + _HEAD.size + _CRC.size) <= len(data):
         kind, ticks, size, body_crc = _HEAD.unpack_from(data, at)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import itertools
+from typing import Any, NamedTuple
 
-from foretick.replay.blocks import Damaged
+from foretick.replay.blocks import MAX_RUN_BYTES, Damaged
 from foretick.replay.encoder import ADD, CHANGE, REMOVE, extrapolate
 from foretick.replay.header import Header, StoredType
+from foretick.world.values.history import HistoryReader
+from foretick.world.values.patches import BadPatch
 
 Words = tuple[int, ...]
 
@@ -44,6 +47,12 @@ class NumberReader:
             raise Damaged("a count is negative")
         return _checked([self.next() for _ in range(count)])
 
+    def take(self, count: int) -> bytes:
+        data = bytes(itertools.islice(self._bytes, max(0, min(count, MAX_RUN_BYTES))))
+        if len(data) != count:
+            raise Damaged("a block ends too soon")
+        return data
+
     def finish(self) -> None:
         if next(self._bytes, None) is not None:
             raise Damaged("a block goes on past its end")
@@ -56,9 +65,33 @@ class TableDecoder:
         self._stored = stored
         self._rows: list[Words] = []
         self._earlier = self._rows
+        self._history = HistoryReader(list(stored.forms.values()), stored.player)
+        self._whole: list[Words] = []  # the rows with their large values
 
     def read(self, source: NumberReader) -> list[Words]:
         """The next tick's rows, by id. A row or a list that has not changed is the same object."""
+        olds, rows = self._rows, self._read_edits(source)
+        if not self._stored.forms:
+            return rows
+        try:
+            changed = self._history.read(source.take(source.next()))
+            if changed or rows is not olds:
+                made = dict(zip(map(id, olds), self._whole, strict=True))
+                self._whole = [
+                    (row[0] not in changed and made.get(id(row))) or self._with_values(row)
+                    for row in rows
+                ]
+        except BadPatch as error:
+            raise Damaged(str(error)) from None
+        return self._whole
+
+    def _with_values(self, row: Words) -> Words:
+        words: list[Any] = list(row)
+        for column, value in zip(self._stored.large, self._history.values_of(row[0]), strict=True):
+            words[column] = value
+        return tuple(words)
+
+    def _read_edits(self, source: NumberReader) -> list[Words]:
         olds = self._rows
         if not (edit := source.next()):
             self._earlier = olds
@@ -110,7 +143,10 @@ def read_events(source: NumberReader, header: Header) -> list[StoredEvent]:
         if not 0 <= number < len(header.events):
             raise Damaged("an event has an unknown type")
         to = None if audience == -1 else source.words(audience)
-        events.append(StoredEvent(number, to, source.words(header.events[number].width)))
+        words = source.words(header.events[number].width)
+        for column in header.events[number].large:
+            words += source.words(words[column])
+        events.append(StoredEvent(number, to, words))
     return events
 
 

@@ -4,7 +4,9 @@ The tables are the players' and then the entity types'. Their rows are:
 
     player   id | fields...
     entity   id | owner | fields... | teleports
-    event    fields...
+    event    fields... | the words of its large fields, which their columns count
+
+In an entity's row as it is read, a large field's column holds the frozen value.
 """
 
 from __future__ import annotations
@@ -16,10 +18,13 @@ from typing import Any
 
 from foretick.model.fields import Field
 from foretick.model.game import settings_of
+from foretick.model.kinds import PlayerById
+from foretick.model.player import Player
 from foretick.replay import kinds
 from foretick.replay.blocks import Damaged
 from foretick.world.schema import Schema
 from foretick.world.state import ENTITIES, PLAYERS
+from foretick.world.values.forms import Form
 
 MAX_TICK = 2**48
 MAX_TICK_RATE = 10_000
@@ -33,6 +38,7 @@ class StoredField:
     kind: kinds.Described
     read: kinds.Read
     span: slice  # of a row
+    is_large: bool
 
     def value(self, words: Sequence[int]) -> Any:
         try:
@@ -50,20 +56,41 @@ class StoredType:
         self.fields: list[StoredField] = []
         self.steady: list[slice] = []  # the fields that are expected to keep their speed
         self.width = before
+        self.large: list[int] = []  # the columns of its large fields
+        self.forms: dict[int, Form] = {}  # in an entity, what each of those is read as
+        self.player: PlayerById = Player
         for field in _member(described, "fields", list):
             kind, width = _member(field, "type", dict), _member(field, "words", int)
             if width < 1:
                 raise Damaged("a field takes no words")
             span = slice(self.width, self.width + width)
-            self.fields.append(
-                StoredField(_member(field, "name", str), kind, kinds.reader(kind), span)
-            )
+            name, is_large = _member(field, "name", str), field.get("large") is True
+            self.fields.append(StoredField(name, kind, kinds.reader(kind), span, is_large))
+            if is_large:
+                if width != 1 or (before and not after):
+                    raise Damaged("a field cannot be large")
+                self.large.append(span.start)
+                if after:
+                    self.forms[span.start] = Form(kinds.stand_in(kind))
             self.steady += [span] * _member(field, "steady", bool)
             self.width += width
         self.width += after
 
-    def values(self, row: Sequence[int]) -> dict[str, Any]:
-        return {field.name: field.value(row[field.span]) for field in self.fields}
+    def read_as(self, field: StoredField, form: Form, player: PlayerById) -> None:
+        """A large field whose kind has not changed is read straight into the game's own values."""
+        self.forms[field.span.start], self.player = form, player
+
+    def value(self, field: StoredField, row: Sequence[Any]) -> Any:
+        column = field.span.start
+        if column in self.forms:
+            return self.forms[column].thaw(row[column])
+        if not field.is_large:
+            return field.value(row[field.span])
+        start = self.width + sum(row[other] for other in self.large if other < column)
+        return field.value(row[start : start + row[column]])
+
+    def values(self, row: Sequence[Any]) -> dict[str, Any]:
+        return {field.name: self.value(field, row) for field in self.fields}
 
 
 class Header:
@@ -102,9 +129,10 @@ def _describe(name: str, fields: Sequence[Field]) -> dict[str, Any]:
     described = [
         {
             "name": field.name,
-            "type": kinds.describe(field.kind),
-            "words": field.kind.width,
+            "type": kinds.describe(field.kind, field.is_large),
+            "words": field.width,
             "steady": bool(field.options.smooth),
+            **({"large": True} if field.is_large else {}),
         }
         for field in fields
     ]

@@ -1,18 +1,20 @@
 """A field's kind as a replay describes it, in JSON, and what its words then mean.
 
-This is the format's own account of the words. It needs neither the game nor `model`'s packing.
+This is the format's own account of the words, and it needs none of the game's code. An entity's
+large field is stored as patches instead, which are read with the kind that `stand_in` makes.
 """
 
 from __future__ import annotations
 
 import enum
+import functools
 import itertools
 import math
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from foretick.model import kinds, numbers
+from foretick.model import containers, kinds, numbers
 from foretick.model.player import Player
 from foretick.replay.blocks import Damaged
 from foretick.text import one_line
@@ -22,6 +24,7 @@ Read = Callable[[Iterator[int]], Any]
 
 TEXT_BYTES_PER_WORD = 7
 MAX_DEPTH = 64
+MAX_LENGTH = 2**30
 
 _PLAIN = {
     kinds.Bool: "bool",
@@ -32,7 +35,14 @@ _PLAIN = {
 }
 
 
-def describe(kind: kinds.Kind) -> Described:
+class NamedValues(tuple[tuple[str, Any], ...]):
+    """A dataclass as a plain value: the name and the value of each field."""
+
+
+def describe(kind: kinds.Kind, is_large: bool = False) -> Described:
+    """In a large field, a vector or a dataclass says if it is changed in place."""
+    inner = functools.partial(describe, is_large=is_large)
+    mutable = {"mutable": True} if is_large and kind.mutable else {}
     match kind:
         case kinds.Choice():
             return {"kind": "enum", "members": [member.name for member in type(kind.zero())]}
@@ -42,12 +52,22 @@ def describe(kind: kinds.Kind) -> Described:
             return {"kind": "flags", "bits": {bit.name: bit.value for bit in type(kind.zero())}}
         case kinds.Text():
             return {"kind": "text", "max_length": kind.max_length}
+        case kinds.Bytes():
+            return {"kind": "bytes", "max_length": kind.max_length}
         case kinds.Nullable():
-            return {"kind": "maybe", "of": describe(kind.inner)}
+            return {"kind": "maybe", "of": inner(kind.inner)}
+        case containers.Struct():
+            parts = list(map(inner, kind.parts))
+            return {"kind": "record", "names": kind.names, "parts": parts, **mutable}
         case kinds.Group():
-            return {"kind": "group", "parts": [describe(part) for part in kind.parts]}
+            return {"kind": "group", "parts": list(map(inner, kind.parts)), **mutable}
         case kinds.VariableTuple():
-            return {"kind": "several", "of": describe(kind.item), "max_length": kind.max_length}
+            return {"kind": "several", "of": inner(kind.item), "max_length": kind.max_length}
+        case containers.DictOf():
+            key, value = map(inner, kind.parts)
+            return {"kind": "dict", "key": key, "of": value, "max_length": kind.max_length}
+        case containers.GridOf():
+            return {"kind": "grid", "of": inner(kind.cell), "signed": kind.cell.low < 0}
         case numbers.Stepped():
             return {"kind": "stepped", "times": kind.times, "over": kind.over, **_limits(kind)}
         case numbers.Number():
@@ -89,7 +109,9 @@ def reader(kind: Any, depth: int = 0) -> Read:
         case {"kind": "float64"}:
             return _float64
         case {"kind": "text"}:
-            return _text
+            return lambda words: _bytes(words).decode(errors="replace")
+        case {"kind": "bytes"}:
+            return _bytes
         case {"kind": "enum", "members": [*names]} if names and _all(names, str):
             return lambda words: names[next(words) % len(names)]
         case {"kind": "literal", "values": [*values]} if values and _all(values, str | int | None):
@@ -105,7 +127,80 @@ def reader(kind: Any, depth: int = 0) -> Read:
         case {"kind": "group", "parts": [*parts]} if parts:
             reads = [reader(part, depth + 1) for part in parts]
             return lambda words: tuple([read(words) for read in reads])
+        case {"kind": "record", "names": [*names], "parts": [*parts]} if _all(names, str):
+            read = reader({"kind": "group", "parts": parts}, depth)
+            if len(names) == len(parts):
+                return lambda words: NamedValues(zip(names, read(words), strict=True))
+        case {"kind": "dict", "key": key, "of": inner} if not _holds(key, ("dict", "grid")):
+            read = reader({"kind": "group", "parts": [key, inner]}, depth)
+            return lambda words: dict([read(words) for _ in range(next(words))])
+        case {"kind": "grid", "of": cell, "signed": bool(signed)} if _is_word(cell):
+            cells = containers.GridOf(StoredLeaf(cell, depth + 1, signed))
+            return lambda words: cells.unpack(words, Player)
     raise Damaged("a field has an unknown kind")
+
+
+class StoredLeaf(kinds.Kind):
+    """Stands in for any kind whose values a patch holds whole. They unpack as `reader` has them."""
+
+    def __init__(self, kind: Described, depth: int = 0, signed: bool = True) -> None:
+        self._read = reader(kind, depth)
+        self.width = 1 if _is_word(kind) else 2
+        self.low = self.low if signed else 0
+
+    def unpack(self, words: Iterator[int], player: kinds.PlayerById) -> Any:
+        return self._read(words)
+
+
+class StoredGroup(kinds.Group):
+    """Stands in for a tuple, a vector or a dataclass that a patch holds part by part."""
+
+    def __init__(self, parts: list[kinds.Kind], names: list[str] | None) -> None:
+        super().__init__(tuple, parts)
+        self.has_parts, self._names = True, names
+
+    def make(self, values: Iterable[Any]) -> Any:
+        return NamedValues(zip(self._names, values, strict=True)) if self._names else tuple(values)
+
+
+def stand_in(kind: Described, is_key: bool = False) -> kinds.Kind:
+    """For a description that `reader` has passed, a kind with the same patches and plain values."""
+    name, most = kind["kind"], kind.get("max_length", 1)
+    if type(most) is not int or most < 1:
+        raise Damaged("a field has an impossible max_length")
+    most = min(most, MAX_LENGTH)
+    if name in ("text", "bytes"):
+        return kinds.Text(most) if name == "text" else kinds.Bytes(most)
+    if name == "maybe":
+        inner = stand_in(kind["of"], is_key)
+        return StoredLeaf(kind) if isinstance(inner, StoredLeaf) else kinds.Nullable(inner)
+    if name in ("group", "record") and not is_key:
+        parts = list(map(stand_in, kind["parts"]))
+        if kind.get("mutable") or any(part.has_parts for part in parts):
+            return StoredGroup(parts, kind["names"] if name == "record" else None)
+    if name == "several" and not is_key:
+        return kinds.VariableTuple(stand_in(kind["of"]), most)
+    if name == "dict":
+        return containers.DictOf(stand_in(kind["key"], is_key=True), stand_in(kind["of"]), most)
+    if name == "grid":
+        return containers.GridOf(StoredLeaf(kind["of"], signed=kind["signed"]))
+    return StoredLeaf(kind)
+
+
+def _is_word(kind: Any, depth: int = 0) -> bool:
+    match kind:
+        case {"kind": "group" | "record", "parts": [part]}:
+            return depth < MAX_DEPTH and _is_word(part, depth + 1)
+        case {"kind": "bool" | "int" | "player" | "stepped" | "float32"}:
+            return True
+        case {"kind": "enum" | "literal" | "flags"}:
+            return True
+    return False
+
+
+def _holds(kind: Any, names: tuple[str, ...]) -> bool:
+    text = repr(kind)
+    return any(f"'kind': {name!r}" in text for name in names)
 
 
 def spell(kind: Described) -> str:
@@ -126,6 +221,13 @@ def spell(kind: Described) -> str:
         name = f"({spell(kind['of'])}, ...)"
     elif name == "group":
         name = f"({', '.join(map(spell, kind['parts']))})"
+    elif name == "record":
+        pairs = zip(kind["names"], map(spell, kind["parts"]), strict=True)
+        name = f"({', '.join(itertools.starmap('{}: {}'.format, pairs))})"
+    elif name == "dict":
+        name = f"{{{spell(kind['key'])}: {spell(kind['of'])}, ...}}"
+    elif name == "grid":
+        name = f"grid of {spell(kind['of'])}"
     return " ".join([name, *limits])
 
 
@@ -152,8 +254,8 @@ def _float64(words: Iterator[int]) -> Any:
     return struct.unpack("<d", struct.pack("<II", next(words) % 2**32, next(words) % 2**32))[0]
 
 
-def _text(words: Iterator[int]) -> str:
+def _bytes(words: Iterator[int]) -> bytes:
     size, data = next(words), bytearray()
     while len(data) < size:
         data += (next(words) % 256**TEXT_BYTES_PER_WORD).to_bytes(TEXT_BYTES_PER_WORD, "little")
-    return data[:size].decode(errors="replace")
+    return bytes(data[:size])

@@ -1,6 +1,7 @@
 """Records every tick of a server: its players, entities and events, with nothing hidden.
 
-    a tick     each table's edits | the count of events | each event
+    a tick     each table | the count of events | each event
+    a table    its edits | if it has large fields, the size of their entries, and those
     an event   type | the count of those it is `to`, or -1 | their ids | words
     settings   for each: the count of words | words
 
@@ -20,7 +21,9 @@ from foretick.replay.encoder import TableEncoder, put, put_words
 from foretick.replay.writer import MAX_BACKLOG_BYTES, ReplayWriter
 from foretick.server.server import Server
 from foretick.world.layout import TELEPORTS, Layout
-from foretick.world.state import PLAYERS
+from foretick.world.native import WORD_BYTES
+from foretick.world.state import PLAYERS, Rows
+from foretick.world.values.history import HistoryWriter
 from foretick.world.world import Emitted
 
 BLOCK_S = 1.0
@@ -40,6 +43,9 @@ class Recorder:
         self._authority = authority = server.authority
         schema, rate = authority.schema, authority.game.tick_rate
         self._tables = {t: _encoder(schema.tables[t]) for t in [PLAYERS, *schema.entity_tables]}
+        self._histories = {
+            t: HistoryWriter(schema.tables[t]) for t in self._tables if schema.tables[t].large
+        }
         self._block_ticks = math.ceil(BLOCK_S * rate)
         self._began_at: int | None = None
         self._out = bytearray()
@@ -66,8 +72,8 @@ class Recorder:
         if self._authority.began_at != self._began_at:
             self._begin_world()
         tick = bytearray()  # built apart, so that Ctrl-C cannot leave half a tick in the block
-        for table, encoder in self._tables.items():
-            encoder.write(tick, self._authority.state.tables[table])
+        for table in self._tables:
+            self._put_table(tick, table, self._authority.state.tables[table])
         put(tick, len(events))
         for event in events:
             self._put_event(tick, event)
@@ -78,12 +84,21 @@ class Recorder:
         if self._ticks >= self._block_ticks or len(self._out) >= MAX_BLOCK_BYTES:
             self._flush()
 
+    def _put_table(self, out: bytearray, table: int, rows: Rows) -> None:
+        if table not in self._histories:
+            self._tables[table].write(out, rows)
+            return
+        entries = bytearray()
+        self._tables[table].write(out, self._histories[table].write(entries, rows))
+        put(out, len(entries))
+        out += entries
+
     def _put_event(self, out: bytearray, event: Emitted) -> None:
         put(out, event.number)
         put(out, -1 if event.to is None else len(event.to))
         for id in sorted(player.id for player in event.to or ()):
             put(out, id)
-        put_words(out, event.row, 1, self._authority.schema.events[event.number].width)
+        put_words(out, event.row, 1, len(event.row) // WORD_BYTES)
 
     def _begin_world(self) -> None:
         self._began_at, self._run_room = self._authority.began_at, 0
@@ -105,6 +120,8 @@ class Recorder:
         if self._kind == blocks.KEY:
             for encoder in self._tables.values():
                 encoder.forget()
+            for history in self._histories.values():
+                history.forget()
 
 
 def _encoder(layout: Layout) -> TableEncoder:

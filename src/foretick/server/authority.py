@@ -60,9 +60,15 @@ class Checkpoint(NamedTuple):
 class AuthoritativeWorld:
     """Steps the true world, and does for it what only a server may: bots, kicks and restarts."""
 
-    def __init__(self, game: Game[Any], seed: int, on_kick: Callable[[Player, str], None]) -> None:
+    def __init__(
+        self,
+        game: Game[Any],
+        seed: int,
+        on_kick: Callable[[Player, str], None],
+        schema: Schema | None = None,
+    ) -> None:
         self.seed = seed
-        self.schema = Schema(type(game))
+        self.schema = schema or Schema(type(game))
         check_settings_fit(game, MAX_SETTINGS_BYTES)
         self.roster = Roster()
         self._simulation = Simulation(game, self.schema, self.roster, seed, authority=self)

@@ -166,6 +166,10 @@ class ReliableSender:
         self.backlog += len(_FAREWELL_MARK)
         self.send_reliable(reason)
 
+    def unsent(self) -> int:
+        """The bytes that are waiting to be sent, or to be sent again."""
+        return self.backlog - self._bytes_in_flight
+
     def restart(self, unpaced: bool) -> None:
         self._window.reset()
         if unpaced:

@@ -100,6 +100,10 @@ class Session:
         self.channel.send_reliable(message)
         self.backlog = self.channel.sender.backlog
 
+    def unsent(self) -> int:
+        """The reliable bytes that the channel's window is holding back."""
+        return self.channel.sender.unsent()
+
     def attach(
         self, cipher: PacketCipher, address: Address, slot: bytes, confirmed: bool, now: float
     ) -> None:

@@ -116,7 +116,14 @@ class View:
     def _table(self, table: int) -> tuple[Any, ...]:
         if table not in self._entities:
             self._entities[table] = self._make(table, self._tables[table])
+            self._mark_changed_cells(table)
         return self._entities[table]
+
+    def _mark_changed_cells(self, table: int) -> None:
+        versions = self._context.schema.tables[table].versions
+        if versions is not None and versions.has_grid and table in self._before:
+            rows, before = self._tables[table].rows, self._before[table].rows
+            versions.mark_changes(self._entities[table], rows, before)
 
     def _make(self, table: int, drawn: DrawnTable) -> tuple[Any, ...]:
         return tuple(self._context.packers[table].draw(drawn.rows, drawn.values))

@@ -1,7 +1,7 @@
-"""Finds a vector that two fields share, and that is then changed in place.
+"""Finds a vector or a collection that two fields share, and that is then changed in place.
 
-Every field has its own vector again after the step, so this repeats exactly and never shows as a
-difference between runs. It shows against a run in which assigning a vector copies it.
+Every field has its own again after the step, so this repeats exactly and never shows as a
+difference between runs. It shows against a run in which assigning one copies it.
 """
 
 from __future__ import annotations
@@ -15,11 +15,14 @@ from foretick.lab.checking.fixed_globals import Conditions
 from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.report import Finding, Report
 from foretick.lab.checking.resimulate import Resimulator
+from foretick.model.containers import DictOf, GridOf, ListOf, Struct
 from foretick.model.game import World
 from foretick.model.kinds import Group, Kind, Nullable
 from foretick.model.records import Entity
 
 MEND = "Assign a copy, such as `a.home = a.pos.copy()`."
+
+NOUNS: dict[type, str] = {ListOf: "list", DictOf: "dict", Struct: "dataclass", GridOf: "grid"}
 
 Holder = tuple[Entity, str]
 
@@ -31,13 +34,12 @@ class AliasingCheck:
         self.seen = ""  # the two fields that shared a vector at the end of the last `step`
         self._client, self._report = client, report
         self._vectors: dict[type, dict[str, Kind]] = {
-            layout.cls: {
-                field.name: field.kind for field in layout.fields if _is_mutable(field.kind)
-            }
+            layout.cls: {field.name: field.kind for field in layout.fields if _noun(field.kind)}
             for layout in (client.schema.tables[table] for table in client.schema.entity_tables)
         }
         self._holders: dict[int, Holder] = {}  # by the vector's address
         self._copied = ""
+        self._noun = ""  # for what was shared
 
     def step(self, world: World[Any], dt: float) -> None:
         """The game's step, and a look at what it left."""
@@ -54,11 +56,13 @@ class AliasingCheck:
         together = client.run(played, conditions, step=self.step)
         if apart != together == client.run(played, conditions):
             self._report.warnings.pop(self.seen, None)
-            cause = f"a vector shared by two fields, {self._copied}, and then changed in place."
+            cause = (
+                f"a {self._noun} shared by two fields, {self._copied}, and then changed in place."
+            )
             raise failure(played.tick, client.differences(together, apart), Cause(cause, MEND))
         if self.seen:
-            what = f"{self.seen} share a vector. So far, no harm came of it."
-            cause = "assigning a vector does not copy it, so `+=` on one would move both."
+            what = f"{self.seen} share a {self._noun}. So far, no harm came of it."
+            cause = f"assigning a {self._noun} does not copy it, so `+=` on one would change both."
             self._report.warn(self.seen, Finding(played.tick, what, cause, MEND))
 
     def _index(self, world: World[Any]) -> str:
@@ -68,8 +72,9 @@ class AliasingCheck:
                 vector = getattr(entity, name, None)
                 if vector is not None and not isinstance(vector, tuple):
                     holder = self._holders.setdefault(id(vector), (entity, name))
-                    if holder != (entity, name):
-                        shared = shared or _both(holder, (entity, name))
+                    if holder != (entity, name) and not shared:
+                        shared = _both(holder, (entity, name))
+                        self._noun = _noun(self._vectors[type(entity)][name])
         return shared
 
     def _step_apart(self, world: World[Any], dt: float) -> None:
@@ -85,7 +90,7 @@ class AliasingCheck:
                 holder = self._holders.get(id(value))
                 if holder and holder != (entity, name) and getattr(*holder) is value:
                     self._copied = self._copied or _both(holder, (entity, name))
-                    value = kind.copy(value)
+                    value, self._noun = kind.copy(value), _noun(kind)
                 self._holders[id(value)] = entity, name
             object.__setattr__(entity, name, value)
 
@@ -97,9 +102,12 @@ class AliasingCheck:
             yield
 
 
-def _is_mutable(kind: Kind) -> bool:
+def _noun(kind: Kind) -> str:
+    """What to call a value that is changed in place, or nothing if the kind has none such."""
     kind = kind.inner if isinstance(kind, Nullable) else kind
-    return isinstance(kind, Group) and not issubclass(kind.cls, tuple)
+    if type(kind) is Group:
+        return "" if issubclass(kind.cls, tuple) else "vector"
+    return NOUNS.get(type(kind), "") if kind.mutable else ""
 
 
 def _both(*holders: Holder) -> str:

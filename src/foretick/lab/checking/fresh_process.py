@@ -22,9 +22,15 @@ from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.resimulate import Resimulator, StepResult
 from foretick.model.game import Game, settings_of
 from foretick.model.player import Player
+from foretick.world.native import row_id
+from foretick.world.schema import Schema
+from foretick.world.state import Rows, State
+from foretick.world.values.history import HistoryReader, HistoryWriter
 
 TIMEOUT_S, TIMEOUT_PER_TICK_S = 60.0, 0.1
 IN_CHILD = "FORETICK_CHECK_CHILD"
+
+Exported = tuple[list[Rows], dict[int, bytearray]]
 
 
 class NoFreshProcess(Exception):
@@ -39,7 +45,33 @@ class ChildJob(NamedTuple):
     name: str
     settings: list[int]
     seed: int
-    runs: list[tuple[PlayedTick, Conditions]]
+    runs: list[tuple[int, Exported, Rows, Conditions]]  # each tick before, with its inputs
+
+
+class Courier:
+    """Carries one state's tables after another between the processes, with their large values."""
+
+    def __init__(self, schema: Schema) -> None:
+        layouts = {table: layout for table, layout in enumerate(schema.tables) if layout.versions}
+        self._versions = {t: layout.versions for t, layout in layouts.items() if layout.versions}
+        self._writers = {table: HistoryWriter(layout) for table, layout in layouts.items()}
+        self._readers = {
+            table: HistoryReader([field.form for field in versions.fields], Player)
+            for table, versions in self._versions.items()
+        }
+
+    def export(self, tables: list[Rows]) -> Exported:
+        entries = {table: bytearray() for table in self._writers if tables}
+        blanked = {t: self._writers[t].write(out, tables[t]) for t, out in entries.items()}
+        return [blanked.get(table, rows) for table, rows in enumerate(tables)], entries
+
+    def restore(self, exported: Exported) -> list[Rows]:
+        tables, entries = exported[0].copy(), exported[1]
+        for table, data in entries.items():
+            reader, row_with = self._readers[table], self._versions[table].row_with
+            reader.read(bytes(data))
+            tables[table] = [row_with(row, reader.values_of(row_id(row))) for row in tables[table]]
+        return tables
 
 
 def run_in_fresh_process(
@@ -64,8 +96,9 @@ def run_in_fresh_process(
         if not Path(folder, "outcomes").exists():
             lines = child.stderr.decode(errors="replace").splitlines() or ["no reason was given"]
             raise NoFreshProcess(f"it did not load ({lines[-1]})")
-        outcomes: list[StepResult] = pickle.loads(Path(folder, "outcomes").read_bytes())
-        return outcomes
+        outcomes = pickle.loads(Path(folder, "outcomes").read_bytes())
+        courier = Courier(client.schema)
+        return [StepResult(courier.restore(tables), *rest) for tables, *rest in outcomes]
 
 
 def _job(client: Resimulator, runs: list[tuple[PlayedTick, Conditions]]) -> ChildJob:
@@ -81,7 +114,9 @@ def _job(client: Resimulator, runs: list[tuple[PlayedTick, Conditions]]) -> Chil
     words: list[int] = []
     for setting in settings_of(cls):
         setting.kind.pack(getattr(client.game, setting.name), words)
-    return ChildJob(cls.__module__, file, cls.__qualname__, words, client.seed, runs)
+    export = Courier(client.schema).export
+    ticks = [(p.before.tick, export(p.before.tables), p.inputs, each) for p, each in runs]
+    return ChildJob(cls.__module__, file, cls.__qualname__, words, client.seed, ticks)
 
 
 def _named(module: object, name: str) -> Any:
@@ -105,12 +140,15 @@ def main() -> None:
     """The child's side. A step that raises gives an empty outcome, and is the last."""
     folder = Path(sys.argv[1])
     job: ChildJob = pickle.loads((folder / "job").read_bytes())
-    client = Resimulator(_load(job), job.seed, FixedGlobals())
-    outcomes = []
-    with client.fixed_globals.installed(GameCode(type(client.game)).modules):
+    game = _load(job)
+    client = Resimulator(game, job.seed, FixedGlobals(), Schema(type(game)))
+    courier, outcomes = Courier(client.schema), []
+    with client.fixed_globals.installed(GameCode(type(game)).modules):
         try:
-            for played, conditions in job.runs:
+            for tick, tables, inputs, conditions in job.runs:
+                played = PlayedTick(State(tick, courier.restore(tables)), inputs)
                 outcomes.append(client.run(played, conditions))
         except Exception as error:
             outcomes.append(StepResult([], [], repr(error)))
-    (folder / "outcomes").write_bytes(pickle.dumps(outcomes))
+    exported = [(courier.export(each.tables), each.events, each.error) for each in outcomes]
+    (folder / "outcomes").write_bytes(pickle.dumps(exported))

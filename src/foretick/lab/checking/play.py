@@ -20,6 +20,7 @@ from foretick.model.player import Player
 from foretick.model.records import Message
 from foretick.server.authority import MISFITS, AuthoritativeWorld
 from foretick.world.native import row_id
+from foretick.world.schema import Schema
 from foretick.world.state import INPUTS, Rows, State
 
 JOIN_EVERY_TICKS = 2
@@ -43,8 +44,10 @@ class PlayedTick(NamedTuple):
 class ServerPlay:
     """The server's side of a check: `prepare` and then `step`, for each tick."""
 
-    def __init__(self, game: Game[Any], seed: int, players: int, report: Report) -> None:
-        self.authority = AuthoritativeWorld(game, seed, self._forget)
+    def __init__(
+        self, game: Game[Any], schema: Schema, seed: int, players: int, report: Report
+    ) -> None:
+        self.authority = AuthoritativeWorld(game, seed, self._forget, schema)
         self.controls: dict[Player, RandomInputs[Any]] = {}
         self._players = players
         self._report = report

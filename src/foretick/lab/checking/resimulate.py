@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn, cast
 
 from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
+from foretick.lab.checking.parts import first_difference
 from foretick.lab.checking.play import PlayedTick
 from foretick.model.game import Game, World, settings_of
 from foretick.world.compiled import Packer
@@ -44,6 +45,7 @@ class Difference(NamedTuple):
     field: str  # empty if the entity or event exists in only one run
     one: Any
     other: Any
+    part: str = ""  # the key, place or cell within a large field, as Python would write it
 
     @property
     def name(self) -> str:
@@ -53,7 +55,8 @@ class Difference(NamedTuple):
         which = f"entity {self.id}" if self.layout.is_entity else "an event"
         if not self.field:
             return f"{self.one or self.other!r:.200} exists in one run and not in the other"
-        return f"{self.name} of {which} is {self.one!r} in one run and {self.other!r} in the other"
+        values = f"{self.one!r:.200} in one run and {self.other!r:.200} in the other"
+        return f"{self.name}{self.part} of {which} is {values}"
 
 
 def client_copy_of(game: Game[Any]) -> Game[Any]:
@@ -82,9 +85,11 @@ class _SerialIds:
 class Resimulator:
     """A client's simulation that can run any played tick again, under chosen conditions."""
 
-    def __init__(self, game: Game[Any], seed: int, fixed_globals: FixedGlobals) -> None:
-        self.game, self.seed, self.fixed_globals = game, seed, fixed_globals
-        self.schema = Schema(type(game))
+    def __init__(
+        self, game: Game[Any], seed: int, fixed_globals: FixedGlobals, schema: Schema
+    ) -> None:
+        """All that shares states must share a schema, since that keeps their large values."""
+        self.game, self.seed, self.fixed_globals, self.schema = game, seed, fixed_globals, schema
         self._roster, self._rules = Roster(), _SwappableStep(game)
         self._simulation = Simulation(cast(Game[Any], self._rules), self.schema, self._roster, seed)
         self.world = self._simulation.world
@@ -92,7 +97,7 @@ class Resimulator:
         self._spacers: list[object] = []
 
     def with_game(self, game: Game[Any]) -> Resimulator:
-        return Resimulator(game, self.seed, self.fixed_globals)
+        return Resimulator(game, self.seed, self.fixed_globals, self.schema)
 
     def run(
         self,
@@ -158,12 +163,15 @@ class Resimulator:
     def _in_row(self, layout: Layout, id: int, one: bytes, other: bytes) -> Iterator[Difference]:
         these, those = words_of(one), words_of(other)
         records = [self._record(layout, row) for row in (one, other)]
-        spans = {field.name: span for field, span in zip(layout.fields, layout.spans, strict=True)}
-        if layout.is_entity:
-            spans["owner"] = range(OWNER, OWNER + 1)
-        for name, span in spans.items():
-            if any(these[column] != those[column] for column in span):
-                yield Difference(layout, id, name, *(getattr(record, name) for record in records))
+        for index, field in enumerate(layout.fields):
+            if layout.field_words(these, index) != layout.field_words(those, index):
+                values = [getattr(record, field.name) for record in records]
+                part, this, that = "", *values
+                if field.is_large:
+                    part, this, that = first_difference(field.kind, this, that)
+                yield Difference(layout, id, field.name, this, that, part)
+        if layout.is_entity and these[OWNER] != those[OWNER]:
+            yield Difference(layout, id, "owner", records[0].owner, records[1].owner)
         for column in range(layout.first_counter, layout.width):
             if these[column] != those[column]:
                 counted = (

@@ -29,6 +29,7 @@ from foretick.lab.checking.report import CheckFailed, Finding, Report
 from foretick.lab.checking.resimulate import Resimulator, StepResult, client_copy_of
 from foretick.model.game import Game
 from foretick.server.options import MAX_PLAYERS
+from foretick.world.schema import Schema
 
 USUAL_S = 60.0  # how long the game is played by default
 BUDGET_S = 3.0  # the real time after which that play is cut short
@@ -96,7 +97,9 @@ class SyncTest:
         self._random = random.Random(seed)
         self._fixed_globals = FixedGlobals()
         self._server = client_copy_of(game)
-        self._ahead = Resimulator(client_copy_of(game), seed, self._fixed_globals)
+        self._ahead = Resimulator(
+            client_copy_of(game), seed, self._fixed_globals, Schema(type(game))
+        )
         self._behind = behind = self._ahead.with_game(self._ahead.game)
         self._as_host = behind.with_game(self._server)  # sees what hooks left in the game
         self._cause_finder = CauseFinder(behind, self._server, game_code)
@@ -123,12 +126,15 @@ class SyncTest:
 
     def _try_messages(self, played_out: ServerPlay, players: int) -> None:
         """In a world that has just begun and in one that has not, as a lobby's rules differ."""
-        begun = ServerPlay(client_copy_of(self._server), self._ahead.seed, players, self.report)
+        begun = self._new_play(client_copy_of(self._server), players)
         for _ in range(JOIN_EVERY_TICKS * min(players, 2)):
             begun.prepare()
             begun.step()
         begun.try_extreme_messages()
         played_out.try_extreme_messages()
+
+    def _new_play(self, game: Game[Any], players: int) -> ServerPlay:
+        return ServerPlay(game, self._ahead.schema, self._ahead.seed, players, self.report)
 
     def _try_fresh_process(self, has_deadline: bool) -> None:
         if self._calls.engine:
@@ -142,7 +148,7 @@ class SyncTest:
     def _play(self, seconds: float | None, players: int) -> ServerPlay:
         deadline = perf_counter() + BUDGET_S if seconds is None else math.inf
         with self._on_server():
-            play = ServerPlay(self._server, self._ahead.seed, players, self.report)
+            play = self._new_play(self._server, players)
         while self._tick < (seconds or USUAL_S) * self._server.tick_rate:
             self._tick += 1
             with self._on_server():

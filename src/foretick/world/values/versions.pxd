@@ -14,7 +14,7 @@ cdef class LargeField:
     cdef readonly str name
     cdef readonly Py_ssize_t column
     cdef readonly Form form
-    cdef readonly object default
+    cdef readonly object kind, default
     cdef readonly word_t default_code
     cdef readonly dict versions
 
@@ -46,4 +46,4 @@ cdef class Versions:
     @cython.locals(field=LargeField)
     cpdef copy_into(self, entity, bytes row)
     @cython.locals(field=LargeField)
-    cpdef mark_changes(self, entity, bytes row, bytes before)
+    cpdef mark_changes(self, entities, list rows, list before)

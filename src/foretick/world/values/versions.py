@@ -36,7 +36,7 @@ class LargeField:
     def __init__(self, field: Field, column: int) -> None:
         self.name = sys.intern(field.name)
         self.column = column
-        self.form = Form(field.kind)
+        self.kind, self.form = field.kind, Form(field.kind)
         tracker = Tracker(self.form)
         tracker.update(field.default(), Player)
         self.default, self.default_code = tracker.frozen, tracker.code
@@ -145,10 +145,12 @@ class Versions:
         for field in self.fields:
             setattr(entity, field.name, field.form.thaw(field.frozen_in(row)))
 
-    def mark_changes(self, entity: Any, row: bytes, before: bytes) -> None:
-        """Gives an entity made from `row` grids that know how they differ from `before`."""
-        for field in self.fields:
-            if field.form.has_grid:
-                frozen, last = field.frozen_in(row), field.frozen_in(before)
-                if frozen is not last:
+    def mark_changes(self, entities: Sequence[Any], rows: list[bytes], before: list[bytes]) -> None:
+        """Gives the entities made from `rows` grids that know how they differ from `before`."""
+        olds = {} if rows is before else {native.row_id(row): row for row in before}
+        for entity, row in zip(entities, rows, strict=True):
+            old = olds.get(native.row_id(row), row)
+            for field in self.fields if old is not row else ():
+                frozen, last = field.frozen_in(row), field.frozen_in(old)
+                if field.form.has_grid and frozen is not last:
                     setattr(entity, field.name, field.form.thaw(frozen, last))
