@@ -166,7 +166,15 @@ def _cached(mdns: zeroconf.Zeroconf, game: str) -> Iterator[LanMatch]:
         if isinstance(record, zeroconf.DNSPointer) and not record.is_expired(now_ms):
             with contextlib.suppress(zeroconf.BadTypeInNameException):
                 service = zeroconf.ServiceInfo(SERVICE, record.alias)
-                if service.load_from_cache(mdns) and (match := read_match(service, game)):
+                if not service.load_from_cache(mdns):
+                    continue
+                # The cache prefers the text that it first saw last, but a count can come back.
+                known = mdns.cache.entries_with_name(record.alias)
+                texts = [each for each in known if isinstance(each, zeroconf.DNSText)]
+                newest = sorted(texts, key=lambda each: (each.ttl > 1, each.created))[-1:]
+                updates = [zeroconf.RecordUpdate(each) for each in newest]
+                service.async_update_records(mdns, now_ms, updates)
+                if match := read_match(service, game):
                     yield match
 
 
