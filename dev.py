@@ -34,11 +34,11 @@ SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 STAMP = VENV / "foretick-setup.json"
 EXTRAS = {
-    "demo": {"demo"},
-    "test": {"demo", "dev"},
-    "lint": {"demo", "dev"},
-    "bench": {"demo", "bench"},
-    "setup": {"demo", "dev"},
+    "demo": {"demo", "online"},
+    "test": {"demo", "dev", "online"},
+    "lint": {"demo", "dev", "online"},
+    "bench": {"demo", "dev", "bench", "online"},
+    "setup": {"demo", "dev", "online"},
 }
 ELSEWHERE = {
     "test-on": ("tools.suites", "on_python"),

@@ -8,7 +8,7 @@ FROM python:3.13 AS build
 RUN python -m venv /opt/game
 COPY pyproject.toml setup.py MANIFEST.in README.md LICENSE /foretick/
 COPY src /foretick/src
-RUN /opt/game/bin/pip install --no-cache-dir "/foretick[demo,metrics]"
+RUN /opt/game/bin/pip install --no-cache-dir "/foretick[demo,metrics,online]"
 
 FROM python:3.13-slim
 COPY --from=build /opt/game /opt/game

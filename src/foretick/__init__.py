@@ -9,6 +9,7 @@ from foretick.model.grid import Grid
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 from foretick.replay.replay import Replay
+from foretick.runtime.discover import discover
 from foretick.runtime.host import host
 from foretick.runtime.join import join
 from foretick.runtime.serve import serve
@@ -27,6 +28,7 @@ __all__ = [
     "Replay",
     "View",
     "World",
+    "discover",
     "field",
     "host",
     "issue_token",

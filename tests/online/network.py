@@ -16,6 +16,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 SERVER, SERVER_V6 = "203.0.113.1", "2001:db8::1"
 ROUTERS = {
@@ -89,8 +90,7 @@ class Machine:
 
     def set(self, setting, value):
         with self.entered(), contextlib.suppress(FileNotFoundError):  # there may be no IPv6
-            with open(f"/proc/sys/net/{setting}", "w") as file:
-                file.write(str(value))
+            Path("/proc/sys/net", setting).write_text(str(value))
 
 
 class Internet(contextlib.ExitStack):

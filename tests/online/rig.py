@@ -22,7 +22,9 @@ class RendezvousProgram(Program):
     def __init__(self, *options, address=HERE, secret=SECRET):
         variables = {"FORETICK_TURN_SECRET": TURN_SECRET}
         variables |= {"FORETICK_RENDEZVOUS_SECRET": secret} if secret else {}
-        super().__init__("-m", "foretick", "rendezvous", "--address", address, *options, **variables)
+        super().__init__(
+            "-m", "foretick", "rendezvous", "--address", address, *options, **variables
+        )
         self.url = self.expect("Rendezvous: ")
         self.address = self.url.removeprefix("ws://")
 
@@ -30,6 +32,11 @@ class RendezvousProgram(Program):
 def rendezvous_on(internet, *options):
     with internet.server.entered():
         return RendezvousProgram(*options, address=f"{SERVER}:7700")
+
+
+def lifetimes(seconds):
+    names = "max-allocate-lifetime", "permission-lifetime", "channel-lifetime", "stale-nonce"
+    return [f"{name}={seconds}" for name in names]
 
 
 @contextlib.contextmanager

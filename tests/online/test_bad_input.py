@@ -17,7 +17,7 @@ from websockets.exceptions import ConnectionClosed
 import foretick as ft
 from foretick.runtime.online import signalling
 from foretick.runtime.online.service.directory import GUESSES
-from foretick.runtime.online.signalling import Greeting, HostFound, Lookup, Refusal
+from foretick.runtime.online.signalling import Farewell, Greeting, HostFound, Lookup
 from tests.online.rig import RendezvousProgram, hosted
 from tests.runtime.games import Walk
 from tests.runtime.rig import run
@@ -68,7 +68,7 @@ def test_connections_are_limited_by_address(proxied):
     with contextlib.ExitStack() as stack:
         opened = [stack.enter_context(talking_to(proxied, "192.0.2.3")) for _ in range(129)]
         firsts = [signalling.decode(websocket.recv()) for websocket in opened]
-        assert [type(first) for first in firsts] == [Greeting] * 128 + [Refusal]
+        assert [type(first) for first in firsts] == [Greeting] * 128 + [Farewell]
         assert "No match" in answer(proxied, lookup("BBBBBB"), "192.0.2.4").reason
 
 
@@ -117,7 +117,7 @@ def test_a_host_sends_a_third_party_only_a_few_small_packets(proxied):
 @pytest.mark.parametrize(
     ("first", "words"),
     [
-        (signalling.encode(Refusal("No.\x1b[2J\nWay.")), r"^No\. \[2J Way\.$"),
+        (signalling.encode(Farewell("No.\x1b[2J\nWay.")), r"^No\. \[2J Way\.$"),
         (signalling.encode(Greeting(2, "", 1)), "another version of Foretick; update this game"),
         ("<html>", "does not answer as a rendezvous does"),
     ],

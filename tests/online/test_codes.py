@@ -29,7 +29,8 @@ def test_a_friend_joins_a_host_by_its_code_however_it_is_typed(rendezvous):
 
 def test_the_command_prints_a_code(rendezvous):
     with serve_command("--rendezvous", rendezvous.url) as server:
-        with ft.join(Walk, server.expect("Code: "), rendezvous=rendezvous.url) as guest:
+        code = server.expect("Code: ")
+        with ft.join(Walk, code, rendezvous=rendezvous.url) as guest:
             walk(guest)
 
 
@@ -57,7 +58,8 @@ def test_a_code_outlasts_a_restart_if_the_secret_does():
         return True
 
     with RendezvousProgram() as first, hosted(first.url) as given:
-        with ft.join(Walk, code := given.get(), rendezvous=first.url) as guest:
+        code = given.get()
+        with ft.join(Walk, code, rendezvous=first.url) as guest:
             first.process.kill()
             first.wait()
             walk(guest)

@@ -34,10 +34,16 @@ def test_a_match_is_listed_joined_and_gone(internet):
 
 def test_a_match_on_loopback_is_announced_only_there(internet):
     host = internet.home("preserving")
-    with internet.housemate(host).entered(), ft.discover(Walk) as elsewhere, host.entered():
-        with ft.discover(Walk, "127.0.0.1") as here, ft.host(Walk(), HERE, announce="A") as client:
-            wait_until(lambda: [(m.invite, m.players) for m in here.matches] == [(client.invite, 1)])
-            assert not elsewhere.matches
+    with internet.housemate(host).entered():
+        elsewhere = ft.discover(Walk)
+    with (
+        elsewhere,
+        host.entered(),
+        ft.discover(Walk, "127.0.0.1") as here,
+        ft.host(Walk(), HERE, announce="A") as client,
+    ):
+        wait_until(lambda: [(m.invite, m.players) for m in here.matches] == [(client.invite, 1)])
+        assert not elsewhere.matches
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from tests.online.rig import (
     Guest,
     coturn_on,
     hosted,
+    lifetimes,
     rendezvous_on,
     wait_until,
     walk,
@@ -24,10 +25,6 @@ from tests.online.rig import (
 from tests.runtime.rig import play
 
 SHORT_S = 2
-SHORT_LIVES = [
-    f"{setting}={SHORT_S}"
-    for setting in "max-allocate-lifetime permission-lifetime channel-lifetime stale-nonce".split()
-]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -74,7 +71,7 @@ def test_ipv6_crosses_firewalls_where_ipv4_would_need_the_relay(internet):
 
 def test_a_relayed_guest_outlasts_everything_that_expires(internet, homes):
     with (
-        coturn_on(internet, *SHORT_LIVES),
+        coturn_on(internet, *lifetimes(SHORT_S)),
         hosted(machine=homes["host", "randomising"]) as codes,
         Guest(homes["guest", "randomising"], code := codes.get()) as guest,
     ):

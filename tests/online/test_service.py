@@ -74,7 +74,9 @@ def test_guesses_are_limited_by_address_and_then_tell_nothing():
     for n in range(burst):
         assert look_up(directory, "BBBBBB", ip=f"2001:db8:0:{n}::1") == "unknown_code"
     guesser = {"ip": "2001:db8::2"}
-    assert look_up(directory, code, **guesser) == look_up(directory, "BBBBBB", **guesser) == "guesses"
+    assert (
+        look_up(directory, code, **guesser) == look_up(directory, "BBBBBB", **guesser) == "guesses"
+    )
     assert look_up(directory, code, EVE.fingerprint, **guesser) == "unknown_code"
     assert look_up(directory, code, ANN.fingerprint, **guesser) == ANN.fingerprint
     assert look_up(directory, code, ip="2001:db8:1::1") == ANN.fingerprint

@@ -15,7 +15,7 @@ DEFAULTS = {field.name: field.default for field in dataclasses.fields(ServerOpti
 @pytest.mark.parametrize(
     ("function", "not_for_the_server"),
     [
-        (ft.serve, "game on_ready stop"),
+        (ft.serve, "game on_ready on_code stop"),
         (ft.host, "game name fair prediction link"),
         (lab.Match, "game seed entity_step_us"),
         (

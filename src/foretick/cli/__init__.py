@@ -10,6 +10,7 @@ import typer
 from foretick.cli.arena import arena, demo
 from foretick.cli.check import check
 from foretick.cli.lab import lab
+from foretick.cli.rendezvous import rendezvous
 from foretick.cli.replay import replay
 from foretick.cli.serve import serve
 from foretick.cli.token import token
@@ -27,6 +28,7 @@ app.command()(demo)
 app.add_typer(arena, name="arena")
 app.command()(check)
 app.command()(lab)
+app.command()(rendezvous)
 app.command()(replay)
 app.command()(serve)
 app.command()(token)

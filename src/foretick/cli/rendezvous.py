@@ -108,7 +108,9 @@ async def _run(service: Rendezvous) -> None:
 def _secret(file: Path | None, variable: str) -> bytes:
     text = (secrets.read(file, variable) or "").strip()
     if 0 < len(text) < _SHORTEST_SAFE_SECRET:
-        log.warning("%s is short enough to guess; `foretick token --new-key` makes one.", file or variable)
+        log.warning(
+            "%s is short enough to guess; `foretick token --new-key` makes one.", file or variable
+        )
     return text.encode()
 
 

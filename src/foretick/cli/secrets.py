@@ -13,19 +13,21 @@ from foretick.runtime import tokens
 
 PASSWORD_VARIABLE = "FORETICK_PASSWORD"
 KEY_VARIABLE = "FORETICK_TOKEN_KEY"
+LEASE_VARIABLE = "FORETICK_RENDEZVOUS_SECRET"
+TURN_VARIABLE = "FORETICK_TURN_SECRET"
 
 
 def password(file: Path | None) -> str | None:
-    return _secret(file, PASSWORD_VARIABLE)
+    return read(file, PASSWORD_VARIABLE)
 
 
 def token_key(file: Path | None) -> bytes | None:
-    text = _secret(file, KEY_VARIABLE)
+    text = read(file, KEY_VARIABLE)
     return None if text is None else tokens.read_key(text)
 
 
-def _secret(file: Path | None, variable: str) -> str | None:
-    text = os.environ.get(variable) if file is None else _read(file)
+def read(file: Path | None, variable: str) -> str | None:
+    text = os.environ.get(variable) if file is None else _text_of(file)
     if text is None:
         return None
     if not text.strip():
@@ -33,7 +35,7 @@ def _secret(file: Path | None, variable: str) -> str | None:
     return text.rstrip("\r\n")
 
 
-def _read(file: Path) -> str:
+def _text_of(file: Path) -> str:
     try:
         data = file.read_bytes()
         # PowerShell's `>` writes UTF-16.

@@ -32,6 +32,10 @@ ListenAddress = Annotated[str, typer.Option(help="Where to listen. Port 0 takes 
 OpenPort = Annotated[
     bool, typer.Option("--open-port", help="Ask the router to forward the port, by UPnP.")
 ]
+Metrics = Annotated[
+    str | None,
+    typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics; loopback by default."),
+]
 
 
 class Level(enum.StrEnum):
@@ -74,11 +78,14 @@ def serve(
         float | None, typer.Option(help="How far the server predicts for clients; 0 for never.")
     ] = None,
     open_port: OpenPort = False,
-    record: Record = None,
-    metrics: Annotated[
-        str | None,
-        typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics; loopback by default."),
+    rendezvous: Annotated[
+        str | None, typer.Option(metavar="URL", help="Get a join code from this rendezvous.")
     ] = None,
+    announce: Annotated[
+        str | None, typer.Option(metavar="TITLE", help="List the match on the LAN.")
+    ] = None,
+    record: Record = None,
+    metrics: Metrics = None,
     agones: Annotated[bool, typer.Option("--agones", help="Run in an Agones fleet.")] = False,
     idle_exit_s: Annotated[
         float | None,
@@ -104,7 +111,9 @@ def serve(
                 if public_address is None:
                     options = dataclasses.replace(options, public_address=sidecar.public_address())
                 stack.callback(sidecar.shut_down)
-            loop, _, invite = stack.enter_context(listening(game, options))
+            say = partial(print, flush=True)  # On Windows, `typer.echo` would go round the spool.
+            running = listening(game, options, lambda code: say(f"Code: {code}"))
+            loop, _, invite = stack.enter_context(running)
             idle = IdleExit(loop, idle_exit_s)
             if metrics is not None:
                 stack.enter_context(exported(loop, metrics))
@@ -113,7 +122,6 @@ def serve(
                     sidecar, loop, str(invite), max_players, idle.expect_players
                 )
                 stack.enter_context(health.running())
-            say = partial(print, flush=True)  # On Windows, `typer.echo` would go round the spool.
             console.listen(loop, say)
             say(f"Invite: {invite}")
             loop.run()

@@ -24,7 +24,7 @@ from foretick.client.prediction.predictor import Predictor
 from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.client.restarts import Restarts, game_from
 from foretick.client.snapshots import SnapshotReceiver
-from foretick.client.stats import Stats
+from foretick.client.stats import Route, Stats
 from foretick.client.time_sync import TimeSync
 from foretick.client.view.timeline import Timeline
 from foretick.client.view.view import View, ViewContext, still
@@ -60,6 +60,7 @@ class Client(Generic[G_co]):
         share_inputs: bool,
         fair: bool,
         invite: str,
+        route: Route,
     ) -> None:
         self._connection = connection
         self._clock = connection.clock
@@ -68,6 +69,7 @@ class Client(Generic[G_co]):
         self._player = me = self._roster.player(welcome.player_id)
         self._game: Any = game_from(schema.game, welcome.settings)
         self._invite = invite
+        self._route = route
         self._fair = fair
         rate = self._game.tick_rate
         self._receiver = SnapshotReceiver(schema, welcome.tick)
@@ -148,6 +150,11 @@ class Client(Generic[G_co]):
         return self._invite
 
     @property
+    def code(self) -> str | None:
+        """What a friend passes to `ft.join`, with the same `rendezvous`. None without one."""
+        return self._route.code
+
+    @property
     def status(self) -> Literal["playing", "reconnecting", "closed"]:
         if self._connection.reason is not None:
             return "closed"
@@ -171,6 +178,7 @@ class Client(Generic[G_co]):
             prediction_ms=1000 * self._predictor.cost_s,
             input_delay_ms=self._chooser.delay_ticks * tick_ms,
             bad_packets=connection.corrupt + connection.dialer.dropped + self._peer_manager.dropped,
+            path=self._route.path,
         )
 
     @property

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 from foretick.client.client import Client, keep_alive
 from foretick.client.connection import ConditionedCarrier, ServerConnection
 from foretick.client.prediction import modes
+from foretick.client.stats import Route
 from foretick.model.game import Game
 from foretick.model.player import check_name
 from foretick.transport import Address, Clock, Dialer, Entropy
@@ -42,6 +43,7 @@ class Joining(Generic[G]):
         share_inputs: bool = False,
         fair: bool = False,
         invite: str = "",
+        route: Route | None = None,
     ) -> None:
         if not (isinstance(game, type) and issubclass(game, Game)):
             hint = f"; write {type(game).__name__}" if isinstance(game, Game) else ""
@@ -49,7 +51,12 @@ class Joining(Generic[G]):
         self._schema = Schema(game)
         modes.checked(prediction, self._schema)
         self._new_client: partial[Client[G]] = partial(
-            Client, prediction=prediction, share_inputs=share_inputs, fair=fair, invite=invite
+            Client,
+            prediction=prediction,
+            share_inputs=share_inputs,
+            fair=fair,
+            invite=invite,
+            route=route or Route(),
         )
         digest = messages.names_digest(self._schema)
         hello = messages.Hello(messages.PROTOCOL, digest, check_name(name))

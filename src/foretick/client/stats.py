@@ -5,6 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 
+@dataclass(slots=True)
+class Route:
+    """The match's code, and the kind of path to it. Whoever found them keeps them up to date."""
+
+    code: str | None = None
+    path: str = "direct"
+
+
 @dataclass(frozen=True, slots=True)
 class Timing:
     """How early inputs reached the server, by its last report. Late is negative."""
@@ -37,3 +45,5 @@ class Stats:
     """How far the view lags the inputs, when prediction cannot reach them."""
     bad_packets: int
     """Packets that were corrupt, forged or repeated."""
+    path: str
+    """The way to the server: "direct", or with a code also "lan", "ipv6" or "relay"."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from foretick.client.client import Client
@@ -11,11 +13,12 @@ from foretick.client.connection import Disconnected
 from foretick.client.joining import Joining
 from foretick.link import Link
 from foretick.model.game import Game
-from foretick.runtime import addresses, tokens
+from foretick.runtime import addresses, online, tokens
 from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
+from foretick.runtime.online import codes
 from foretick.transport import Carrier, Clock, IpAddress, reasons
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.client import TokenRequest
@@ -40,17 +43,30 @@ def join(
     share_inputs: bool = False,
     link: Link | None = None,
     token: bytes | str | None = None,
+    rendezvous: str | None = None,
 ) -> Client[G]:
     """Joins a match, and returns once admitted. `Disconnected` says why it could not.
 
     `address` is an invite, `"host"`, `"host:port"`, `"[IPv6]:port"` or `(host, port)`. Only an
     invite proves that the server is the one that was meant. A backend's `token`, as bytes or in
     base64, names its server and takes the place of `address`. `link` is a `lab.Link`, laid over
-    the real connection.
+    the real connection. With the URL of a `rendezvous`, `address` may also be a code.
     """
     mention_fallback()
     if (address is None) == (token is None):
         raise TypeError("join takes either an address or a token, which names its server.")
+    joining = partial(
+        Joining,
+        game,
+        clock=SystemClock(),
+        entropy=os.urandom,
+        name=name,
+        password=password,
+        prediction=prediction,
+        share_inputs=share_inputs,
+    )
+    if rendezvous is not None and codes.is_meant_as_code(address):
+        return _join_by_code(joining, str(address), rendezvous, link)
     invite, candidates = None, []
     try:  # a player typed or was sent these, so a mistake in them is not the program's
         if address is not None:
@@ -69,20 +85,39 @@ def join(
         server = _first_to_answer(carrier, clock, candidates) if candidates else None
         carrier.link = link
         return admitted(
-            Joining(
-                game,
+            joining(
                 carrier,
-                clock,
-                os.urandom,
-                name=name,
                 address=server,
                 fingerprint=None if invite is None else invite.fingerprint,
-                password=password,
                 token=token,
-                prediction=prediction,
-                share_inputs=share_inputs,
                 invite="" if invite is None else str(invite),
             )
+        )
+    except BaseException:
+        carrier.close()
+        raise
+
+
+def _join_by_code(
+    joining: Callable[..., Joining[G]], text: str, url: str, link: Link | None
+) -> Client[G]:
+    online.check_extra(Disconnected)
+    from foretick.runtime.online.connection import check_url
+    from foretick.runtime.online.search import CodeCarrier
+
+    try:
+        code = codes.read_code(text)
+        check_url(url)
+    except ValueError as error:
+        raise Disconnected(str(error)) from None
+    found = CodeCarrier(UdpCarrier(timestamps=True), url, code)
+    carrier = LinkConditioner(found)
+    try:
+        carrier.link = link
+        while (fingerprint := found.poll()) is None:
+            time.sleep(_POLL_S)
+        return admitted(
+            joining(carrier, address=code, fingerprint=fingerprint, invite=code, route=found.route)
         )
     except BaseException:
         carrier.close()

@@ -12,10 +12,11 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.replay.recorder import Recorder
-from foretick.runtime import addresses, tokens, upnp
+from foretick.runtime import addresses, online, tokens, upnp
 from foretick.runtime.addresses import Invite, Where
 from foretick.runtime.carriers.udp import CannotListen, UdpCarrier
 from foretick.runtime.clock import SystemClock
+from foretick.runtime.discover import announced
 from foretick.runtime.ops.output import spooled
 from foretick.runtime.server_loop import ServerLoop
 from foretick.runtime.signals import stopping_on_signals
@@ -39,8 +40,11 @@ def serve(
     token_lifetime_s: int = ServerOptions.token_lifetime_s,
     public_address: Where | None = None,
     open_port: bool = False,
+    rendezvous: str | None = None,
+    announce: str | None = None,
     record: str | os.PathLike[str] | None = None,
     on_ready: Callable[[str], object] | None = None,
+    on_code: Callable[[str], object] | None = None,
     stop: threading.Event | None = None,
 ) -> None:
     """Runs a dedicated server, until SIGTERM, Ctrl-C or `stop`. Clients are told why it ended.
@@ -50,6 +54,9 @@ def serve(
     or the one that `open_port` got from the router, or else this machine's own. `record` names a
     new file for a replay.
 
+    With the URL of a `rendezvous`, `on_code` is given the match's code, and any that replaces it.
+    `announce` lists the match on the LAN under that title.
+
     With a `token_key` it admits the holders of `issue_token`'s tokens, and others only if there is
     also a `password`. `token_lifetime_s` is how long the tokens of another netcode library last.
     An `OSError` says why it cannot listen or record. If the game raises, so does this.
@@ -57,7 +64,7 @@ def serve(
     mention_fallback()
     token_key = None if token_key is None else tokens.read_key(token_key)
     options = ServerOptions.from_arguments(locals())
-    with listening(game, options) as (loop, _, invite):
+    with listening(game, options, on_code) as (loop, _, invite):
         if stop is not None:
             loop.after_tick.append(lambda _: loop.stop() if stop.is_set() else None)
         if on_ready is not None:
@@ -67,7 +74,7 @@ def serve(
 
 @contextlib.contextmanager
 def listening(
-    game: Game[Any], options: ServerOptions
+    game: Game[Any], options: ServerOptions, on_code: Callable[[str], object] | None = None
 ) -> Iterator[tuple[ServerLoop, IpAddress, Invite]]:
     """A server that is ready to run, the address that it listens at, and its invite."""
     with contextlib.ExitStack() as stack:
@@ -80,9 +87,17 @@ def listening(
             if options.token_key is not None:
                 named = tokens.token_address(reached_at)
                 options = dataclasses.replace(options, token_address=named)
+            registered = None
+            if options.rendezvous is not None:
+                online.check_extra(CannotListen)
+                from foretick.runtime.online.registration import RegisteredCarrier
+
+                registered = RegisteredCarrier(udp, options.rendezvous, reached_at)
+                stack.callback(registered.close)
         except ValueError as error:
             raise CannotListen(str(error)) from None
-        loop = ServerLoop(game, options, udp, SystemClock(), udp.wait)
+        carrier = registered or udp
+        loop = ServerLoop(game, options, carrier, SystemClock(), carrier.wait)
         stack.enter_context(stopping_on_signals(loop.stop))
         if options.record is not None:
             stack.callback(Recorder(loop.server, options.record).close)
@@ -92,6 +107,10 @@ def listening(
             log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), invite)
             if options.token_address is not None:
                 log.info("Tokens must name %s.", describe(options.token_address))
+        if registered is not None:
+            registered.register(loop.server.listener.fingerprint, on_code)
+        if options.announce is not None:
+            stack.enter_context(announced(game, options, loop, udp.address, str(invite)))
         yield loop, udp.address, invite
 
 

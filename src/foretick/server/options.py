@@ -35,6 +35,8 @@ class ServerOptions:
     address: str | tuple[str, int] = ""
     public_address: str | tuple[str, int] | None = None
     open_port: bool = False
+    rendezvous: str | None = None
+    announce: str | None = None
     record: str | os.PathLike[str] | None = None
 
     @classmethod
@@ -48,6 +50,10 @@ class ServerOptions:
             raise TypeError(f"A password must be a str, not {type(self.password).__name__}.")
         if not isinstance(self.record, str | os.PathLike | None):
             raise TypeError(f"record takes the path of a new file, not {self.record!r:.60}.")
+        if not isinstance(self.rendezvous, str | None):
+            raise TypeError(f"rendezvous takes a URL, not {self.rendezvous!r:.60}.")
+        if not isinstance(self.announce, str | None):
+            raise TypeError(f"announce takes the match's title, not {self.announce!r:.60}.")
         if not isinstance(self.max_players, int) or not 1 <= self.max_players <= MAX_PLAYERS:
             raise ValueError(
                 f"max_players must be from 1 to {MAX_PLAYERS}, not {self.max_players}."

@@ -45,9 +45,11 @@ def host(
     max_future_ms: float | None = None,
     public_address: Where | None = None,
     open_port: bool = False,
+    rendezvous: str | None = None,
+    announce: str | None = None,
     record: str | os.PathLike[str] | None = None,
 ) -> Client[G]:
-    """Starts a server and joins it. Friends join with the client's `invite`.
+    """Starts a server and joins it. Friends join with the client's `invite`, or its `code`.
 
     The server ends when the client closes or this process dies. It runs in a child process, which
     imports the main script, so call this under `if __name__ == "__main__":`. `Disconnected` says
@@ -86,6 +88,7 @@ def host(
                 share_inputs=share_inputs,
                 fair=fair,
                 invite=str(ready.invite),
+                route=carrier.server.route,
             )
         )
         carrier.server.name_host(client.player.id)

@@ -113,6 +113,13 @@ class Ready:
     invite: Invite
 
 
+@dataclass(frozen=True)
+class NewCode:
+    """Tells the parent the match's code: before `Ready`, and again if it changes."""
+
+    code: str
+
+
 def main(reports: Connection, lifeline: Connection) -> None:
     # Ctrl-C, Ctrl-Break and a closed terminal reach both processes. The parent decides.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -148,7 +155,8 @@ def _serve(spec: ServerSpec, outgoing: queue.SimpleQueue[object], running: list[
         log.exception("The server's process could not import the game.")
         return f"The server's process cannot import {spec.game.name} ({_brief(error)}): {ADVICE}"
     try:
-        with listening(game, spec.options) as (loop, address, invite):
+        server = listening(game, spec.options, lambda code: outgoing.put(NewCode(code)))
+        with server as (loop, address, invite):
             running.append(loop)
             outgoing.put(Ready(address, invite))
             loop.run()

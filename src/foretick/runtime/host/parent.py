@@ -17,8 +17,9 @@ from collections.abc import Iterator
 from multiprocessing.connection import wait
 
 from foretick.client.connection import Disconnected
+from foretick.client.stats import Route
 from foretick.runtime.host import child
-from foretick.runtime.host.child import Ready, ServerSpec
+from foretick.runtime.host.child import NewCode, Ready, ServerSpec
 
 START_S = 60.0
 
@@ -49,6 +50,7 @@ class ServerProcess:
     def __init__(self, spec: ServerSpec) -> None:
         context = multiprocessing.get_context("spawn")
         self.ended: str | None = None  # why, once the process has gone
+        self.route = Route()
         self._ready: Ready | None = None
         self._ready_or_ended = threading.Event()
         self._reports, reports = context.Pipe(duplex=False)
@@ -96,6 +98,8 @@ class ServerProcess:
                     case Ready() as ready:
                         self._ready = ready
                         self._ready_or_ended.set()
+                    case NewCode(code):
+                        self.route.code = code
                     case str(reason):
                         failure = reason
                     case logging.LogRecord() as record:

@@ -16,8 +16,9 @@ from websockets.uri import parse_uri
 
 from foretick.runtime import addresses
 from foretick.runtime.online import signalling
-from foretick.runtime.online.signalling import Greeting, Refusal, Signal
-from foretick.transport import IpAddress, reasons
+from foretick.runtime.online.signalling import Farewell, Greeting, Signal
+from foretick.text import one_line
+from foretick.transport import IpAddress
 
 CONNECT_S = 5.0
 
@@ -42,7 +43,7 @@ def check_url(url: str) -> None:
 
 
 class RendezvousConnection:
-    """Its `inbox` gets `Connected`, then signals, and last a `Refusal` that says why it ended."""
+    """Its `inbox` gets `Connected`, then signals, and last a `Farewell` that says why it ended."""
 
     def __init__(self, url: str, connect_s: float = CONNECT_S) -> None:
         self.inbox: deque[Connected | Signal] = deque(maxlen=_MOST_UNREAD)
@@ -90,25 +91,25 @@ class RendezvousConnection:
                 finally:
                     sending.cancel()
         except (OSError, ValueError, WebSocketException) as error:
-            self.inbox.append(Refusal(f"{self.name} {_explain(error)}."))
+            self.inbox.append(Farewell(f"{self.name} {_explain(error)}."))
 
     async def _send_all(self, websocket: websockets.asyncio.client.ClientConnection) -> None:
         with contextlib.suppress(ConnectionClosed):
             while True:
                 await websocket.send(await self._outgoing.get())
 
-    def _answer_to(self, greeting: Signal) -> Connected | Refusal:
-        if isinstance(greeting, Refusal):
+    def _answer_to(self, greeting: Signal) -> Connected | Farewell:
+        if isinstance(greeting, Farewell):
             return greeting
         if not isinstance(greeting, Greeting):
             raise ValueError("the first message is no greeting")
         if greeting.version != signalling.VERSION:
             older = "the rendezvous" if greeting.version < signalling.VERSION else "this game"
-            return Refusal(f"{self.name} runs another version of Foretick; update {older}.")
+            return Farewell(f"{self.name} runs another version of Foretick; update {older}.")
         try:
             found = addresses.resolve(greeting.stun_host or self._uri.host, greeting.stun_port)
         except ValueError as error:
-            return Refusal(str(error))
+            return Farewell(str(error))
         return Connected(list({":" in each[0]: each for each in reversed(found)}.values()))
 
 
@@ -117,7 +118,7 @@ def _explain(error: Exception) -> str:
         case socket.gaierror() | UnicodeError():
             return "was not found: check the spelling, and the network"
         case ssl.SSLCertVerificationError():
-            return f"has a certificate that is not trusted ({reasons.plain(error.verify_message)})"
+            return f"has a certificate that is not trusted ({one_line(error.verify_message)})"
         case ssl.SSLError():
             return "does not speak TLS: check whether its URL should start with ws://"
         case OSError():

@@ -17,11 +17,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import zeroconf
+from zeroconf import DNSPointer, DNSText  # type: ignore[attr-defined]
 
 from foretick.model.game import Game
 from foretick.runtime import addresses
 from foretick.runtime.online import probes
-from foretick.transport import IpAddress, reasons
+from foretick.text import one_line
+from foretick.transport import IpAddress
 from foretick.wire import messages
 from foretick.world.schema import Schema
 
@@ -108,7 +110,7 @@ def read_match(service: zeroconf.ServiceInfo, game: str) -> LanMatch | None:
         return None
     if not 0 <= players <= max_players:
         return None
-    title = reasons.plain(text.get("title") or "")[:MAX_TITLE_CHARS]
+    title = one_line(text.get("title") or "")[:MAX_TITLE_CHARS]
     return LanMatch(title, players, max_players, text.get("password") == "1", str(invite))
 
 
@@ -143,7 +145,7 @@ def _describe(game: str, match: LanMatch, listening_at: IpAddress) -> zeroconf.S
         port=listening_at[1],
         properties={
             "game": game,
-            "title": reasons.plain(match.title)[:MAX_TITLE_CHARS],
+            "title": one_line(match.title)[:MAX_TITLE_CHARS],
             "players": str(match.players),
             "max_players": str(match.max_players),
             "password": str(int(match.needs_password)),
@@ -163,14 +165,14 @@ def _publish(mdns: zeroconf.Zeroconf, service: zeroconf.ServiceInfo) -> None:
 def _cached(mdns: zeroconf.Zeroconf, game: str) -> Iterator[LanMatch]:
     now_ms = zeroconf.current_time_millis()
     for record in mdns.cache.entries_with_name(SERVICE)[-4 * MAX_LISTED :]:
-        if isinstance(record, zeroconf.DNSPointer) and not record.is_expired(now_ms):
+        if isinstance(record, DNSPointer) and not record.is_expired(now_ms):
             with contextlib.suppress(zeroconf.BadTypeInNameException):
                 service = zeroconf.ServiceInfo(SERVICE, record.alias)
                 if not service.load_from_cache(mdns):
                     continue
                 # The cache prefers the text that it first saw last, but a count can come back.
                 known = mdns.cache.entries_with_name(record.alias)
-                texts = [each for each in known if isinstance(each, zeroconf.DNSText)]
+                texts = [each for each in known if isinstance(each, DNSText)]
                 newest = sorted(texts, key=lambda each: (each.ttl > 1, each.created))[-1:]
                 updates = [zeroconf.RecordUpdate(each) for each in newest]
                 service.async_update_records(mdns, now_ms, updates)

@@ -61,7 +61,9 @@ def local_addresses(listening_at: IpAddress) -> Addresses:
             udp.connect(_UNASSIGNED_V6)  # only looks up a route: nothing is sent
             if not ipaddress.ip_address(own := udp.getsockname()[0]).is_link_local:
                 found.append(own)
-    found += [str(each.ip) for each in interfaces() if not (each.is_loopback or each.ip.is_unspecified)]
+    found += [
+        str(each.ip) for each in interfaces() if not (each.is_loopback or each.ip.is_unspecified)
+    ]
     return tuple((each, port) for each in dict.fromkeys(found))[:MAX_ADDRESSES]
 
 

@@ -24,8 +24,8 @@ from foretick.runtime.online import probes, stun
 from foretick.runtime.online.connection import CONNECT_S, Connected, RendezvousConnection, check_url
 from foretick.runtime.online.signalling import (
     Addresses,
+    Farewell,
     GuestWaiting,
-    Refusal,
     Register,
     Registered,
     RelayOffer,
@@ -159,7 +159,7 @@ class RegisteredCarrier:
                     self._on_registered(registered, now)
                 case GuestWaiting() as guest:
                     self._on_guest(guest, now)
-                case Refusal(reason):
+                case Farewell(reason):
                     self._on_lost(reason, now)
         self._stay_registered(now)
         self._update_relay(now)

@@ -26,7 +26,7 @@ from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
 from foretick.runtime.online import probes, stun
 from foretick.runtime.online.connection import CONNECT_S, Connected, RendezvousConnection
-from foretick.runtime.online.signalling import Addresses, HostFound, Lookup, Refusal, RelayOffer
+from foretick.runtime.online.signalling import Addresses, Farewell, HostFound, Lookup, RelayOffer
 from foretick.transport import Address, Arrival, IpAddress, Outbox
 
 # From best to worst, each with how long it waits for a better one once it has replied.
@@ -126,7 +126,7 @@ class PathSearch:
                 case RelayOffer(_, relay, _) if relay is not None:
                     self._relay_problem = "Nothing came back through the relay."
                     self._add(relay, "relay")
-                case Refusal(reason) if not self._found:
+                case Farewell(reason) if not self._found:
                     raise Disconnected(reason)
 
     def _on_host(self, host: HostFound) -> None:
@@ -205,7 +205,9 @@ class CodeCarrier:
                 arrivals.append((when, datagram, source))
         if self._search is None and now >= self._search_at:
             connect_s = min(_FIRST_RECONNECT_S + self._searches / 2, CONNECT_S)
-            self._search = PathSearch(self._udp, self._url, self._code, self._fingerprint, connect_s)
+            self._search = PathSearch(
+                self._udp, self._url, self._code, self._fingerprint, connect_s
+            )
             self._searches += 1
         if self._search is not None:
             self._continue(self._search, now)

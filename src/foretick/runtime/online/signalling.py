@@ -9,7 +9,7 @@
     RelayOffer ->                           RelayOffer ->
 
 The object's `type` is the name of a class below, and its other keys are that class's fields. Keys
-that the reader does not know are ignored. A `Refusal` ends the connection.
+that the reader does not know are ignored. A `Farewell` ends the connection.
 
 `local` lists the addresses of a machine's own interfaces, and `public` those that STUN saw.
 """
@@ -26,6 +26,7 @@ from typing import Any
 
 from foretick.runtime.addresses import MAX_PORT
 from foretick.runtime.online import codes
+from foretick.text import one_line
 from foretick.transport import IpAddress, reasons
 
 VERSION = 1
@@ -108,14 +109,14 @@ class RelayOffer:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class Farewell:
     """Why there is no way on, in a sentence."""
 
     reason: str
 
 
 Signal = (
-    Greeting | Register | Registered | Lookup | HostFound | GuestWaiting | RelayOffer | Refusal
+    Greeting | Register | Registered | Lookup | HostFound | GuestWaiting | RelayOffer | Farewell
 )
 
 
@@ -190,7 +191,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "nearby": _number((bool,), False, True),
     "password": _ascii,
     "public": _addresses,
-    "reason": lambda value: reasons.plain(_sentence(value)[: reasons.MAX_REASON_CHARS]),
+    "reason": lambda value: one_line(_sentence(value)[: reasons.MAX_REASON_CHARS]),
     "relay": lambda value: None if value is None else _address(value),
     "renew_s": _number((int, float), 0.1, 86_400),
     "source": _ip,

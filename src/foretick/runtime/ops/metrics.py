@@ -9,6 +9,7 @@ import contextlib
 import logging
 from collections.abc import Iterator
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
@@ -16,6 +17,9 @@ from foretick.runtime.carriers.udp import CannotListen
 from foretick.runtime.server_loop import ServerLoop
 from foretick.server.remote_client import RemoteClient
 from foretick.transport.address import describe
+
+if TYPE_CHECKING:
+    from prometheus_client import CollectorRegistry
 
 log = logging.getLogger("foretick.server")
 
@@ -34,7 +38,14 @@ _TOTALS = {
 
 @contextlib.contextmanager
 def exported(loop: ServerLoop, where: Where) -> Iterator[None]:
-    """Serves `/metrics`, on loopback unless `where` names a host."""
+    with published(where, log) as registry:
+        loop.after_tick.append(_Meter(loop, registry).on_tick)
+        yield
+
+
+@contextlib.contextmanager
+def published(where: Where, log: logging.Logger) -> Iterator[CollectorRegistry]:
+    """Serves a new registry at `/metrics`, on loopback unless `where` names a host."""
     try:
         import prometheus_client
     except ImportError:
@@ -46,16 +57,16 @@ def exported(loop: ServerLoop, where: Where) -> Iterator[None]:
         ip, _ = addresses.resolve_one(host or "127.0.0.1", port)
     except ValueError as error:
         raise CannotListen(str(error)) from None
-    meter = _Meter(loop)
+    registry = prometheus_client.CollectorRegistry()
+    prometheus_client.ProcessCollector(registry=registry)
     try:
-        http, _ = prometheus_client.start_http_server(port, ip, meter.registry)
+        http, _ = prometheus_client.start_http_server(port, ip, registry)
     except OSError as error:
         place = describe((ip, port))
         raise CannotListen(f"Cannot serve metrics on {place}: {error.strerror}.") from None
     log.info("Metrics are at http://%s/metrics", describe((ip, http.server_port)))
-    loop.after_tick.append(meter.on_tick)
     try:
-        yield
+        yield registry
     finally:
         http.shutdown()
         http.server_close()
@@ -64,18 +75,15 @@ def exported(loop: ServerLoop, where: Where) -> Iterator[None]:
 class _Meter:
     """Reads the server on the loop's own thread, so a scrape never sees it in mid-tick."""
 
-    def __init__(self, loop: ServerLoop) -> None:
+    def __init__(self, loop: ServerLoop, registry: CollectorRegistry) -> None:
         import prometheus_client as prometheus
 
-        self.registry = prometheus.CollectorRegistry()
-        prometheus.ProcessCollector(registry=self.registry)
-
         def counter(name: str, meaning: str) -> prometheus.Counter:
-            return prometheus.Counter(f"foretick_{name}", meaning, registry=self.registry)
+            return prometheus.Counter(f"foretick_{name}", meaning, registry=registry)
 
         def histogram(name: str, meaning: str, buckets: tuple[float, ...]) -> prometheus.Histogram:
             return prometheus.Histogram(
-                f"foretick_{name}", meaning, buckets=buckets, registry=self.registry
+                f"foretick_{name}", meaning, buckets=buckets, registry=registry
             )
 
         self._tick = histogram("tick_seconds", "Time to make and send a tick", _TICK_BUCKETS_S)
@@ -83,7 +91,7 @@ class _Meter:
         self._totals = [counter(name, meaning) for name, meaning in _TOTALS.items()]
         self._junk = counter("dropped_datagrams", "Junk, replays, and what was over a rate limit")
         self._players = prometheus.Gauge(
-            "foretick_players", "Players who hold a place", ["state"], registry=self.registry
+            "foretick_players", "Players who hold a place", ["state"], registry=registry
         )
         self._server = loop.server
         self._counted: dict[RemoteClient, tuple[int, ...]] = {}

@@ -1,4 +1,4 @@
-"""The rendezvous's sockets: WebSocket and the health check on TCP, and STUN on the same UDP port."""
+"""The rendezvous's sockets: WebSocket and the health check on TCP, and STUN on UDP."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from foretick.runtime.online import signalling, stun
 from foretick.runtime.online.service import limits
 from foretick.runtime.online.service.directory import Directory, RendezvousOptions, Visitor
 from foretick.runtime.online.service.limits import Refused, SubscriberQuota, SubscriberRate
-from foretick.runtime.online.signalling import Greeting, Refusal, Signal
+from foretick.runtime.online.signalling import Farewell, Greeting, Signal
 from foretick.transport.address import describe
 
 log = logging.getLogger("foretick.rendezvous")
@@ -68,10 +68,8 @@ class Rendezvous(asyncio.DatagramProtocol):
     async def run(self, stop: asyncio.Event, on_ready: Callable[[], object]) -> None:
         _allow_many_sockets()
         loop = asyncio.get_running_loop()
-        self._datagrams, _ = await loop.create_datagram_endpoint(
-            lambda: self, sock=self._udp.socket
-        )
-        with contextlib.closing(self._datagrams):
+        datagrams, _ = await loop.create_datagram_endpoint(lambda: self, sock=self._udp.socket)
+        with contextlib.closing(datagrams):
             async with websocket_server.serve(
                 self._attend,
                 sock=self._tcp,
@@ -95,9 +93,10 @@ class Rendezvous(asyncio.DatagramProtocol):
         ip = limits.plain_ip(addr[0])
         if self._stun_rate.spend(ip, time.monotonic()):
             response = stun.answer(data, (ip, addr[1]))
-            if response is not None and not self._datagrams.get_write_buffer_size():
+            if response is not None:
                 self._stun_answers += 1
-                self._datagrams.sendto(response, addr)
+                with contextlib.suppress(OSError):  # asyncio would queue it, without limit
+                    self._udp.socket.sendto(response, addr)
 
     def collect(self) -> Iterator[Any]:
         """The metrics, for a Prometheus registry. No label comes from a visitor."""
@@ -138,13 +137,15 @@ class Rendezvous(asyncio.DatagramProtocol):
         except Refused as refused:
             self._refusals[refused.cause] += 1
             log.debug("Refused %s: %s", visitor.ip, refused)
-            send(Refusal(str(refused)))
+            send(Farewell(str(refused)))
         except (ConnectionClosed, TimeoutError):
             pass
 
     @contextlib.contextmanager
     def _place_for(self, visitor: Visitor) -> Iterator[None]:
-        if not (self._opened.spend(visitor.ip, time.monotonic()) and self._open.acquire(visitor.ip)):
+        if not (
+            self._opened.spend(visitor.ip, time.monotonic()) and self._open.acquire(visitor.ip)
+        ):
             raise Refused(
                 "connections",
                 "The rendezvous has too many connections from this address; try again in a minute.",
@@ -216,7 +217,9 @@ def _listen(host: str, port: int) -> tuple[UdpCarrier, socket.socket]:
             udp.close()
             if not (tries_left := tries_left - 1):
                 why = (error.strerror or "").partition(" (")[0]
-                raise CannotListen(f"Cannot listen on TCP {describe(udp.address)}: {why}.") from None
+                raise CannotListen(
+                    f"Cannot listen on TCP {describe(udp.address)}: {why}."
+                ) from None
         else:
             return udp, tcp
 
