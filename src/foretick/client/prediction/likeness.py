@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from foretick.model import kinds
+from foretick.model.containers import DictOf
 from foretick.model.fields import Field
 from foretick.model.numbers import Integer, Number
 
@@ -20,7 +22,7 @@ class Traits:
     """A record's values, sorted by how far two records may differ in them and still be one."""
 
     def __init__(self, fields: Iterable[Field], record: object) -> None:
-        self.exact: list[Any] = []  # Text, enums, bools, players, and whatever is declared exact.
+        self.exact: list[Any] = []  # Text, enums, bools, players, keys, and what is declared exact.
         self.ints: list[int] = []
         self.floats: list[float] = []
         for field in fields:
@@ -35,13 +37,15 @@ class Traits:
             self.exact.append(value is None)
             if value is not None:
                 self._add(kind.inner, value, is_exact)
-        elif isinstance(kind, kinds.Group):
-            for part, item in zip(kind.parts, kind.items(value), strict=True):
+        elif isinstance(kind, DictOf):
+            self.exact.append(list(value))
+            for item in value.values():
+                self._add(kind.parts[1], item, is_exact)
+        elif isinstance(kind, kinds.Compound):
+            items = kind.split(value)
+            (self.exact if is_exact else self.ints).append(len(items))
+            for part, item in zip(itertools.cycle(kind.parts), items):
                 self._add(part, item, is_exact)
-        elif isinstance(kind, kinds.VariableTuple):
-            (self.exact if is_exact else self.ints).append(len(value))
-            for item in value:
-                self._add(kind.item, item, is_exact)
         elif is_exact or not isinstance(kind, Number):
             self.exact.append(value)
         elif isinstance(kind, Integer):

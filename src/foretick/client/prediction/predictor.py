@@ -192,5 +192,5 @@ def _sent_at(baseline: Baseline, id: int) -> int:
     """The tick that an entity's row is from. It is before the snapshot's if it was deferred."""
     for table in baseline.tables[ENTITIES:]:
         if (place := place_of(table.rows, id)) >= 0:
-            return table.entries[place].stale or baseline.tick
+            return table.stale(place) or baseline.tick
     return baseline.tick
