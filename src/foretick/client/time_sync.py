@@ -14,6 +14,9 @@ then 10 ms behind, and starts to catch up by running 5% fast.
 Outages are left out of the aim. When every required offset has moved, the path has changed, and the
 old ones are dropped. The clock runs up to 10% fast or slow, jumps only when it is far off, and
 never goes back: to lose a lot of lead, it waits.
+
+All of that is reckoned as if the server kept perfect time, by a clock as fast as ours. pace.py
+allows for a clock that is not, and for time that the server loses.
 """
 
 from __future__ import annotations
@@ -23,6 +26,7 @@ import statistics
 from collections import deque
 from collections.abc import Mapping
 
+from foretick.client.pace import ClockSkew, LostTime
 from foretick.client.stats import Timing
 from foretick.wire import messages
 from foretick.wire.inputs import SERIAL_BITS
@@ -46,6 +50,9 @@ JUMP_AHEAD_S = 0.1
 JUMP_BACK_S = 0.4
 STALL_S = 0.25  # A longer frame is a stall, and its ticks get no inputs.
 RUN_ON_S = 0.75  # The clock goes on for this long without snapshots.
+# A slow server's next losses are foreseen only this far. On a longer path the lead so keeps some in
+# hand, for when the server recovers.
+MAX_FORESIGHT_S = 0.2
 FIRST_FRAME_S = 1 / 20  # Frames are taken to be this long until some have been timed.
 FRAMES_REMEMBERED = 256
 LONG_FRAMES_IGNORED = 2  # A hitch or two does not mean that more will come.
@@ -82,6 +89,12 @@ class LeadEstimator:
         self._covered_s = usual[math.floor(PERCENTILE * len(usual))]
         unknown = max(0.0, 1 - len(usual) / (CAUTION_FADES_S * self._tick_rate))
         self.offset_s = max(self._covered_s, median + CAUTION_S * unknown) + MARGIN_S
+
+    def tilt(self, skew: float) -> None:
+        """Our clock turns out to have been losing this much more a second, all along."""
+        newest = len(self._required_offsets_s) - 1
+        for place in range(newest):
+            self._required_offsets_s[place] += skew * (newest - place) / self._tick_rate
 
     def _without_outages(self, outage: float) -> list[float]:
         """Leaves out the inputs of an outage: they arrive together, each a tick less late."""
@@ -120,6 +133,7 @@ class TimeSync:
         self._serial = 0  # The number of the last input packet.
         self._tick_rate = tick_rate
         self._lead = LeadEstimator(tick_rate)
+        self._skew, self._lost = ClockSkew(), LostTime()
         self._offset_s = self._advanced_at = math.nan
         self._is_drawing = False  # The time from joining to the first update is not a frame.
         self._is_waiting = False  # The server may have stalled, so the clock waits for a report.
@@ -140,6 +154,10 @@ class TimeSync:
     def lead_s(self) -> float:
         return self._offset_s + 1 / self._tick_rate - self._server_offset_s
 
+    def server_time(self, time: float) -> float:
+        """Our time, made to pass as fast as the server's ticks do. It is out by a constant."""
+        return self._skew.corrected(time) - self._lost.taken_s
+
     def next_serial(self, now: float) -> int:
         """Numbers an input packet that leaves now. A report that echoes it gives the RTT."""
         self._serial = (self._serial + 1) % (1 << SERIAL_BITS)
@@ -151,18 +169,25 @@ class TimeSync:
     ) -> None:
         """Takes the report in this tick's snapshot. `made_at` has each input's time, by stamp."""
         required_offsets_s = []
-        stamp = tick - 1
+        stamp, lost_s = tick - 1, report.lost_ms / 1000
+        self._lost.on_report(lost_s, report.slow_permille / 1000, arrival)
         for gap, from_mean_ms in zip(report.stamp_gaps, report.from_mean_ms, strict=False):
             stamp += gap + 1
             if stamp in made_at:
-                deadline = made_at[stamp] + (report.mean_ms + from_mean_ms) / 1000
-                required_offsets_s.append((stamp - 1) / self._tick_rate - deadline)
+                early_s = (report.mean_ms + from_mean_ms) / 1000
+                deadline = self._skew.corrected(made_at[stamp]) + early_s
+                required_offsets_s.append((stamp - 1) / self._tick_rate + lost_s - deadline)
         if required_offsets_s:
             self.timing = Timing(report.mean_ms, report.min_ms, report.max_ms)
         sent_at = self._sent_at.get(report.serial)
         if sent_at is not None:
             received_at = tick / self._tick_rate + (report.behind_us - report.waited_us) / 1e6
+            received_at += lost_s
             self.last_rtt_s = max(0.0, arrival - sent_at - max(0, report.waited_us) / 1e6)
+            up_s = received_at - sent_at
+            if change := self._skew.on_ping(arrival, up_s, up_s - self.last_rtt_s):
+                self._lead.tilt(change)
+            sent_at = self._skew.corrected(sent_at)
             self._pings.append((self.last_rtt_s, received_at - sent_at - self.last_rtt_s / 2))
             self.rtt_s = statistics.median_low(rtt for rtt, _ in self._pings)
             self._server_offset_s = min(self._pings)[1]
@@ -181,15 +206,18 @@ class TimeSync:
         self._is_drawing = elapsed_s > 0
         # The clock also advances between frames that are far apart, so this is not `elapsed_s`.
         passed_s, self._advanced_at = now - self._advanced_at, now
+        if passed_s > 0:
+            self._lost.advance(now, passed_s, min(self.rtt_s, MAX_FORESIGHT_S))
         error_s = self._lead.offset_s + self.frame_s - self._offset_s
         if -JUMP_BACK_S < error_s < JUMP_AHEAD_S:
+            paced_s = passed_s * (1 - self._lost.slowness)
             steer = error_s / max(passed_s, SPEED_UP_S if error_s > 0 else SLOW_DOWN_S)
-            self._offset_s += max(-MAX_STEER, min(MAX_STEER, steer)) * passed_s
+            self._offset_s += max(-MAX_STEER, min(MAX_STEER, steer)) * paced_s
         else:
             self._offset_s = self._lead.offset_s + self.frame_s
         limit = confirmed_tick + (self.rtt_s + self._run_on_s) * self._tick_rate
         if not self._is_waiting:
-            tick = (now + self._offset_s) * self._tick_rate
+            tick = (self.server_time(now) + self._offset_s) * self._tick_rate
             self.tick, self._is_waiting = max(self.tick, min(tick, limit)), tick > limit
 
 

@@ -51,7 +51,8 @@ class Match(Generic[G_co]):
         entropy = self._network.generator().randbytes
         self._server = Server(game, options, 0.0, epoch=self._clock.epoch, entropy=entropy)
         self._carriers: dict[Client[Any], LabCarrier] = {}
-        self._frozen_until = 0.0
+        self._frozen_until = self._busy_until = 0.0
+        self._tick_rate, self._tick_cost_s = game.tick_rate, 0.0
         self._is_world_lent = False
         self._recorder = None if record is None else Recorder(self._server, record)
 
@@ -95,16 +96,19 @@ class Match(Generic[G_co]):
         prediction: str = "auto",
         share_inputs: bool = False,
         fair: bool = False,
+        clock_speed: float = 1.0,
     ) -> Client[G_co]:
         """Advances the clock until the client is admitted. The others stay connected, idle.
 
-        With `fair`, the client's link is delayed as that of a fair host is.
+        With `fair`, the client's link is delayed as that of a fair host is. With a
+        `clock_speed` of 1.01, its clock runs 1% faster than the server's.
         """
-        carrier = self._network.open(checked_link(link))
+        _check_speed(clock_speed, "clock_speed", 0.5, 2)
+        carrier = self._network.open(checked_link(link), clock_speed)
         joining = Joining(
             self._game_type,
             carrier,
-            self._clock,
+            carrier.own_clock,
             carrier.entropy,
             name=name,
             address=SERVER_ADDRESS,
@@ -139,22 +143,27 @@ class Match(Generic[G_co]):
         self._allow_for_changes()
         end = clock.seconds + seconds
         while not server.finished or self._network.closing:
-            tick_at = max(server.next_tick_at, self._frozen_until)
+            tick_at = max(server.next_tick_at, self._frozen_until, self._busy_until)
             if tick_at > end + ROUNDING_S:
                 break
             self._deliver(tick_at)
-            clock.seconds = tick_at
+            clock.seconds, self._busy_until = tick_at, tick_at + self._tick_cost_s
             self._network.poll_closing()
             try:
                 server.advance(tick_at)
             finally:
-                self._flush(tick_at)
+                self._flush(self._busy_until)
         self._deliver(end)
         clock.seconds = max(end, clock.seconds)
 
     def freeze(self, seconds: float) -> None:
         """Stalls the server for the next so many seconds. What is sent to it meanwhile is lost."""
         self._frozen_until = self._clock.seconds + seconds
+
+    def slow(self, speed: float) -> None:
+        """Makes ticks take so long that the server keeps this share of its rate. 1 ends that."""
+        _check_speed(speed, "slow's speed", 0.01, 1)
+        self._tick_cost_s = 1 / (speed * self._tick_rate) if speed < 1 else 0.0
 
     @overload
     def link(self, client: Client[Any], link: Link | None, /) -> None: ...
@@ -188,10 +197,16 @@ class Match(Generic[G_co]):
             if destination != SERVER_ADDRESS:
                 self._network.send_to_client(packet, arrival)
             elif arrival >= self._frozen_until:
-                self._server.receive(datagram, origin, arrival)
-                self._flush(arrival)
+                read_at = max(arrival, self._busy_until)
+                self._server.receive(datagram, origin, read_at)
+                self._flush(read_at)
 
     def _flush(self, now: float) -> None:
         for datagram, address in self._server.outbox:
             self._network.send_to_client((datagram, SERVER_ADDRESS, address), now)
         self._server.outbox.clear()
+
+
+def _check_speed(speed: float, name: str, least: float, most: float) -> None:
+    if not (isinstance(speed, int | float) and least <= speed <= most):
+        raise ValueError(f"{name} must be from {least} to {most}, not {speed!r:.60}.")

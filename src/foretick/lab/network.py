@@ -37,6 +37,23 @@ class LabClock:
         return entity_steps * self._entity_step_s
 
 
+class SkewedClock:
+    """One client's clock, which runs at `speed` times the match's."""
+
+    def __init__(self, clock: LabClock, speed: float) -> None:
+        self.epoch = clock.epoch
+        self._clock, self._speed, self._since = clock, speed, clock.seconds
+
+    def now(self) -> float:
+        return self.reading_at(self._clock.seconds)
+
+    def reading_at(self, seconds: float) -> float:
+        return seconds + (self._speed - 1) * (seconds - self._since)
+
+    def stopwatch(self, entity_steps: int, /) -> float:
+        return self._clock.stopwatch(entity_steps)
+
+
 class Network:
     """All the clients' carriers, and the hub between them."""
 
@@ -51,9 +68,9 @@ class Network:
         """The next of the seed's streams. The order of these calls fixes a match's chance."""
         return random.Random(self._seeds.getrandbits(64))
 
-    def open(self, link: Link | None) -> LabCarrier:
+    def open(self, link: Link | None, clock_speed: float = 1.0) -> LabCarrier:
         address = next(self._hosts), CLIENT_PORT
-        carrier = self.carriers[address] = LabCarrier(self, address, link)
+        carrier = self.carriers[address] = LabCarrier(self, address, link, clock_speed)
         return carrier
 
     def link_directly(self, one: LabCarrier, other: LabCarrier, link: Link) -> None:
@@ -87,8 +104,11 @@ class Network:
 class LabCarrier:
     """A client's carrier: its simulated link to the hub, and any direct ones to peers."""
 
-    def __init__(self, network: Network, address: Address, link: Link | None) -> None:
+    def __init__(
+        self, network: Network, address: Address, link: Link | None, clock_speed: float = 1.0
+    ) -> None:
         self.address = address
+        self.own_clock = SkewedClock(network.clock, clock_speed)  # the client's
         self.closed = False
         now = network.clock.seconds
         self.up: Pipe[Routed] = Pipe(link or PERFECT, "up", network.generator(), now)
@@ -115,7 +135,10 @@ class LabCarrier:
         for pipe in self.direct.values():
             arrived += pipe.take(self._clock.seconds)
         arrived.sort(key=itemgetter(0))
-        return [(at, datagram, origin) for at, (datagram, origin, _) in arrived]
+        return [
+            (self.own_clock.reading_at(at), datagram, origin)
+            for at, (datagram, origin, _) in arrived
+        ]
 
     def send(self, outbox: Outbox, /) -> None:
         for datagram, address in outbox:

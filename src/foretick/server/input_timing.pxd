@@ -11,7 +11,7 @@ cdef Py_ssize_t _MAX_SAMPLES
 cdef class InputTiming:
     cdef list _stamps, _early_ms, _late
     cdef word _on_time, _serial
-    cdef double _packet_at, _reported_at, _wait_s
+    cdef double _packet_at, _reported_at, _wait_s, _lost_s, _slowness
 
     cpdef add_packet(self, word serial, double now)
     cpdef add_input(self, word stamp, double early_s, bint on_time)

@@ -12,6 +12,7 @@ from foretick.world import native
 
 _EVERY_S = 1.0
 _SOONEST_S = 0.2
+_WHILE_SLOW_S = 0.1
 _MAX_SAMPLES = 256
 _MAX_LATE_NOTES = 4
 
@@ -32,6 +33,7 @@ class InputTiming:
         self._packet_at = 0.0
         self._reported_at = -_EVERY_S
         self._wait_s = 0.0
+        self._lost_s = self._slowness = 0.0  # see `ServerPace`
         self._late: list[messages.LateInputs] = []  # those that the client may not have heard of
 
     def add_packet(self, serial: int, now: float) -> None:
@@ -40,7 +42,7 @@ class InputTiming:
     def add_input(self, stamp: int, early_s: float, on_time: bool) -> None:
         if len(self._stamps) < _MAX_SAMPLES:
             self._stamps.append(stamp)
-            self._early_ms.append(native.floor(early_s * 1000))
+            self._early_ms.append(native.floor((early_s - self._lost_s) * 1000))
         if on_time:
             self._on_time += 1
         else:
@@ -58,6 +60,11 @@ class InputTiming:
             self._late = [n for n in self._late if n.stamp + n.ticks_late > acknowledged]
             notes.extend(map(messages.encode, self._late))
 
+    def add_lost_time(self, lost_s: float, slowness: float) -> None:
+        """The schedule has moved, so the inputs that are yet to be reported count as earlier."""
+        self._lost_s, self._slowness = self._lost_s + lost_s, slowness
+        self._wait_s = min(self._wait_s, _WHILE_SLOW_S)
+
     def hurry(self) -> None:
         """Makes a report due as soon as there is a packet to report on."""
         self._wait_s = 0.0
@@ -66,7 +73,8 @@ class InputTiming:
         return self._serial >= 0 and now - self._reported_at >= self._wait_s
 
     def report(self, tick: int, tick_at: float, expired: int, now: float) -> bytes:
-        early_ms = self._early_ms or [0]
+        lost_ms = round(self._lost_s * 1000)
+        early_ms = self._early_ms or [-lost_ms]
         mean_ms = round(sum(early_ms) / len(early_ms))
         gaps = []
         expected = tick
@@ -79,11 +87,13 @@ class InputTiming:
             behind_us=round((now - tick_at) * 1e6),
             on_time=self._on_time,
             expired=expired,
-            mean_ms=mean_ms,
-            min_ms=min(early_ms),
-            max_ms=max(early_ms),
+            mean_ms=mean_ms + lost_ms,
+            min_ms=min(early_ms) + lost_ms,
+            max_ms=max(early_ms) + lost_ms,
             stamp_gaps=gaps,
             from_mean_ms=[each - mean_ms for each in self._early_ms],
+            lost_ms=lost_ms,
+            slow_permille=round(self._slowness * 1000),
         )
         # A client that has sent no input yet is waiting for a report to set its clock by.
         self._wait_s = _EVERY_S if self._stamps else _SOONEST_S if self._on_time else 0.0

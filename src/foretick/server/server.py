@@ -18,6 +18,7 @@ from foretick.server.clients import Clients
 from foretick.server.fair_delay import send_fair_delay
 from foretick.server.log import MisfitLog, log
 from foretick.server.options import ServerOptions
+from foretick.server.pace import ServerPace
 from foretick.server.remote_client import send_snapshots, take_inputs
 from foretick.server.replication.index import WorldIndex
 from foretick.server.replication.training import CodebookTrainer
@@ -27,7 +28,6 @@ from foretick.wire import messages
 from foretick.world.packing.packer import FieldError
 from foretick.world.world import Emitted
 
-MAX_CATCH_UP_S = 0.25  # after a longer stall the lost time is let go, not replayed in a burst
 _LINGER_EVERY_S = 0.005
 
 
@@ -64,6 +64,7 @@ class Server:
         self._max_future_ms = options.max_future_ms
         self._begin_world()
         self._tick_s = 1 / game.tick_rate
+        self._pace = ServerPace(self._tick_s)
         self._now = self._next_second_at = now
         self._late_ticks = 0  # in this second
         self._misfit_log = MisfitLog(now)
@@ -86,10 +87,7 @@ class Server:
             self.next_tick_at = now + _LINGER_EVERY_S
         if now < self.next_tick_at:
             return
-        if now - self.next_tick_at > MAX_CATCH_UP_S:
-            self.next_tick_at = now
-            for remote in self.clients.remotes:
-                remote.input_timing.hurry()
+        self._keep_pace(now)
         self._now = now
         with self._closing_on_failure(now):
             self._tick(self.next_tick_at, now)
@@ -129,11 +127,19 @@ class Server:
         misfit, self._first_misfit = self._first_misfit, None
         return misfit
 
+    def _keep_pace(self, now: float) -> None:
+        late_s, was_slow = now - self.next_tick_at, self._pace.slowness > 0
+        lost_s = self._pace.let_go_s(late_s, now)
+        self._late_ticks += late_s > self._tick_s or lost_s > 0
+        if lost_s or was_slow:
+            self.next_tick_at += lost_s
+            for remote in self.clients.remotes:
+                remote.input_timing.add_lost_time(lost_s, self._pace.slowness)
+
     def _tick(self, tick_at: float, now: float) -> None:
         self.clients.update(now)
         if now >= self._next_second_at:
             self._every_second(now)
-        self._late_ticks += now - tick_at > self._tick_s
         if self.authority.start_over():
             self.clients.restart()
             self._begin_world()

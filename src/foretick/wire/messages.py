@@ -116,6 +116,8 @@ class TimingReport(ControlMessage):
     max_ms: int
     stamp_gaps: list[int]  # the first from the snapshot's tick, the rest from the stamp before + 1
     from_mean_ms: list[int]
+    lost_ms: int = 0  # the time that the server has let go, since this client joined
+    slow_permille: int = 0  # the share of its time that it is now losing
 
 
 class Restart(ControlMessage):
