@@ -7,6 +7,7 @@ import pytest
 
 import foretick as ft
 from foretick import lab
+from foretick.server.authority import AuthoritativeWorld
 from tests.games.playing import Table, state
 
 
@@ -149,6 +150,30 @@ def test_undoing_keeps_what_a_test_did_to_the_world():
         crate = table.world.spawn(Crate(weight=weight))
         table.tap()
         assert table.world.get(Crate, crate.id) is crate
+
+
+class Farm(ft.Entity):
+    crops: dict[str, list[int]] = ft.field(default={}, max_length=4)
+    soil: ft.Grid[int] = ft.field(min=0, max=15)
+
+
+@pytest.mark.parametrize("spoiled", ["list", "cell"])
+def test_changes_in_place_to_collections_and_grids_are_undone(spoiled):
+    class Farming(ft.Game[Keys]):
+        entities, messages = (Farm,), (Order,)
+
+        def on_message(self, world, player, message):
+            farm.crops.setdefault("rye", []).extend([1] * (5 if message.text == "list" else 1))
+            farm.soil[3, 30] += 1
+            farm.soil[0, 0] = "mud" if message.text == "cell" else 0
+
+    authority = AuthoritativeWorld(Farming(), 1, print)
+    farm, ann = authority.world.spawn(Farm(soil=ft.Grid((40, 40), 0))), authority.add_player("Ann")
+    for text in "", spoiled, "":
+        authority.deliver(ann, Order(text=text))
+    authority.run_hooks()
+    assert len(authority.take_misfits()) == 1
+    assert (farm.crops, farm.soil[3, 30], farm.soil[0, 0]) == ({"rye": [1, 1]}, 2, 0)
 
 
 def test_misfits_are_logged_at_a_bounded_rate(caplog):

@@ -104,7 +104,7 @@ def listening(
         invite = Invite(*reached_at, loop.server.listener.fingerprint)
         name = type(game).__name__
         with spooled():
-            log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), invite)
+            log.info("Serving %s on %s. The invite is %s", name, describe(udp.address), str(invite))
             if options.token_address is not None:
                 log.info("Tokens must name %s.", describe(options.token_address))
         if registered is not None:

@@ -23,7 +23,9 @@ def format_traceback(error: BaseException) -> str:
 
 
 def _keep_to_one_line(record: logging.LogRecord) -> bool:
-    record.msg, record.args = one_line(record.getMessage()), ()
+    text = record.getMessage()
+    if one_line(text) != text:
+        record.msg, record.args = one_line(text), ()
     if record.exc_info and record.exc_info[1] is not None:
         record.exc_text = format_traceback(record.exc_info[1])
     return True

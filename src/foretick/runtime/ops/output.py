@@ -146,8 +146,9 @@ def _divert(spool: Spool, handler: logging.Handler, record: logging.LogRecord) -
     if not spool.diverts:
         return True
     record = copy.copy(record)
-    # The arguments may be entities, which will have changed. The handler reports a bad format.
-    with contextlib.suppress(Exception):
-        record.msg, record.args = record.getMessage(), ()
+    # An argument such as an entity may have changed by the time that it is written.
+    if not all(isinstance(each, str | int | float) for each in record.args or ()):
+        with contextlib.suppress(Exception):  # The handler reports a bad format.
+            record.msg, record.args = record.getMessage(), ()
     spool.put(partial(handler.handle, record))
     return False
