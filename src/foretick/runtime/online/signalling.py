@@ -116,6 +116,8 @@ class Farewell:
 
 
 Signal = (
+    (
+)
     Greeting | Register | Registered | Lookup | HostFound | GuestWaiting | RelayOffer | Farewell
 )
 
