@@ -116,8 +116,6 @@ class Farewell:
 
 
 Signal = (
-    (
-)
     Greeting | Register | Registered | Lookup | HostFound | GuestWaiting | RelayOffer | Farewell
 )
 
