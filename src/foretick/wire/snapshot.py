@@ -8,7 +8,7 @@
         the count of pending inputs, and each | the count of notes, and each | likewise, patches
         how far ahead the shared prediction is, or 0 for none | any table partial: 1 | [complete: 1]
     for each table: [partial: 1] and the table
-    the count of events, and each: ticks ago, type, id, row
+    the count of events, and each: ticks ago, type, id, row, and any tail
 
 A snapshot that is larger than a packet goes in fragments, which start with a 0.
 """
@@ -23,6 +23,7 @@ from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.wire.selection import Selection
 from foretick.world import native
+from foretick.world.layout import row_of, words_of
 from foretick.world.state import Rows
 
 TICK_BITS = 16
@@ -127,6 +128,8 @@ def _write_events(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
         codec = codebook.events[number]
         codec.write_value(out, 0, native.row_id(row), 0)
         codec.write_against(out, row, codebook.event_defaults[number])
+        if codec.layout.has_tail:
+            out.write_words(words_of(row)[codec.layout.width :])
 
 
 def read_snapshot(
@@ -196,4 +199,6 @@ def _read_event(source: Reader, tick: int, codebook: Codebook) -> tuple[int, int
     codec = codebook.events[number]
     id = codec.read_value(source, 0, 0)
     row = codec.read_against(source, codebook.event_defaults[number], id)
+    if codec.layout.has_tail:
+        row += row_of(source.read_words())
     return tick - ticks_ago, number, row

@@ -60,6 +60,10 @@ class DeferredRows:
                     tick,
                     snapshot.future_ticks,
                 )
+            if versions := self._layouts[table].versions:
+                # A row that was made just now may outlive the one that it was made from.
+                for row in tables[table] + (ahead[table - ENTITIES] if ahead else []):
+                    versions.hold(row)
         return State(tick, tables), ahead
 
     def _courses(self, table: int, tick: int, near: list[State], far: FarSet) -> list[Course]:

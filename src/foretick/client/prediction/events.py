@@ -109,12 +109,16 @@ class PredictedEvents:
         if not 0 <= message.number < len(self._layouts):
             raise Corrupt("an event has an unknown type")
         layout = self._layouts[message.number]
-        if len(message.row) != layout.width:
+        row, player = message.row, self._roster.player
+        if len(row) < layout.width or len(row) != layout.width + sum(row[c] for c in layout.large):
             raise Corrupt("an event has the wrong size")
-        values = {
-            field.name: field.kind.unpack(iter(message.row[span.start :]), self._roster.player)
-            for field, span in zip(layout.fields, layout.spans, strict=True)
-        }
+        try:
+            values = {
+                field.name: field.kind.unpack(iter(layout.field_words(row, index)), player)
+                for index, field in enumerate(layout.fields)
+            }
+        except StopIteration:
+            raise Corrupt("an event lacks words that it claims") from None
         self._confirmed.append((message.tick, message.row[0], layout.cls(**values)))
 
     def settle(self, snapshot: Snapshot, sent_at: Callable[[int], int]) -> None:
