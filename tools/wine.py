@@ -23,6 +23,12 @@ _ISOLATED = [
     *("unshare", "--net", "--map-current-user", "--keep-caps"),
     *("sh", "-c", 'PATH="$PATH:/usr/sbin" ip link set lo up && exec "$@"', "sh"),
 ]
+_DISABLED = [
+    *("mscoree", "mshtml"),  # or Wine offers to download Mono and Gecko
+    "winedbg.exe",  # or a program that crashes waits in the debugger
+    # Wine 8 leaves a thread running in these when SDL unloads them, which crashes a game's exit.
+    *("xinput1_1", "xinput1_2", "xinput1_3", "xinput1_4", "xinput9_1_0"),
+]
 # Wine 8 lacks the DLL in which `cryptography` looks for random numbers.
 _BCRYPT_PRIMITIVES = """
 int SystemFunction036(void *buffer, unsigned size);
@@ -46,7 +52,7 @@ def under_wine(*pytest_args: str) -> int:
         WINEPREFIX=str(prefix),
         WINEARCH="win64",
         WINEDEBUG="-all",
-        WINEDLLOVERRIDES="mscoree,mshtml=",  # or Wine offers to download Mono and Gecko
+        WINEDLLOVERRIDES=",".join(_DISABLED) + "=",
         WINEPATH=f"{_in_windows(python)};{_in_windows(python / 'Library/bin')}",
         LANG="C.UTF-8",
     )
