@@ -2,11 +2,13 @@
 
 Settings come over the reliable channel and worlds in snapshots, so either may be first. Each names
 the tick at which its world began. A snapshot whose settings have not come is held back, with its
-events, and the old world goes on being predicted meanwhile.
+events, and the old world goes on being predicted meanwhile. So is a world that still lacks one of
+the entities without a position that it began with, since a `step` may count on those.
 """
 
 from __future__ import annotations
 
+from collections.abc import Set
 from typing import Any
 
 from foretick.client.prediction.events import PredictedEvents
@@ -39,6 +41,8 @@ class Restarts:
         self._coming: dict[int, Game[Any]] = {}  # By the tick at which each begins.
         self._held: tuple[Baseline, Snapshot] | None = None
         self._held_events: list[tuple[int, int, bytes]] = []
+        self._arriving = -1  # When the world of the newest snapshot began.
+        self._awaited: Set[int] | None = None  # What it lacks the values of, once it has the rows.
 
     def on_restart(self, message: messages.Restart) -> None:
         try:
@@ -49,11 +53,20 @@ class Restarts:
             raise Corrupt("a restart has an impossible tick or tick rate")
         self._coming[message.tick] = game
 
-    def on_snapshot(self, baseline: Baseline, snapshot: Snapshot) -> None:
-        self._held = baseline, snapshot
+    def on_snapshot(
+        self, baseline: Baseline, snapshot: Snapshot, withheld: set[int] = set()
+    ) -> None:
+        """`withheld` has the ids of the entities without a position that lack a large value."""
         self._held_events += [event for event in snapshot.events if event[0] > self._newest_tick]
-        self._newest_tick = snapshot.tick
-        if _began_at(baseline) <= self._since:
+        self._newest_tick, began = snapshot.tick, _began_at(baseline)
+        if began != self._arriving:
+            self._arriving, self._awaited = began, None
+        if self._awaited is not None:
+            self._awaited &= withheld
+        elif snapshot.complete and baseline.table(ROOT).rows:
+            self._awaited = withheld
+        self._held = (baseline, snapshot) if self._awaited == set() else None
+        if self._held and began <= self._since:
             self._release(baseline, snapshot)
 
     def switch_world(self) -> bool:

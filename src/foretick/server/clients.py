@@ -14,6 +14,7 @@ from foretick.server.options import ServerOptions
 from foretick.server.peer_broker import PeerBroker
 from foretick.server.remote_client import RemoteClient
 from foretick.server.replication.index import hides_entities
+from foretick.server.values.revisions import Revisions
 from foretick.transport import Closed, Listener, Opened, Resumed, Session, Suspended
 from foretick.wire import messages
 from foretick.wire.baseline import Workspace
@@ -42,6 +43,7 @@ class Clients:
         self.remotes: list[RemoteClient] = []  # by player id
         self.by_session: dict[Session, RemoteClient] = {}
         self.peer_broker = PeerBroker(listener, authority, untrained)
+        self.revisions = Revisions(authority.schema)
         self._unread: dict[Session, None] = {}  # sessions with messages waiting, in order
         self._host: RemoteClient | None = None
         self._listener = listener
@@ -179,6 +181,8 @@ class Clients:
             self._on_command(remote.player, message)
         elif isinstance(message, messages.ClientOptions):
             remote.set_options(message)
+        elif isinstance(message, messages.ValuesReceived) and remote.values is not None:
+            remote.values.on_received(message.transfers)
         elif isinstance(message, messages.ShareInputs):
             if self._options.share_inputs:
                 self.peer_broker.add(remote, now)
@@ -207,6 +211,7 @@ class Clients:
             authority.game,
             self._untrained,
             self._workspace,
+            self.revisions,
             options.max_byte_rate,
             now,
         )

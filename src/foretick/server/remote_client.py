@@ -16,6 +16,8 @@ from foretick.server.replication.index import WorldIndex
 from foretick.server.replication.interest import Interest
 from foretick.server.replication.sender import SnapshotSender
 from foretick.server.shared_prediction import SharedPrediction
+from foretick.server.values.revisions import Revisions
+from foretick.server.values.sender import ValueSender
 from foretick.transport.rate_limit import TokenBucket
 from foretick.transport.session import Session
 from foretick.wire import inputs as input_packets
@@ -55,6 +57,7 @@ class RemoteClient:
         game: Game[Any],
         untrained: Codebook,
         workspace: Workspace,
+        revisions: Revisions,
         max_byte_rate: float,
         now: float,
     ) -> None:
@@ -72,6 +75,10 @@ class RemoteClient:
             max_byte_rate,
             now,
         )
+        self.values: ValueSender | None = None  # only in a game with large fields
+        if revisions.tables:
+            congestion = self.sender.congestion
+            self.values = ValueSender(revisions, self.interest, session, congestion, game.tick_rate)
         self.options = messages.ClientOptions(future=False, fair=False)
         self.lead_ticks = _FIRST_LEAD_S * game.tick_rate  # from its newest snapshot to its inputs
         self.late_inputs = 0
@@ -183,6 +190,8 @@ class RemoteClient:
         self.input_timing.add_late_notes(notes, sender.acked.acknowledged)
         if self._observer is not None:
             notes += self._observer.notes(index.tick)
+        if self.values is not None:
+            snapshot.patches = self.values.update(index, sender.acked.acknowledged)
         if self._wants_future:
             prediction.add_to(snapshot, self.lead_ticks + sender.interval)
         codebook = self._codebooks[self._slot]

@@ -148,11 +148,12 @@ class Server:
         events = self.authority.step(take_inputs(remotes, self.world.tick + 1))
         for watcher in self.after_step:
             watcher(events)
-        self._index.update(self.authority.state, events)
+        state = self.clients.revisions.for_wire(self.authority.state)
+        self._index.update(state, events)
         send_snapshots(remotes, self._index, self._prediction, tick_at, now)
         if self.clients.peer_broker.sharers:
             self.clients.peer_broker.update(now)
-        self._trainer.update(self.authority.state, remotes)
+        self._trainer.update(state, remotes)
 
     def _run_hooks(self, now: float) -> None:
         self.authority.run_hooks()

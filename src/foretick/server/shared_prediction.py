@@ -19,10 +19,11 @@ from foretick.model.game import Game
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.replication.index import hides_entities
 from foretick.wire.snapshot import Snapshot
+from foretick.world.layout import row_of, words_of
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
-from foretick.world.state import ENTITIES, INPUTS, Rows, State
+from foretick.world.state import ENTITIES, INPUTS, Rows, State, find
 
 log = logging.getLogger("foretick.server")
 
@@ -44,6 +45,18 @@ def _new_simulation(authority: AuthoritativeWorld) -> Simulation:
     return Simulation(
         authority.game, authority.schema, authority.roster, authority.seed, predicts_spawns=False
     )
+
+
+def _with_revisions(future: Rows, present: Rows, columns: list[int]) -> Rows:
+    """A future has the present's large values, so that none has to be sent twice."""
+    rows = []
+    for row in future:
+        if now := find(present, row_id(row)):
+            words, revisions = words_of(row), words_of(now)
+            for column in columns:
+                words[column] = revisions[column]
+            rows.append(row_of(words))
+    return rows
 
 
 class SharedPrediction:
@@ -110,6 +123,8 @@ class SharedPrediction:
         if self._hides:
             seen = set(map(row_id, in_sight))
             future = [row for row in future if row_id(row) in seen]
+        if layout.large:
+            future = _with_revisions(future, in_sight, layout.large)
         if layout.private:
             future = [layout.reset(row, layout.private) for row in future]
         return future

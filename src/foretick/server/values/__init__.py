@@ -1,0 +1,1 @@
+"""Sends each client the large values, such as lists and grids, that its rows name."""
