@@ -2,7 +2,6 @@
 
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
-from foretick.client.view.view import View
 from foretick.model.fields import field
 from foretick.model.game import Game, World
 from foretick.model.grid import Grid
@@ -14,6 +13,7 @@ from foretick.runtime.host import host
 from foretick.runtime.join import join
 from foretick.runtime.serve import serve
 from foretick.runtime.tokens import issue_token
+from foretick.view.view import View
 
 __all__ = [
     "Client",

@@ -51,6 +51,14 @@ def test_the_lift_waits_carries_a_pawn_up_and_returns():
     assert table.match.world.all(Lift)[0].z == 0
 
 
+def test_a_pawn_is_attached_to_the_lift_while_it_rides():
+    table = Table(corridor("#S.L==H#"))
+    table.play(0.6, Ann=EAST)
+    assert table.pawn("Ann").lift == table.match.world.all(Lift)[0].id
+    table.play(1.4, Ann=EAST)
+    assert table.pawn("Ann").lift is None
+
+
 def test_a_pawn_falls_off_a_ledge():
     table = Table(corridor("#S.L==.....#"))
     table.play(3, Ann=EAST)

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from benchmarks import bench_feel, bench_lift
+from benchmarks import bench_easing, bench_feel, bench_lift
 from benchmarks.data import InputRow
 from benchmarks.plain import Script
 
@@ -22,6 +22,11 @@ def restless_player(seed):
 def test_others_are_drawn_nearer_the_truth_than_the_last_snapshot_has_them():
     drawn, last = bench_feel.drawing_errors([restless_player(seed) for seed in range(3)], 12)
     assert drawn < 0.35 * last
+
+
+def test_the_spring_is_smoother_than_a_linear_fade_and_as_true():
+    error, jerk = bench_easing.ratios([[restless_player(seed) for seed in range(3)]], 150, 8)
+    assert error < 1.03 and jerk < 0.7
 
 
 def test_leading_what_is_on_screen_hits_more_with_prediction():

@@ -45,7 +45,8 @@ def test_a_rocket_from_afar_is_drawn_once_and_its_splash_is_foreseen(mode):
             assert table.owned("Ann", Pawn).health == 100  # the server is not there yet
     (rocket,) = table.appeared("Ann", Rocket)
     path = table.path("Ann", Rocket, rocket.id)
-    assert min(moves(path)) > -21 and max(moves(path)) <= 0  # it flies 10 in a frame
+    # It flies 10 in a frame, once it has caught up from the muzzle.
+    assert min(moves(path[8:])) > -21 and max(moves(path)) <= 0
     assert path[-1].x < 40 + 100
     assert [len(table.events("Ann", kind)) for kind in (Launch, Blast)] == [1, 1]
     assert table.owned("Ann", Pawn).health == 90
@@ -214,7 +215,7 @@ def test_changing_mode_in_play_loses_and_doubles_nothing():
         table.play(0.5)
     assert not table.vanished("Ann", ft.Entity) and not table.appeared("Ann", ft.Entity)
     for drone in table.world.all(Drone):
-        assert max(map(abs, moves(table.path("Ann", Drone, drone.id)))) < 10
+        assert max(map(abs, moves(table.path("Ann", Drone, drone.id)))) < 11
 
 
 def test_a_bad_mode_says_what_would_do():

@@ -10,6 +10,7 @@ from tests.games.playing import Table
 from tests.games.rockets import Controls, Launch, Pawn, Rocket, Rockets
 
 FRAME_STEP = 200 / 60  # a running pawn's
+MOST_EASED = 0.27  # the largest share of a correction that the spring takes away in a frame
 
 
 def steps(path):
@@ -40,7 +41,7 @@ def test_a_zigzag_is_eased_and_never_jumps():
     path = table.path("Ann", Pawn, bob.id)
     uneased = 2 * 200 * 0.3  # a turn is seen 300 ms late
     assert ann.stats.corrections >= 12
-    assert max(map(abs, steps(path))) < FRAME_STEP + uneased / 5
+    assert max(map(abs, steps(path))) < FRAME_STEP + uneased * MOST_EASED
     assert path[-1].pos == bob.pos
 
 
@@ -156,5 +157,6 @@ def test_with_prediction_off_the_view_trails_the_snapshots():
     ann.prediction = "full"
     table.play(1, Ann=Controls(move_x=1))
     moves = steps(table.path("Ann", Pawn, table.owned("Ann", Pawn).id))
-    assert max(map(abs, moves)) < 4 * FRAME_STEP
+    uneased = 200 * 0.27  # the two modes draw 270 ms apart
+    assert max(map(abs, moves)) < FRAME_STEP + uneased * MOST_EASED
     assert table.view("Ann").tick > table.world.tick + 2

@@ -37,6 +37,16 @@ def move_lifts(world: World, map: Map) -> Heights:
     return heights
 
 
+def lift_under(world: World, map: Map, pawn: Pawn) -> int | None:
+    """The id of the lift that the pawn is on or over, if there is one."""
+    cell = cell_at(pawn.pos)
+    if cell in map.lift_cells:
+        for lift in world.all(Lift):
+            if cell in map.lifts[lift.number]:
+                return lift.id
+    return None
+
+
 def run(pawn: Pawn, controls: Controls, heights: Heights, dt: float) -> None:
     wish = Vector2()
     if pawn.health:

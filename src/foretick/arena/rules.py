@@ -90,6 +90,7 @@ class Arena(ft.Game[Controls]):
                 self.respawn(world, pawn, world.random(pawn).randrange(len(self.map.spawns)))
             controls = world.input(pawn)
             movement.run(pawn, controls, heights, dt)
+            pawn.lift = movement.lift_under(world, self.map, pawn)
             combat.collect(world, pawn)
             if controls.fire and fighting:
                 combat.fire(world, pawn, controls.aim)

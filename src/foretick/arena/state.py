@@ -50,6 +50,8 @@ class Pawn(ft.Entity):
     # A tick at this velocity is a whole number of position steps, so steady motion is exact.
     vel: Vector2 = ft.field(default=Vector2(), step=PAWN_STEP * TICK_RATE)
     z: float = ft.field(default=0, min=0, max=1, step=HEIGHT_STEP, smooth=True)
+    # The lift that it stands on. The two are then drawn at one time, however far away they are.
+    lift: int | None = ft.field(default=None, attached=True)
     aim: float = ft.field(default=0, wrap=360, step=4)  # only drawn: shots use the input's
     health: int = ft.field(default=FULL_HEALTH, min=0, max=MAX_HEALTH)
     power: Item | None = None

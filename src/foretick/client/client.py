@@ -26,13 +26,14 @@ from foretick.client.restarts import Restarts, game_from
 from foretick.client.snapshots import SnapshotReceiver
 from foretick.client.stats import Route, Stats
 from foretick.client.time_sync import TimeSync
-from foretick.client.view.timeline import Timeline
-from foretick.client.view.view import View, ViewContext, still
+from foretick.client.timeline import Timeline
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I
 from foretick.model.player import Player
 from foretick.model.records import Message, fields_of
 from foretick.transport.session import SILENCE_S
+from foretick.view.builder import still
+from foretick.view.view import View, ViewContext
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import Codebook
@@ -111,7 +112,11 @@ class Client(Generic[G_co]):
         self._check_when_all_is_delivered()
         assert self._restarts.snapshot is not None
         prediction = self._predictor.update(self._restarts.baseline, self._restarts.snapshot, now)
-        return self._timeline.view(prediction, self._events.take(), now, elapsed_s)
+        self._timeline.draw(prediction, now, elapsed_s)
+        # The last view of a world, or of a match, is the last chance for its events.
+        is_last = self._restarts.snapshot is not self._receiver.snapshot or self.status == "closed"
+        builder = self._timeline.builder
+        return builder.view(self._events.take(None if is_last else builder.is_due))
 
     def send(self, message: Message) -> None:
         """Sends a command to the game's `on_message`, reliably and in order."""
@@ -259,6 +264,7 @@ class Client(Generic[G_co]):
         for note in notes:
             self._events.on_note(note)
         self._restarts.on_snapshot(self._receiver.baseline, snapshot)
+        self._timeline.note_arrivals(self._restarts.baseline)
         lost_before = arrival - self._time_sync.rtt_s
         input_history.on_acknowledged(snapshot.received, snapshot.consumed, lost_before)
         self._timeline.past_clock.on_snapshot(snapshot.tick, arrival)

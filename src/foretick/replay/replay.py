@@ -10,12 +10,13 @@ import math
 import os
 from typing import Any, Generic, TypeVar
 
-from foretick.client.view.interpolation import Track
-from foretick.client.view.view import Delivery, Sources, View, ViewBuilder, ViewContext
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.replay.adapter import Adapter
 from foretick.replay.reader import ReplayCursor, ReplayReader, naming, read_file
+from foretick.view.builder import ViewBuilder
+from foretick.view.interpolation import Sources, Track
+from foretick.view.view import Delivery, View, ViewContext
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.state import State
@@ -25,9 +26,6 @@ G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 log = logging.getLogger("foretick.replay")
 
 ROUNDING_TICKS = 1e-6  # so that thirty updates of 1/30 s land on a tick
-# A view briefly hides an entity that has just vanished, but a seek may bring it straight back. So
-# each frame is said to come this long after the last.
-LONG_FRAME_S = 60.0
 
 
 class Replay(Generic[G_co]):
@@ -49,13 +47,13 @@ class Replay(Generic[G_co]):
             raise TypeError(f"Replay takes a subclass of ft.Game, not {game!r:.60}{hint}.")
         self._path = path
         self._context = ViewContext(Schema(game), Roster(), None)
-        self._builder = ViewBuilder(self._context)
         with naming(path):
             self._reader = reader = ReplayReader(read_file(path))
             self._adapter = Adapter(reader.header, self._context.schema, self._context.roster)
             self._cursor = ReplayCursor(reader)
             self._start = self._cursor.after.start
             self._game: Any = self._adapter.game(reader.settings(self._start))
+        self._builder = ViewBuilder(self._context, reader.header.tick_rate)
         self._states: list[State] = []
         self._tick = float(reader.first_tick)
         self._speed = 1.0
@@ -149,8 +147,8 @@ class Replay(Generic[G_co]):
         made = {state.tick: state for state in self._states}
         drawn = [before, after] if blends else [after]
         self._states = [made.get(each.tick) or self._adapter.state(each) for each in drawn]
-        sources = Sources(Track(self._states, self._tick, 0.0))
-        return self._builder.build(sources, LONG_FRAME_S, False, Delivery(events))
+        self._builder.draw(Sources(Track(self._states, self._tick)))
+        return self._builder.view(Delivery(events))
 
 
 def _checked(number: float, name: str) -> float:

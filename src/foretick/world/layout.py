@@ -14,6 +14,7 @@ keeps. An event's counts the value's words, which follow the row's columns as it
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -144,6 +145,11 @@ class Layout:
         words = native.words(row, self.width)
         numbers = ((self.columns[column].number, words[column]) for column in self.position)
         return [number.value(word) for number, word in numbers if number]
+
+    def distance(self, one: list[float], other: list[float]) -> float:
+        """Between two positions, the short way round on each axis that wraps."""
+        axes = zip(one, other, self.wraps, strict=False)
+        return math.hypot(*[math.remainder(a - b, wrap or math.inf) for a, b, wrap in axes])
 
 
 def _columns(field: Field) -> list[Column]:

@@ -1,6 +1,7 @@
 import cython
 
 cimport foretick.world.native as native
+cimport foretick.world.spatial.positions as positions
 from foretick.wire.baseline cimport BaselineTable
 from foretick.world.native cimport word, words_t
 
@@ -23,7 +24,8 @@ cdef class Held:
 @cython.final
 cdef class Patcher:
     cdef Py_ssize_t _count, _teleports
-    cdef word[::1] _columns, _floats, _wraps, _lows, _highs, _words
+    cdef word[::1] _columns, _floats, _lows, _highs, _words
+    cdef double[::1] _wraps
 
     @cython.locals(rows=list, done=Py_ssize_t, entry=Py_ssize_t, place=Py_ssize_t, stale=word, row=bytes, stand_in=bytes)
     cpdef list patch(
@@ -46,5 +48,5 @@ cdef class Patcher:
         part=Py_ssize_t, moved=word,
     )
     cdef bytes _shift(self, bytes row, bytes start, bytes end, double share)
-    @cython.locals(way=double, value=double)
+    @cython.locals(wrap=double, way=double, value=double, moved=word)
     cdef word _moved(self, Py_ssize_t part, word now, word first, word last, double share) except? -1

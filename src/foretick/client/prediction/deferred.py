@@ -17,6 +17,7 @@ from foretick.wire.snapshot import Snapshot
 from foretick.world import native
 from foretick.world.layout import TELEPORTS, Layout
 from foretick.world.schema import Schema
+from foretick.world.spatial import positions
 from foretick.world.state import ENTITIES, Rows, State
 
 _FAR = 2.0**52  # A move any longer than this could overflow a word.
@@ -98,11 +99,15 @@ class Patcher:
     """Finds stand-ins for the deferred rows of one table."""
 
     def __init__(self, layout: Layout) -> None:
-        columns = [layout.columns[column] for column in layout.smooth]
+        # Angles and rotations are left as they are.
+        moved = [c for c in layout.smooth if c in layout.position or not _turns(layout, c)]
+        columns = [layout.columns[column] for column in moved]
         self._count = len(columns)
-        self._columns = array("q", [*layout.smooth, 0])
+        self._columns = array("q", [*moved, 0])
         self._floats = array("q", [*[column.is_float32 for column in columns], 0])
-        self._wraps = array("q", [*[bool(c.number and c.number.wrap) for c in columns], 0])
+        # Each wrap is in the float's units, or else in words.
+        wraps = [c.number.wrap / (c.unit or 1) for c in columns if c.number]
+        self._wraps = array("d", [*wraps, 0])
         self._lows = array("q", [*[column.low for column in columns], 0])
         self._highs = array("q", [*[column.high for column in columns], 0])
         self._teleports = layout.first_counter + TELEPORTS
@@ -201,15 +206,23 @@ class Patcher:
             self._words[column] = words[column]
         for part in range(self._count):
             column = self._columns[part]
-            if not self._wraps[part]:  # An angle is left as it is.
-                moved = self._moved(part, words[column], first[column], last[column], share)
-                self._words[column] = max(self._lows[part], min(self._highs[part], moved))
+            moved = self._moved(part, words[column], first[column], last[column], share)
+            self._words[column] = max(self._lows[part], min(self._highs[part], moved))
         return native.row_from(self._words, width)
 
     def _moved(self, part: int, now: int, first: int, last: int, share: float) -> int:
+        wrap = self._wraps[part]
         if self._floats[part]:
             way = native.float32_value(last) - native.float32_value(first)
-            value = native.float32_value(now) + share * way
-            return native.float32_word(value) if abs(value) < _FAR else now
-        way = share * (float(last) - float(first))
-        return now + native.floor(way + 0.5) if abs(way) < _FAR else now
+            value = native.float32_value(now) + share * positions.short_way(way, wrap)
+            return (
+                native.float32_word(value % wrap if wrap else value) if abs(value) < _FAR else now
+            )
+        way = share * positions.short_way(float(last) - float(first), wrap)
+        moved = now + native.floor(way + 0.5) if abs(way) < _FAR else now
+        return moved % (self._highs[part] + 1) if wrap else moved
+
+
+def _turns(layout: Layout, column: int) -> bool:
+    number = layout.columns[column].number
+    return column in layout.rotation or bool(number and number.wrap)

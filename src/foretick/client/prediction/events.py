@@ -21,9 +21,9 @@ from foretick.client.prediction.event_pairs import (
 )
 from foretick.client.prediction.lateness import Lateness
 from foretick.client.prediction.likeness import Cost, pair_up
-from foretick.client.view.view import Delivery
 from foretick.model.game import Game
 from foretick.model.player import Player
+from foretick.view.view import Delivery
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 from foretick.wire.snapshot import MEMORY_S, Snapshot

@@ -48,9 +48,10 @@ class FarSet:
     def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
         """Starts again from a snapshot. `far` is `None` while the last division stands."""
 
-    def states_to_draw(self, history: list[State]) -> list[State]:
-        """The states to blend between, given the recent confirmed ones."""
-        return history
+    @property
+    def predicted(self) -> Sequence[State]:
+        """A confirmed state of the far set, and those predicted from it."""
+        return self.future or self.rollback.states
 
 
 Mode = type[FarSet]
@@ -81,10 +82,6 @@ class CoarseMode(FarSet):
         if far is not None:
             self.rollback.reconcile(far, snapshot)
 
-    def states_to_draw(self, history: list[State]) -> list[State]:
-        states = self.rollback.states
-        return [state for state in history if state.tick < states[0].tick] + states
-
 
 class NearbyMode(FarSet):
     """The far set is not predicted, but drawn between snapshots."""
@@ -101,9 +98,6 @@ class ServerMode(FarSet):
 
     def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
         self.future = future
-
-    def states_to_draw(self, history: list[State]) -> list[State]:
-        return [*history[:-1], *self.future]
 
 
 class OffMode(FarSet):

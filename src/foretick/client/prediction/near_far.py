@@ -1,7 +1,8 @@
 """Divides a state into the near set, which is predicted at the full rate, and the far set.
 
 Near are the player's own entities, those without a position, types that ask for it, and whatever is
-within `predict_distance` or will come that close while the division is in use.
+within `predict_distance` or will come that close while the division is in use. Entities that are
+attached to each other are near if any of them is.
 
 At 60 ticks a second a division stands for 4 to 6 ticks. With a depth of 15 ticks, the fourth
 snapshot that it serves is predicted to 18 ticks from now. Say that `predict_distance` is 100 and
@@ -24,6 +25,7 @@ from foretick.model.game import Game, World, overrides
 from foretick.model.player import Player
 from foretick.wire.snapshot import Snapshot
 from foretick.world.simulation import Simulation
+from foretick.world.spatial.attachments import Attachments, Group
 from foretick.world.spatial.positions import coordinates
 from foretick.world.state import State
 
@@ -49,6 +51,8 @@ class NearFarSplit:
         self._scratch_world = scratch_world
         self._me = me
         self._avatar = Avatar(schema.tables, me.id)
+        self._layouts = schema.tables
+        self._attachments = Attachments(schema.tables)
         self._viewpoint: list[float] | None = None
         self._lasts_ticks = max(1, round(DIVISION_S * scratch_world.game.tick_rate))
         self._most_ticks = max(1, round(LONGEST_DIVISION_S * scratch_world.game.tick_rate))
@@ -63,7 +67,7 @@ class NearFarSplit:
             proximity.start_from([] if near is None else near.tables[table])
         self._split_at = -math.inf
 
-    def leaving(self) -> dict[int, dict[int, int]]:
+    def leaving(self) -> dict[int, dict[int, float]]:
         """For each divided table, the ids that are near only until they have slid back."""
         return {table: proximity.leaving for table, proximity in self.tables.items()}
 
@@ -78,7 +82,9 @@ class NearFarSplit:
         near = self._still_near(state, last)
         # A division costs a rollback, so it waits a little for one that is needed anyway.
         is_predicted = last.matches(near, snapshot, ignore_inputs=True)
-        if state.tick - self._split_at < (self._most_ticks if is_predicted else self._lasts_ticks):
+        lasts_ticks = self._most_ticks if is_predicted else self._lasts_ticks
+        self._attachments.update(state.tables)
+        if state.tick - self._split_at < lasts_ticks and not self._parts_a_group():
             return near, None
         depth = max(1, tick - state.tick)
         start, end = self._viewpoints(state, last)
@@ -89,8 +95,31 @@ class NearFarSplit:
         radius, nearer, further = self._radius(), state.tables.copy(), state.tables.copy()
         for table, proximity in self.tables.items():
             nearer[table], further[table] = proximity.divide(radius, linger_ticks)
+        for table, untils in self._near_with_their_groups().items():
+            nearer[table], further[table] = self.tables[table].keep_near(untils)
         self._split_at = state.tick
         return State(state.tick, nearer), State(state.tick, further)
+
+    def _parts_a_group(self) -> bool:
+        groups = map(self._near_untils, self._attachments.groups)
+        return any(any(untils) and not all(untils) for untils in groups)
+
+    def _near_with_their_groups(self) -> dict[int, dict[int, float]]:
+        """By table and id, the tick until which the last of each one's group is near."""
+        found: dict[int, dict[int, float]] = {}
+        for group in self._attachments.groups:
+            if until := max(self._near_untils(group), default=0):
+                for table, id in group:
+                    if table in self.tables:
+                        found.setdefault(table, {})[id] = until
+        return found
+
+    def _near_untils(self, group: Group) -> list[float]:
+        return [
+            self.tables[table].near_until(id) if table in self.tables else math.inf
+            for table, id in group
+            if self._layouts[table].predict != "never"
+        ]
 
     def _still_near(self, state: State, last: Rollback) -> State:
         predicted = last.state_at(state.tick) or (last.states[-1] if last.states else None)

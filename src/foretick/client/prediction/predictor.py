@@ -48,7 +48,7 @@ class Prediction(NamedTuple):
     before_confirmed: State | None  # What had been predicted for the tick before `confirmed`.
     near: list[State]  # From the confirmed tick on. It is empty if nothing is predicted.
     far: modes.FarSet
-    leaving: Mapping[int, dict[int, int]]  # See `NearFarSplit.leaving`.
+    leaving: Mapping[int, dict[int, float]]  # See `NearFarSplit.leaving`.
     changed: bool  # Whether states that the last view was made from may have been replaced.
     replaced: set[int]  # The ids that now mean another spawn. This view must not have them.
 

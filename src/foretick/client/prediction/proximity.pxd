@@ -1,6 +1,7 @@
 import cython
 
 cimport foretick.world.native as native
+cimport foretick.world.spatial.positions as positions
 from foretick.world.spatial.positions cimport Locator, avatar_rank
 from foretick.world.native cimport word
 
@@ -47,3 +48,6 @@ cdef class Proximity:
         closest_at=double, soon=double, later=double,
     )
     cdef double _closest(self, bytes row, bytes before, ViewerPath path) except -1
+
+
+cdef double _closing(double move, double times, double viewers_move, double wrap) noexcept

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from foretick.world import native
 from foretick.world.layout import Layout
+from foretick.world.spatial import positions
 from foretick.world.spatial.positions import Locator, avatar_rank
 from foretick.world.state import Rows
 
@@ -50,7 +53,7 @@ class Proximity:
 
     def __init__(self, layout: Layout, player_id: int) -> None:
         self.distances: list[float] = []  # One for each row. The player's own are at 0.
-        self.leaving: dict[int, int] = {}  # By id, the tick until which each stays near.
+        self.leaving: dict[int, float] = {}  # By id, the tick until which each stays near.
         self._locator = Locator(layout)
         self._player_id = player_id
         self._peak_speed = self._radius = 0.0
@@ -101,6 +104,23 @@ class Proximity:
         self._near, self._far, self.leaving, self._radius = near, far, leaving, radius
         return near, far
 
+    def near_until(self, id: int) -> float:
+        """The tick at which the entity is to leave the near set, or 0 if it is far."""
+        return self.leaving.get(id, math.inf) if native.place_of(self._near, id) >= 0 else 0
+
+    def keep_near(self, untils: dict[int, float]) -> tuple[Rows, Rows]:
+        """Amends the division, so that each of these ids is near until its tick."""
+        near, far = [], []
+        for row in self._rows:
+            id = native.row_id(row)
+            if id in untils or native.place_of(self._near, id) >= 0:
+                near.append(row)
+            else:
+                far.append(row)
+        self._near, self._far = near, far
+        self.leaving = {id: tick for id, tick in (self.leaving | untils).items() if tick < math.inf}
+        return near, far
+
     def start_from(self, near: Rows) -> None:
         self._near, self._rows, self.leaving, self._path = near, [], {}, None
 
@@ -144,10 +164,12 @@ class Proximity:
         if not speed:
             locator.read(row)
             was_x, was_y, was_z = locator.x, locator.y, locator.z
-        x, y, z = locator.x - path.x, locator.y - path.y, locator.z - path.z
-        dx = (locator.x - was_x) * path.ticks / ticks - path.dx
-        dy = (locator.y - was_y) * path.ticks / ticks - path.dy
-        dz = (locator.z - was_z) * path.ticks / ticks - path.dz
+        x = positions.short_way(locator.x - path.x, locator.wrap_x)
+        y = positions.short_way(locator.y - path.y, locator.wrap_y)
+        z = positions.short_way(locator.z - path.z, locator.wrap_z)
+        dx = _closing(locator.x - was_x, path.ticks / ticks, path.dx, locator.wrap_x)
+        dy = _closing(locator.y - was_y, path.ticks / ticks, path.dy, locator.wrap_y)
+        dz = _closing(locator.z - was_z, path.ticks / ticks, path.dz, locator.wrap_z)
         # A leap that the game did not mark as a teleport must not make every newcomer near.
         self._peak_speed = max(self._peak_speed, min(speed, 2 * self._peak_speed or speed))
         squared = dx * dx + dy * dy + dz * dz
@@ -157,3 +179,8 @@ class Proximity:
             native.length(x + soon * dx, y + soon * dy, z + soon * dz),
             2 * native.length(x + later * dx, y + later * dy, z + later * dz),
         )
+
+
+def _closing(move: float, times: float, viewers_move: float, wrap: float) -> float:
+    """On one axis, an entity's last move made so many times, less the viewer's move."""
+    return positions.short_way(move, wrap) * times - positions.short_way(viewers_move, wrap)

@@ -7,7 +7,6 @@ second run is compared with how far the entity has gone since the first.
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 
 from foretick.lab.checking.causes import Cause
@@ -42,9 +41,9 @@ class DriftCheck:
                 _places(layout, run.tables[table]) for run in (first, second, latest)
             )
             for id in then.keys() & again.keys() & now.keys():
-                error = math.dist(then[id], again[id])
+                error = layout.distance(then[id], again[id])
                 self._error[table] += error
-                self._gone[table] += math.dist(then[id], now[id])
+                self._gone[table] += layout.distance(then[id], now[id])
                 self._worst[table] = max(self._worst.get(table, 0.0), error)
                 self._extent = max([self._extent, *map(abs, then[id])])
 

@@ -1,4 +1,4 @@
-"""Two ways in which motion goes wrong: with a longer `dt`, and with a field's `step`."""
+"""Ways in which motion goes wrong: a longer `dt`, a field's `step`, and a blended quaternion."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ from foretick.model.numbers import Stepped
 from foretick.model.records import Entity, fields_of
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
-from foretick.world.state import find
+from foretick.world.schema import Schema
+from foretick.world.state import ENTITIES, find
 
 FEWEST_MOVES = 5
 MOSTLY = 0.8  # the share of the moves that must be wrong
@@ -37,6 +38,22 @@ Axis = tuple[int, str, int]  # an entity's id, a field's name, and a coordinate
 
 def held_only(played: PlayedTick, layout: Layout) -> PlayedTick:
     return PlayedTick(played.before, [layout.reset(row, layout.once) for row in played.inputs])
+
+
+def suggest_rotations(schema: Schema, report: Report) -> None:
+    """Warns of each quaternion that is only smooth. Engines' classes are known by their names."""
+    for layout in schema.tables[ENTITIES:]:
+        for field in layout.fields:
+            classes = field.kind.cls.__mro__ if isinstance(field.kind, Group) else ()
+            is_quaternion = any("quat" in cls.__name__.lower() for cls in classes)
+            if is_quaternion and field.options.smooth and not field.options.rotation:
+                finding = Finding(
+                    0,
+                    f"{layout.name}.{field.name} is a quaternion that is blended number by number.",
+                    "smooth=True. It shrinks as it turns, and spins round when its sign flips.",
+                    "Declare it with rotation=True instead.",
+                )
+                report.warn((layout, field.name, "rotation"), finding)
 
 
 class CoarseStepCheck:
@@ -65,7 +82,7 @@ class CoarseStepCheck:
             for row in played.before.tables[table]:
                 ends = [find(run.tables[table], row_id(row)) for run in (fine, coarse)]
                 start = layout.position_of(row)
-                ways = [math.dist(start, layout.position_of(end)) for end in ends if end]
+                ways = [layout.distance(start, layout.position_of(end)) for end in ends if end]
                 if len(ways) == len(ends) and ways[0]:
                     self._moves[layout].append((played.tick, row_id(row), ways[1] / ways[0]))
 

@@ -22,7 +22,7 @@ from foretick.lab.checking.drift import FROM_BODIES, DriftCheck
 from foretick.lab.checking.external_state import GameCode
 from foretick.lab.checking.fixed_globals import Conditions, FixedGlobals
 from foretick.lab.checking.fresh_process import NoFreshProcess, run_in_fresh_process
-from foretick.lab.checking.motion import CoarseStepCheck, RoundingCheck
+from foretick.lab.checking.motion import CoarseStepCheck, RoundingCheck, suggest_rotations
 from foretick.lab.checking.partial import PartialWorldCheck
 from foretick.lab.checking.play import JOIN_EVERY_TICKS, PlayedTick, ServerPlay
 from foretick.lab.checking.report import CheckFailed, Finding, Report
@@ -218,6 +218,7 @@ class SyncTest:
         self._partial.conclude()
         self._coarse.conclude()
         self._rounding.conclude()
+        suggest_rotations(self._behind.schema, self.report)
         calls = self._calls
         what = "step had made a call that does not roll back, so far harmlessly."
         if calls.global_random:

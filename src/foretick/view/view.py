@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from foretick.client.view.interpolation import Track
-from foretick.client.view.smoothing import DrawnTable, Smoother
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event
+from foretick.view.interpolation import missing_from
+from foretick.view.smoothing import DrawnTable
 from foretick.world.compiled import Packer
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
-from foretick.world.state import State
 
 E = TypeVar("E", bound=Entity)
 V = TypeVar("V", bound=Event)
@@ -32,9 +31,6 @@ class Delivery(NamedTuple):
 
     events: Sequence[Any] = ()
     cancelled: Sequence[Any] = ()  # Predictions that earlier views delivered.
-
-
-NO_EVENTS = Delivery()
 
 
 class ViewContext:
@@ -96,17 +92,20 @@ class View:
     @cached_property
     def appeared(self) -> Entities:
         """The entities that were not in the last view. `appeared(Type)` gives one type's."""
-        tables = self._tables.items()
-        return Entities(self._table(t)[place] for t, drawn in tables for place in drawn.appeared)
+        appeared = []
+        for table, drawn in self._tables.items():
+            before = self._before[table].rows if self._before else []
+            appeared += [self._table(table)[place] for place in missing_from(drawn.rows, before)]
+        return Entities(appeared)
 
     @cached_property
     def vanished(self) -> Entities:
         """The entities that were only in the last view, as it had them."""
         vanished = []
-        for table, drawn in self._tables.items():
-            if drawn.vanished:
-                before = self._make(table, self._before[table])
-                vanished += [before[place] for place in drawn.vanished]
+        for table, drawn in self._before.items():
+            if places := missing_from(drawn.rows, self._tables[table].rows):
+                before = self._make(table, drawn)
+                vanished += [before[place] for place in places]
         return Entities(vanished)
 
     def _of_type(self, events: Sequence[Any], type: type[V]) -> Sequence[V]:
@@ -126,48 +125,4 @@ class View:
             versions.mark_changes(self._entities[table], rows, before)
 
     def _make(self, table: int, drawn: DrawnTable) -> tuple[Any, ...]:
-        return tuple(self._context.packers[table].draw(drawn.rows, drawn.values))
-
-
-class Sources(NamedTuple):
-    """Where each entity's pose comes from."""
-
-    past: Track  # The recent snapshots.
-    near: Track | None = None
-    started: State | None = None  # The near set at the confirmed tick.
-    far: Track | None = None  # There is none if the near set is the whole world.
-    leaving: Mapping[int, dict[int, int]] = {}  # By table, the near ids that are sliding back.
-
-
-class ViewBuilder:
-    """Makes one view after another, so that each knows what appeared and vanished."""
-
-    def __init__(self, context: ViewContext) -> None:
-        self._context = context
-        self._layouts = context.schema.tables
-        self._smoothers = {t: Smoother(self._layouts[t], t) for t in context.packers}
-        self._tables: Drawn = {}
-
-    def build(
-        self, sources: Sources, elapsed_s: float, changed: bool, events: Delivery = NO_EVENTS
-    ) -> View:
-        """`changed` says that states which the last view was made from may have been replaced."""
-        past, near, started, far, leaving = sources
-        tick = (near or past).tick
-        tables = {}
-        for table, smoother in self._smoothers.items():
-            if near is None or started is None or self._layouts[table].predict == "never":
-                tables[table] = smoother.draw(None, [], [], past, {}, tick, elapsed_s, changed)
-            else:
-                first, last = started.tables[table], near.states[-1].tables[table]
-                its_far, sliding = (far, leaving[table]) if table in leaving else (None, {})
-                tables[table] = smoother.draw(
-                    near, first, last, its_far, sliding, tick, elapsed_s, changed
-                )
-        before, self._tables = self._tables, tables
-        return View(self._context, tick, tables, before, events)
-
-
-def still(context: ViewContext, state: State) -> View:
-    """A view of one state, as it is."""
-    return ViewBuilder(context).build(Sources(Track([state], state.tick, 0.0)), 0.0, False)
+        return tuple(self._context.packers[table].draw(drawn.rows, drawn.values()))

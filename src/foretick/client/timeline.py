@@ -10,14 +10,17 @@ from collections import deque
 
 from foretick.client.prediction.predictor import Prediction
 from foretick.client.time_sync import MAX_STEER
-from foretick.client.view.interpolation import Track
-from foretick.client.view.view import Delivery, Sources, View, ViewBuilder, ViewContext
-from foretick.world.state import State
+from foretick.view.builder import ViewBuilder
+from foretick.view.interpolation import Arrival, Sources, Track, missing_from
+from foretick.view.view import ViewContext
+from foretick.wire.baseline import Baseline
+from foretick.world.state import Rows, State
 
 ARRIVALS_REMEMBERED = 60
 LATE_SHARE = 0.05  # This share of snapshots may come too late to be blended towards.
 JUMP_S = 0.25  # A larger error is jumped over, and a smaller one is steered out.
 LOST_S = 0.1  # A longer gap between snapshots is an outage, which no buffer should wait for.
+NEWS_S = 2.0  # What came and went longer ago than this, in a stall, is no longer worth showing.
 HISTORY_S = 0.3  # States outlive their drawing by this, as smoothing looks up the last view's.
 
 
@@ -53,41 +56,60 @@ class InterpolationClock:
 
 
 class Timeline:
-    """Keeps the recent confirmed states, and makes a view of them and each frame's prediction."""
+    """Keeps the recent confirmed states, and draws them and each frame's prediction."""
 
     def __init__(self, context: ViewContext, tick_rate: float, snapshot_rate: float) -> None:
         self.past_clock = InterpolationClock(tick_rate, snapshot_rate)
-        self._builder = ViewBuilder(context)
+        self.builder = ViewBuilder(context, tick_rate)
+        self._tables = context.schema.entity_tables
         self._tick_rate = tick_rate
         self._history: list[State] = []
         self._bridge: list[State] = []  # A predicted state, in place of a missing snapshot's.
         self._tick = 0.0  # The predicted tick of the last view.
+        self._held: dict[int, Rows] = {}  # By table, what the snapshots so far add up to.
+        self._arrivals: dict[int, deque[Arrival]] = {}
 
     def restart(self, snapshot_rate: float) -> None:
         """Forgets the old world. The builder stays, to tell the next view what has vanished."""
-        self._history, self._bridge = [], []
+        self._history, self._bridge, self._held, self._arrivals = [], [], {}, {}
         self.past_clock.set_snapshot_rate(snapshot_rate)
 
-    def view(self, prediction: Prediction, events: Delivery, now: float, elapsed_s: float) -> View:
-        if not self._history or self._history[-1] is not prediction.confirmed:
-            self._remember(prediction.confirmed, prediction.before_confirmed)
+    def note_arrivals(self, baseline: Baseline) -> None:
+        """Call it for every snapshot, as a brief entity may be in none that a view is made from.
+
+        What a world holds when it is first drawn has not arrived: it was there already.
+        """
+        for table, before in self._held.items():
+            rows = self._held[table] = baseline.table(table).rows
+            if places := missing_from(rows, before):
+                arrivals = self._arrivals.setdefault(table, deque())
+                arrivals += [(baseline.tick, rows[place]) for place in places]
+                while arrivals[0][0] < baseline.tick - NEWS_S * self._tick_rate:
+                    arrivals.popleft()
+
+    def draw(self, prediction: Prediction, now: float, elapsed_s: float) -> None:
+        confirmed = prediction.confirmed
+        if not self._history:
+            self._held = {table: confirmed.tables[table] for table in self._tables}
+        if not self._history or self._history[-1] is not confirmed:
+            self._remember(confirmed, prediction.before_confirmed)
         # A clock that moves further than this has jumped, which is eased like a correction.
         most = elapsed_s * self._tick_rate * (1 + 2 * MAX_STEER)
-        past_tick = self.past_clock.tick
+        then = self.past_clock.tick
         self.past_clock.advance(now, elapsed_s)
-        moved = self.past_clock.tick - past_tick
-        past = Track(self._history, self.past_clock.tick, min(moved, most), is_past=moved <= most)
-        sources, has_jumped = Sources(past), moved > most
+        tick = self.past_clock.tick
+        past = Track(self._history, tick, max(then, tick - most))
+        changed = prediction.changed or past.then > then
+        near = started = far = None
         if prediction.near:
-            moved = prediction.tick - self._tick
-            has_jumped |= moved > most
-            states = self._history[:-1] + self._bridge + prediction.near
-            near = Track(states, prediction.tick, min(moved, most))
-            far = self._far_track(prediction, near, past)
-            sources = Sources(past, near, prediction.near[0], far, prediction.leaving)
+            states, tick = self._history[:-1] + self._bridge + prediction.near, prediction.tick
+            near = Track(states, tick, max(self._tick, tick - most), confirmed)
+            started, far = prediction.near[0], self._far_track(prediction, near, past)
+            changed |= near.then > self._tick
         self._tick = prediction.tick
-        changed = prediction.changed or has_jumped
-        return self._builder.build(sources, elapsed_s, changed, events)
+        arrivals, self._arrivals = self._arrivals, {}
+        news = prediction.leaving, arrivals, prediction.replaced, changed
+        self.builder.draw(Sources(past, near, started, far, *news, elapsed_s))
 
     def _remember(self, state: State, predicted_before: State | None) -> None:
         history = self._history
@@ -106,5 +128,6 @@ class Timeline:
             return None
         if far.is_interpolated:
             return past
-        states = far.states_to_draw(self._history)
-        return Track(states, near.tick, near.elapsed, far.reach, is_predicted=True)
+        predicted = far.predicted
+        earlier = [state for state in self._history if state.tick < predicted[0].tick]
+        return Track([*earlier, *predicted], near.tick, near.then, predicted[0], far.reach)

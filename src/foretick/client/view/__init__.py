@@ -1,1 +1,0 @@
-"""What the player sees: interpolation between ticks, and smoothing of corrections."""

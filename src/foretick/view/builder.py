@@ -1,0 +1,53 @@
+"""`ViewBuilder`, which makes one view after another from states."""
+
+from __future__ import annotations
+
+from foretick.view.blending import Blend
+from foretick.view.interpolation import Sources
+from foretick.view.riders import Riders
+from foretick.view.smoothing import DrawnTable, Smoother
+from foretick.view.spring import SpringStep
+from foretick.view.view import Delivery, Drawn, View, ViewContext
+from foretick.world.state import State
+
+
+class ViewBuilder:
+    """For each frame, call `draw`, choose the events that `is_due` allows, and call `view`."""
+
+    def __init__(self, context: ViewContext, tick_rate: float) -> None:
+        layouts = context.schema.tables
+        self._context = context
+        self._tick_rate = tick_rate
+        self._smoothers = {t: Smoother(layouts[t], t, tick_rate) for t in context.packers}
+        self._riders = Riders(list(self._smoothers.values()))
+        self._tables: Drawn = {}
+        self._before: Drawn = {}
+
+    def draw(self, sources: Sources) -> None:
+        step, me = SpringStep(sources.elapsed_s, self._tick_rate), self._context.me
+        for smoother in self._smoothers.values():
+            smoother.update(sources, step, -1 if me is None else me.id)
+        self._riders.update(step, sources.changed)
+        self._sources, self._before = sources, self._tables
+        self._tables = {table: smoother.finish() for table, smoother in self._smoothers.items()}
+
+    def is_due(self, tick: int, source_id: int) -> bool:
+        """Whether an event's source has been drawn up to its tick.
+
+        One without a source on screen goes by the view's own tick.
+        """
+        for smoother in self._smoothers.values() if source_id else ():
+            if (shown_tick := smoother.shown_tick(source_id)) is not None:
+                return tick <= shown_tick
+        return self._sources.near is not None or tick <= self._sources.past.shown.tick
+
+    def view(self, events: Delivery) -> View:
+        tick = (self._sources.near or self._sources.past).tick
+        return View(self._context, tick, self._tables, self._before, events)
+
+
+def still(context: ViewContext, state: State) -> View:
+    """A view of one state, as it is."""
+    layouts = context.schema.tables
+    tables = {t: DrawnTable(state.tables[t], Blend(layouts[t]), 0) for t in context.packers}
+    return View(context, state.tick, tables, {}, Delivery())
