@@ -21,7 +21,7 @@ from foretick.wire.snapshot import Snapshot
 from foretick.world.layout import words_of
 from foretick.world.players import Roster
 from foretick.world.schema import BEGAN_AT
-from foretick.world.state import PLAYERS, ROOT
+from foretick.world.state import ENTITIES, PLAYERS, ROOT
 
 
 def game_from(cls: type[Game[Any]], settings: list[int]) -> Game[Any]:
@@ -39,6 +39,8 @@ class Restarts:
         self._since = tick  # `game` is the one that ran at this tick.
         self._newest_tick = tick
         self._coming: dict[int, Game[Any]] = {}  # By the tick at which each begins.
+        self._kept: dict[int, list[int]] = {}  # The tables that each of those keeps.
+        self._emptied_at: dict[int, int] = {}  # For the tables that this world kept, when.
         self._held: tuple[Baseline, Snapshot] | None = None
         self._held_events: list[tuple[int, int, bytes]] = []
         self._arriving = -1  # When the world of the newest snapshot began.
@@ -51,7 +53,7 @@ class Restarts:
             raise Corrupt("a restart has impossible settings") from None
         if game.tick_rate != self.game.tick_rate or message.tick <= self._since:
             raise Corrupt("a restart has an impossible tick or tick rate")
-        self._coming[message.tick] = game
+        self._coming[message.tick], self._kept[message.tick] = game, message.kept_tables
 
     def on_snapshot(
         self, baseline: Baseline, snapshot: Snapshot, withheld: set[int] = set()
@@ -78,15 +80,17 @@ class Restarts:
             self._events.on_snapshot(last, [each for each in self._held_events if each[0] <= last])
             if self._events.are_ready:
                 return False  # The old world gets one more view, to deliver its last events in.
-        self.game, self._since = self._coming[began], began
-        self._coming = {tick: game for tick, game in self._coming.items() if tick > began}
+        for tick in sorted(tick for tick in self._coming if tick <= began):
+            kept = self._kept.pop(tick)
+            self._emptied_at = {table: self._emptied_at.get(table, self._since) for table in kept}
+            self.game, self._since = self._coming.pop(tick), tick
         self._held_events = [event for event in self._held_events if event[0] >= began]
         self._release(*self._held)
         return True
 
     def _release(self, baseline: Baseline, snapshot: Snapshot) -> None:
         if snapshot.gone is not None:
-            baseline = _without_older(baseline, _began_at(baseline))
+            baseline = _without_older(baseline, _began_at(baseline), self._emptied_at)
         self.baseline, self.snapshot = baseline, snapshot
         self._roster.restore(baseline.table(PLAYERS).rows)
         self._events.on_snapshot(snapshot.tick, self._held_events)
@@ -98,12 +102,13 @@ def _began_at(baseline: Baseline) -> int:
     return words_of(rows[0])[BEGAN_AT] if rows else 0
 
 
-def _without_older(baseline: Baseline, tick: int) -> Baseline:
+def _without_older(baseline: Baseline, began: int, emptied_at: dict[int, int]) -> Baseline:
     """Drops the rows of an earlier world, which a partial snapshot may not have named as gone."""
-    if not tick:
+    if not began:
         return baseline
-    tables = []
-    for table in baseline.tables:
+    tables = baseline.tables[:ENTITIES]
+    for number, table in enumerate(baseline.tables[ENTITIES:], ENTITIES):
+        tick = emptied_at.get(number, began)
         ticks = [table.stale(place) for place in range(len(table.rows))] if table.count else []
         kept = [place for place, stale in enumerate(ticks) if not 0 < stale < tick]
         if len(kept) < len(ticks):

@@ -14,6 +14,7 @@ from foretick.lab.network import SERVER_ADDRESS, LabCarrier, LabClock, Network
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I, World
 from foretick.replay.recorder import Recorder
+from foretick.server.authority import ENDED
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.world.compiled import mention_fallback
@@ -64,7 +65,7 @@ class Match(Generic[G_co]):
         try:
             self._deliver(self.time)
             self._allow_for_changes()
-            self._server.stop("The match has ended.", self.time)
+            self._server.stop(self._server.authority.stop_reason or ENDED, self.time)
         finally:
             self._flush(self.time)
             if self._recorder is not None:

@@ -15,7 +15,7 @@ import typing
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import FrozenInstanceError
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 from foretick.model.declaration import Declaration, annotations_in
 from foretick.model.fields import MISSING, Field, Role, field
@@ -24,6 +24,7 @@ from foretick.model.records import Entity, Event, Input, Message
 
 E = TypeVar("E", bound=Entity)
 I = TypeVar("I", bound=Input)  # noqa: E741
+G = TypeVar("G", bound="Game[Any]")
 
 MAX_TICK_RATE = 240
 TUNABLE = ("tick_rate", "snapshot_rate", "view_distance", "predict_distance")
@@ -35,6 +36,7 @@ HOOKS = (
     "step",
     "on_message",
     "on_error",
+    "on_stop",
     "on_bot",
     "viewpoint",
     "can_see",
@@ -141,6 +143,10 @@ class Game(Generic[I]):
     def __hash__(self) -> int:
         return hash(type(self))
 
+    def __replace__(self, /, **settings: Any) -> Self:
+        """Python 3.13's `copy.replace` calls this."""
+        return replace(self, **settings)
+
     def start(self, world: World[I]) -> None:
         """Fills the world, on the server: at first, and after each `world.restart`."""
 
@@ -172,6 +178,9 @@ class Game(Generic[I]):
         By default the error ends the match. Override this to log it or to kick, and play on.
         """
         raise error
+
+    def on_stop(self, world: World[I]) -> None:
+        """Runs once, on the server, when the match ends in good order. `leave` does not run."""
 
     def on_bot(self, world: World[I], player: Player) -> I:
         """Chooses this tick's input for a player made by `world.add_bot`, on the server."""
@@ -269,16 +278,30 @@ class World(ABC, Generic[I]):
         """On the server, puts a player or bot out. `leave` runs before the next step."""
 
     @abstractmethod
-    def restart(self, game: Game[I]) -> None:
+    def restart(self, game: Game[I], keep: Iterable[type[Entity]] = ()) -> None:
         """On the server, starts the match over after this tick, with this game's settings.
 
-        Every entity is removed, `start` runs, and then `join` for each player. Bots are dismissed,
-        but one that `start` adds again by the same name is the same player.
+        Every entity is removed but those of the types in `keep`. Then `start` runs, and `join` for
+        each player. Bots are dismissed, but one that `start` adds again by the same name is the
+        same player.
         """
+
+    @abstractmethod
+    def stop(self, reason: str = "") -> None:
+        """On the server, ends the match after this tick. `on_stop` runs, and players are told."""
 
     @abstractmethod
     def _avatar_position(self, player: Player) -> list[float] | None:
         """Where the player's first entity with a position is, if they have one."""
+
+
+def replace(game: G, /, **settings: Any) -> G:
+    """A copy of the game, with these settings changed."""
+    if not isinstance(game, Game):
+        hint = f"; write {game.__name__}(...)" if isinstance(game, type) else ""
+        raise TypeError(f"replace takes an instance of an ft.Game, not {game!r:.60}{hint}.")
+    names = (setting.name for setting in settings_of(type(game)))
+    return type(game)(**{name: getattr(game, name) for name in names} | settings)
 
 
 def settings_of(cls: type[Game[Any]]) -> tuple[Field, ...]:

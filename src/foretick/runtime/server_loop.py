@@ -63,12 +63,12 @@ class ServerLoop:
 
     @spooled()
     def run(self) -> None:
-        """Serves until `stop`, or until the game raises. Either way the clients are told why."""
+        """Serves until `stop`, or until the game stops or raises. The clients are told why."""
         try:
-            while self._stop_reason is None:
+            while self._stop_reason is None and not self.server.closed:
                 self.run_once()
                 self._sleep()
-            self.server.stop(self._stop_reason, self.drain())
+            self.server.stop(self._stop_reason or SHUT_DOWN, self.drain())
         finally:
             self.server.close(self._stop_reason or SHUT_DOWN, self._now())
             self._linger()

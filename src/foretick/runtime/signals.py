@@ -1,10 +1,12 @@
 """The ways in which a system asks a server to end, each made into an orderly stop.
 
     SIGTERM           a service manager or a container runtime
+    SIGINT            Ctrl-C
     SIGHUP            the terminal was closed
     a console event   Ctrl-Break was pressed, or the window was closed, on Windows
 
-Ctrl-C needs nothing here, since it raises `KeyboardInterrupt`.
+Ctrl-C still raises `KeyboardInterrupt`, but only once the server has stopped: in the middle of a
+tick it would leave `on_stop` half a world.
 """
 
 from __future__ import annotations
@@ -17,13 +19,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 if sys.platform == "win32":
     FROM_THE_TERMINAL = signal.SIGBREAK
-    _SIGNALS = [signal.SIGTERM]
+    _SIGNALS = [signal.SIGINT, signal.SIGTERM]
 else:
     FROM_THE_TERMINAL = signal.SIGHUP
-    _SIGNALS = [signal.SIGTERM, signal.SIGHUP]
+    _SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 _CTRL_BREAK_EVENT, _CTRL_CLOSE_EVENT = 1, 2
 _CLOSING_S = 4.5  # Windows ends the process 5 s after its window is closed
@@ -38,12 +41,14 @@ def stopping_on_signals(stop: Callable[[], object]) -> Iterator[None]:
     A signal is left alone if this is not the main thread, or the program handles or ignores it.
     """
     is_main = threading.current_thread() is threading.main_thread()
-    ours = [each for each in _SIGNALS if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    ours = [each for each in _SIGNALS if is_main and signal.getsignal(each) == _default(each)]
+    received: set[int] = set()
 
     def handle(number: int, _: object) -> None:
-        # A second SIGTERM ends even a stuck game. A closing terminal can send SIGHUP twice.
-        if number == signal.SIGTERM:
-            signal.signal(number, signal.SIG_DFL)
+        # A second signal ends even a stuck game, but a closing terminal can send SIGHUP twice.
+        if number != FROM_THE_TERMINAL:
+            signal.signal(number, _default(number))
+        received.add(number)
         stop()
 
     for number in ours:
@@ -55,7 +60,13 @@ def stopping_on_signals(stop: Callable[[], object]) -> Iterator[None]:
     finally:
         _stops.remove(stop)
         for number in ours:
-            signal.signal(number, signal.SIG_DFL)
+            signal.signal(number, _default(number))
+    if signal.SIGINT in received:
+        raise KeyboardInterrupt
+
+
+def _default(number: int) -> Any:
+    return signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
 
 
 @functools.cache  # which also keeps the handler alive

@@ -31,6 +31,7 @@ from foretick.world.state import INPUTS, ROOT, Rows, State
 from foretick.world.world import Emitted
 
 MISFITS = (FieldError, SettingError)  # a value does not fit the field that it was given to
+ENDED = "The match has ended."
 
 
 @dataclass
@@ -38,7 +39,8 @@ class Ledger:
     """All that hooks change beside the state. Its values are immutable, so a copy preserves it."""
 
     game: Game[Any]
-    next_game: Game[Any] | None = None  # the one that a restart has asked for
+    next_world: tuple[Game[Any], frozenset[int]] | None = None  # what `restart` was given
+    stop_reason: str | None = None  # the game has asked to end the match
     began_at: int = 0  # the first tick since the last restart
     last_serial: int = 0
     last_player_id: int = 0
@@ -58,7 +60,7 @@ class Checkpoint(NamedTuple):
 
 
 class AuthoritativeWorld:
-    """Steps the true world, and does for it what only a server may: bots, kicks and restarts."""
+    """Steps the true world, and does for it what only a server may: bots, kicks, restarts, stops."""
 
     def __init__(
         self,
@@ -88,6 +90,10 @@ class AuthoritativeWorld:
     @property
     def began_at(self) -> int:
         return self._ledger.began_at
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self._ledger.stop_reason
 
     @property
     def pending_events(self) -> list[Emitted]:
@@ -157,7 +163,7 @@ class AuthoritativeWorld:
             self.store.forget_player(player.id)
             self.mark_changed()
 
-    def restart(self, game: Game[Any]) -> None:
+    def restart(self, game: Game[Any], kept_tables: frozenset[int]) -> None:
         name = self.schema.name
         if type(game) is not type(self.game):
             given = f"the class {game.__name__}" if isinstance(game, type) else f"{game!r:.60}"
@@ -171,17 +177,18 @@ class AuthoritativeWorld:
                 " as every client's clock runs at it; pass the same one."
             )
         check_settings_fit(game, MAX_SETTINGS_BYTES)
-        self._ledger.next_game = game
+        self._ledger.next_world = game, kept_tables
 
-    def start_over(self) -> bool:
-        """Restarts if the game has asked to. Returns whether it did."""
+    def start_over(self) -> frozenset[int] | None:
+        """Restarts if the game has asked to, and then returns the tables that it kept."""
         ledger = self._ledger
-        game, ledger.next_game = ledger.next_game, None
-        if game is None:
-            return False
+        if ledger.next_world is None:
+            return None
+        (game, kept_tables), ledger.next_world = ledger.next_world, None
         ledger.game = self._simulation.game = game
-        for entity in reversed(self.world.all(Entity)):
-            self.world.remove(entity)
+        for table in set(self.schema.entity_tables) - kept_tables:
+            for entity in self.store.lists[table][::-1]:
+                self.world.remove(entity)
         # The counters and serials are not reset, so that no id is used twice.
         self.store.lists[ROOT][0].began_at = ledger.began_at = self.world.tick + 1
         self._old_bots, ledger.bots, ledger.joined = ledger.bots, (), frozenset()
@@ -190,11 +197,24 @@ class AuthoritativeWorld:
         self._run_hook(game.start)
         for player in self.roster.players:
             self._join(player)
-        for bot in set(self._old_bots).difference(ledger.bots):
-            self.store.forget_player(bot.id)
+        self._forget_bots(set(self._old_bots).difference(ledger.bots))
         self._old_bots = ()
         self.mark_changed()
-        return True
+        return kept_tables
+
+    def _forget_bots(self, bots: set[Player]) -> None:
+        for entity in self.world.all(Entity):
+            if entity.owner in bots:
+                self.world.remove(entity)
+        for bot in bots:
+            self.store.forget_player(bot.id)
+
+    def stop(self, reason: str) -> None:
+        """Asks for the match to end after this tick. The first reason stands."""
+        self._ledger.stop_reason = self._ledger.stop_reason or reason or ENDED
+
+    def run_last_hook(self) -> None:
+        self._run_hook(self.game.on_stop)
 
     def run_hooks(self) -> None:
         while self._hooks:

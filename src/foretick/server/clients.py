@@ -92,9 +92,10 @@ class Clients:
                 self._host = remote
                 self._listener.hold(remote.session)
 
-    def restart(self) -> None:
+    def restart(self, kept_tables: frozenset[int]) -> None:
         """Tells everyone of the game that the next tick will run."""
-        message = messages.Restart(self._authority.world.tick + 1, self._settings())
+        tick = self._authority.world.tick + 1
+        message = messages.Restart(tick, self._settings(), sorted(kept_tables))
         for remote in self.remotes:
             remote.send_reliable(message)
             remote.restart(self._authority.game)

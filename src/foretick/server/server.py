@@ -92,14 +92,17 @@ class Server:
         with self._closing_on_failure(now):
             self._tick(self.next_tick_at, now)
         self.next_tick_at += self._tick_s
+        if self.authority.stop_reason is not None:
+            self.stop(self.authority.stop_reason, now)
 
     def stop(self, reason: str, now: float) -> None:
-        """Closes in good order: it acts on the messages that have come, and sends their events."""
+        """Closes in good order: the last messages, `on_stop`, and then the events of both."""
         if not self.closed:
             self._now = now
             with self._closing_on_failure(now):
                 self.clients.read_last_messages(now)
                 self._run_hooks(now)
+                self.authority.run_last_hook()
                 for remote in self.clients.remotes:
                     self.clients.send_last_events(remote)
             self.close(reason, now)
@@ -140,8 +143,8 @@ class Server:
         self.clients.update(now)
         if now >= self._next_second_at:
             self._every_second(now)
-        if self.authority.start_over():
-            self.clients.restart()
+        if (kept_tables := self.authority.start_over()) is not None:
+            self.clients.restart(kept_tables)
             self._begin_world()
         self._run_hooks(now)
         remotes = self.clients.remotes

@@ -125,6 +125,7 @@ class Restart(ControlMessage):
 
     tick: int
     settings: list[int]
+    kept_tables: list[int]  # their rows go on from the old world
 
 
 class ShareInputs(ControlMessage):

@@ -35,7 +35,8 @@ class Authority(Protocol):
     def next_serial(self) -> int: ...
     def add_bot(self, name: str) -> Player: ...
     def kick(self, player: Player, reason: str) -> None: ...
-    def restart(self, game: Game[Any]) -> None: ...
+    def restart(self, game: Game[Any], kept_tables: frozenset[int]) -> None: ...
+    def stop(self, reason: str) -> None: ...
 
 
 class LiveWorld(World[I]):
@@ -176,8 +177,14 @@ class LiveWorld(World[I]):
     def kick(self, player: Player, reason: str = "") -> None:
         self._server("kick").kick(_checked(player, Player, "player"), reason)
 
-    def restart(self, game: Game[I]) -> None:
-        self._server("restart").restart(game)
+    def restart(self, game: Game[I], keep: Iterable[type[Entity]] = ()) -> None:
+        authority = self._server("restart")
+        if isinstance(keep, type):
+            raise TypeError(f"`keep` takes a tuple of classes; write keep=({keep.__name__},).")
+        authority.restart(game, frozenset().union(*map(self._schema.tables_of, keep)))
+
+    def stop(self, reason: str = "") -> None:
+        self._server("stop").stop(str(reason))
 
     def _check_listed(self, record: object, where: str) -> None:
         if isinstance(record, type):
