@@ -15,7 +15,7 @@ from foretick.client.prediction import modes
 from foretick.client.stats import Route
 from foretick.model.game import Game
 from foretick.model.player import check_name
-from foretick.transport import Address, Clock, Dialer, Entropy
+from foretick.transport import Address, Clock, Dialer, Entropy, Identity
 from foretick.wire import messages
 from foretick.world.schema import Schema
 
@@ -39,6 +39,7 @@ class Joining(Generic[G]):
         fingerprint: str | None = None,
         password: str | None = None,
         token: bytes | None = None,
+        identity: Identity | None = None,
         prediction: str = "auto",
         share_inputs: bool = False,
         fair: bool = False,
@@ -61,7 +62,12 @@ class Joining(Generic[G]):
         digest = messages.names_digest(self._schema)
         hello = messages.Hello(messages.PROTOCOL, digest, check_name(name))
         dial = partial(
-            Dialer, address=address, fingerprint=fingerprint, password=password, token=token
+            Dialer,
+            address=address,
+            fingerprint=fingerprint,
+            password=password,
+            token=token,
+            identity=identity,
         )
         self._connection = ServerConnection(carrier, clock, entropy, dial)
         self._connection.send_reliable(hello)

@@ -9,6 +9,7 @@ from typing import Any, Generic, Self, TypeVar, overload
 
 from foretick.client.client import Client, keep_alive
 from foretick.client.connection import Disconnected
+from foretick.client.identity_file import IdentityPath, load_identity
 from foretick.client.joining import Joining
 from foretick.lab.network import SERVER_ADDRESS, LabCarrier, LabClock, Network
 from foretick.link import Link, checked_link
@@ -98,6 +99,7 @@ class Match(Generic[G_co]):
         share_inputs: bool = False,
         fair: bool = False,
         clock_speed: float = 1.0,
+        identity: IdentityPath | None = None,
     ) -> Client[G_co]:
         """Advances the clock until the client is admitted. The others stay connected, idle.
 
@@ -117,6 +119,7 @@ class Match(Generic[G_co]):
             prediction=prediction,
             share_inputs=share_inputs,
             fair=fair,
+            identity=None if identity is None else load_identity(identity),
         )
         self._carriers = {c: each for c, each in self._carriers.items() if not each.closed}
         while (client := joining.poll()) is None:

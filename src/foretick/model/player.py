@@ -15,12 +15,14 @@ class Player:
     Ids start at 1 and are never reused within a match.
     """
 
-    __slots__ = ("_connected", "_id", "_name")
+    __slots__ = ("_account", "_connected", "_id", "_is_bot", "_is_host", "_name")
 
     def __init__(self, id: int, name: str = "", connected: bool = False) -> None:
         self._id = id
         self._name = name
         self._connected = connected
+        self._is_bot = self._is_host = False
+        self._account = ""
 
     @property
     def id(self) -> int:
@@ -34,6 +36,20 @@ class Player:
     def connected(self) -> bool:
         """False while the player's link is down, and after they have left."""
         return self._connected
+
+    @property
+    def is_bot(self) -> bool:
+        return self._is_bot
+
+    @property
+    def is_host(self) -> bool:
+        """Whether this is the player who called `ft.host`. A dedicated server has none."""
+        return self._is_host
+
+    @property
+    def account(self) -> str:
+        """A name that nobody else can claim. It is `""` but on the server and for that player."""
+        return self._account
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Player) and self._id == other._id)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
+from foretick.client.identity_file import IdentityPath, load_identity
 from foretick.client.joining import Joining
 from foretick.link import Link
 from foretick.model.game import Game
@@ -43,6 +44,7 @@ def join(
     share_inputs: bool = False,
     link: Link | None = None,
     token: bytes | str | None = None,
+    identity: IdentityPath | None = None,
     rendezvous: str | None = None,
 ) -> Client[G]:
     """Joins a match, and returns once admitted. `Disconnected` says why it could not.
@@ -64,6 +66,7 @@ def join(
         password=password,
         prediction=prediction,
         share_inputs=share_inputs,
+        identity=None if identity is None or token else load_identity(identity),
     )
     if rendezvous is not None and codes.is_meant_as_code(address):
         return _join_by_code(joining, str(address), rendezvous, link)

@@ -32,6 +32,7 @@ from foretick.world.world import Emitted
 
 MISFITS = (FieldError, SettingError)  # a value does not fit the field that it was given to
 ENDED = "The match has ended."
+HOST_LEFT = "The host has ended the match."
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Checkpoint(NamedTuple):
 
 
 class AuthoritativeWorld:
-    """Steps the true world, and does for it what only a server may: bots, kicks, restarts, stops."""
+    """Steps the true world, and does for it what only a server may: bots, kicks and restarts."""
 
     def __init__(
         self,
@@ -104,12 +105,15 @@ class AuthoritativeWorld:
         self._ledger.last_serial += 1
         return self._ledger.last_serial
 
-    def add_player(self, name: str, id: int | None = None) -> Player:
+    def add_player(
+        self, name: str, account: str = "", *, id: int | None = None, **roles: bool
+    ) -> Player:
         if len(self.roster.players) >= 2 * MAX_PLAYERS:
             raise OverflowError(f"The limit is {2 * MAX_PLAYERS} players and bots.")
         if id is None:
             id = self._ledger.last_player_id = self._ledger.last_player_id + 1
-        player = self.roster.put(id, name, connected=True)
+        player = self.roster.put(id, name, connected=True, **roles)
+        self.roster.set_account(player, account)
         self._hooks.append(partial(self._join, player))
         return player
 
@@ -121,11 +125,10 @@ class AuthoritativeWorld:
     def add_bot(self, name: str) -> Player:
         bots = self._ledger.bots
         same = (bot.id for bot in self._old_bots if bot.name == name and bot not in bots)
-        self._ledger.bots += (self.add_player(name, next(same, None)),)
-        return self._ledger.bots[-1]
-
-    def set_connected(self, player: Player, connected: bool) -> None:
-        self.roster.put(player.id, player.name, connected)
+        bot = self.add_player(name, id=next(same, None), is_bot=True)
+        self.roster.set_account(bot, f"bot:{bot.id}")
+        self._ledger.bots += (bot,)
+        return bot
 
     def deliver(self, player: Player, message: Message) -> None:
         self._hooks.append(partial(self._on_message, player, message))
@@ -155,7 +158,7 @@ class AuthoritativeWorld:
 
     def _leave(self, player: Player) -> None:
         if player in self._ledger.joined:
-            self.set_connected(player, False)
+            self.roster.set_connected(player, False)
             self._run_hook(self.game.leave, player)
             self.roster.remove(player)
             self._ledger.joined -= {player}

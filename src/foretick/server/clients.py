@@ -1,14 +1,18 @@
 """Who is in the match: clients joining and leaving, and the control messages that they send.
 
 A transport session becomes a player once its `Hello` shows the same declarations as the server's.
+If an absent player has its account, it becomes that one.
 """
 
 from __future__ import annotations
 
+from bisect import insort
+
 from foretick.model.game import settings_of
 from foretick.model.player import Player, check_name
 from foretick.model.records import Entity, fields_of
-from foretick.server.authority import AuthoritativeWorld
+from foretick.server.absentees import Absentees
+from foretick.server.authority import HOST_LEFT, AuthoritativeWorld
 from foretick.server.log import log
 from foretick.server.options import ServerOptions
 from foretick.server.peer_broker import PeerBroker
@@ -42,16 +46,16 @@ class Clients:
     ) -> None:
         self.remotes: list[RemoteClient] = []  # by player id
         self.by_session: dict[Session, RemoteClient] = {}
+        self.absentees = Absentees(authority)
         self.peer_broker = PeerBroker(listener, authority, untrained)
         self.revisions = Revisions(authority.schema)
         self._unread: dict[Session, None] = {}  # sessions with messages waiting, in order
-        self._host: RemoteClient | None = None
         self._listener = listener
         self._authority = authority
         self._untrained = untrained
         self._workspace = Workspace()
         self._options = options
-        self._joining: dict[Session, float] = {}  # each must say hello by then
+        self._joining: dict[Session, tuple[str, float]] = {}  # the account, and hello's deadline
         table = messages.names_table(authority.schema)
         self._names = messages.encode(messages.Names(messages.PROTOCOL, table))
         self._digest = messages.names_digest(authority.schema)
@@ -65,32 +69,26 @@ class Clients:
             session = event.session
             remote = self.by_session.get(session)
             if isinstance(event, Opened):
-                self._joining[session] = now + HELLO_WITHIN_S
+                self._joining[session] = event.account, now + HELLO_WITHIN_S
                 session.send_reliable(self._names)
             elif isinstance(event, Closed):
                 self._read_messages(session, len(session.inbox), now)
-                self._remove(session, event.reason, now)
+                self._remove(session, event.reason, now, event.is_replaced)
             elif remote is not None and isinstance(event, Suspended | Resumed):
-                self._authority.set_connected(remote.player, isinstance(event, Resumed))
+                self._authority.roster.set_connected(remote.player, isinstance(event, Resumed))
                 remote.input_timing.hurry()
         for session in list(self._unread):
             self._read_messages(session, MESSAGES_PER_TICK, now)
 
     def expel_laggards(self, now: float) -> None:
-        """Closes the sessions that never said hello, and those whose backlog has grown too long."""
-        for session, deadline in list(self._joining.items()):
+        """Drops whoever never said hello, never came back, or has too long a backlog."""
+        self.absentees.expire(now)
+        for session, (_, deadline) in list(self._joining.items()):
             if now > deadline:
                 self.expel(session, "The server did not hear which game you are playing.", now)
         for remote in list(self.remotes):
-            if remote.session.backlog > MAX_BACKLOG_BYTES and remote is not self._host:
+            if remote.session.backlog > MAX_BACKLOG_BYTES and not remote.player.is_host:
                 self.expel(remote.session, "Your link cannot keep up with the match's events.", now)
-
-    def set_host(self, player_id: int) -> None:
-        """The match would end with its host, so this player may be away for any length of time."""
-        for remote in self.remotes:
-            if remote.player.id == player_id:
-                self._host = remote
-                self._listener.hold(remote.session)
 
     def restart(self, kept_tables: frozenset[int]) -> None:
         """Tells everyone of the game that the next tick will run."""
@@ -110,6 +108,7 @@ class Clients:
         return messages.pack_fields(self._authority.game, settings_of(self._authority.schema.game))
 
     def kick(self, player: Player, reason: str, now: float) -> None:
+        self.absentees.discard(player)
         for remote in [remote for remote in self.remotes if remote.player == player]:
             self.send_last_events(remote)
             text = f"You were kicked: {reason}" if reason else "You were kicked."
@@ -147,7 +146,7 @@ class Clients:
         for session in [*self._joining, *self.by_session]:
             self._listener.close(session, reason, now)
 
-    def _remove(self, session: Session, reason: str, now: float) -> None:
+    def _remove(self, session: Session, reason: str, now: float, is_replaced: bool = False) -> None:
         session.inbox.clear()
         self._joining.pop(session, None)
         self._unread.pop(session, None)
@@ -155,8 +154,14 @@ class Clients:
         if remote is not None:
             self.remotes.remove(remote)
             self.peer_broker.remove(remote, now)
-            self._authority.remove_player(remote.player)
-            log.info("%r (player %d) left: %s", remote.player.name, remote.player.id, reason)
+            player = remote.player
+            if is_replaced:
+                self.absentees.add(player, now)
+            elif player.is_host:
+                self._authority.stop(HOST_LEFT)  # So `on_stop` still finds the host's entities.
+            else:
+                self._authority.remove_player(player)
+                log.info("%r (player %d) left: %s", player.name, player.id, reason)
 
     def _read_messages(self, session: Session, max_messages: int, now: float) -> None:
         inbox = session.inbox
@@ -201,8 +206,11 @@ class Clients:
             self.expel(session, str(error), now)
             return
         authority, options = self._authority, self._options
+        account, _ = self._joining[session]
+        is_host = account == options.host_account
+        returned = self.absentees.take_over(name, account, is_host)
         try:
-            player = authority.add_player(name)
+            player = returned or authority.add_player(name, account, is_host=is_host)
         except OverflowError as error:
             self.expel(session, f"The match is full. {error}", now)
             return
@@ -217,14 +225,16 @@ class Clients:
             now,
         )
         del self._joining[session]
-        self.remotes.append(remote)
+        insort(self.remotes, remote, key=lambda each: each.player.id)
         self.by_session[session] = remote
+        if is_host:  # The match would end with its host, who may therefore be away for any time.
+            self._listener.hold(session)
         welcome = messages.Welcome(
-            player.id, authority.world.tick, authority.seed, self._settings()
+            player.id, authority.world.tick, authority.seed, self._settings(), player.account
         )
         remote.send_reliable(welcome)
         remote.send_reliable(self._limits)
-        log.info("%r (player %d) joined", name, player.id)
+        log.info("%r (player %d) %s", name, player.id, "is back" if returned else "joined")
 
     def _on_command(self, player: Player, command: messages.Command) -> None:
         types = self._authority.game.messages

@@ -30,6 +30,7 @@ class ServerOptions:
     token_key: bytes | None = field(default=None, repr=False)
     token_lifetime_s: int = SHORT_LIFETIME_S  # of a backend's tokens, if they carry no date
     token_address: IpAddress | None = None  # what tokens must name: `public_address`, resolved
+    host_account: str | None = None  # whoever proves this account is the host
 
     # These are for whoever runs the server, which itself opens no socket and no file.
     address: str | tuple[str, int] = ""

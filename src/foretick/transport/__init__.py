@@ -7,6 +7,7 @@ Start at `Listener` in server.py and `Dialer` in client.py. Each end then talks 
 """
 
 from foretick.transport.address import Address, Entropy, IpAddress, Outbox
+from foretick.transport.admission.identity import Identity
 from foretick.transport.carrier import Arrival, Carrier, Clock
 from foretick.transport.client import Dialer
 from foretick.transport.netcode.tokens import issue_token
@@ -25,6 +26,7 @@ __all__ = [
     "Closed",
     "Dialer",
     "Entropy",
+    "Identity",
     "IpAddress",
     "Listener",
     "Opened",

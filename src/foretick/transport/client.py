@@ -16,6 +16,7 @@ from foretick.transport import reasons, reliable
 from foretick.transport.address import Address, Entropy, Outbox, pack_address
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.client import Credentials, TokenRequest
+from foretick.transport.admission.identity import Identity
 from foretick.transport.admission.packets import ResumeSecret
 from foretick.transport.netcode import packets, tokens
 from foretick.transport.netcode.client import ClientHandshake
@@ -46,6 +47,7 @@ class Dialer:
         fingerprint: str | None = None,
         password: str | None = None,
         token: bytes | None = None,
+        identity: Identity | None = None,
     ) -> None:
         self._token = None if token is None else tokens.read_token(token)
         if self._token is not None and address is None:
@@ -63,7 +65,7 @@ class Dialer:
         self._outbox = outbox
         self._epoch = epoch
         self._entropy = entropy
-        self._credentials = Credentials(fingerprint, password)
+        self._credentials = Credentials(fingerprint, password, identity)
         self._secret: ResumeSecret | None = None
         self._handshake = None if self._token is None else ClientHandshake(self._token)
         self._token_request: TokenRequest | None = self._new_token_request()

@@ -28,6 +28,8 @@ STALLED = (
 )
 AWAY = "The player was away for over a minute, and has to join again."
 REPLACED = "The same player has joined again from somewhere else."
+ALREADY_IN = "This player is already in the match; close the other copy of the game, and try again."
+FALSE_IDENTITY = "The server did not accept the proof of this player's identity."
 LEFT = "The player left."
 CLOSED_BY_SERVER = "The server closed the connection."
 

@@ -17,6 +17,7 @@ from typing import Final
 
 from foretick.transport import peer, reasons
 from foretick.transport.address import Address, Entropy, IpAddress, Outbox, canonical
+from foretick.transport.admission import identity
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.packets import ResumeSecret
 from foretick.transport.admission.server import TokenIssuer
@@ -48,8 +49,11 @@ class SessionEvent:
     session: Session
 
 
+@dataclass(frozen=True)
 class Opened(SessionEvent):
-    """A new client has been let in."""
+    """A new client has been let in. No other open session has its account."""
+
+    account: str
 
 
 class Suspended(SessionEvent):
@@ -65,6 +69,7 @@ class Closed(SessionEvent):
     """The client has left, or has lost its place."""
 
     reason: str
+    is_replaced: bool = False  # a new session of the same account is about to be opened
 
 
 class Listener:
@@ -217,51 +222,51 @@ class Listener:
 
     def _refusal_for(self, pending: PendingClient) -> Refusal | None:
         """`None` if a client with a good token may have a slot: its old one, or a new one."""
-        rejoins = pending.minted_here and pending.claims.ticket is not None
         slot = self._slot_of(pending)
         session = None if slot is None else slot.session
         occupant = self._by_address.get(pending.address)
         if occupant is not None and occupant.connected and occupant is not session:
             return Refusal.ADDRESS_IN_USE
-        if rejoins:
+        if _rejoins(pending):
             opened = session is not None and session.cipher is not None
             return None if opened else Refusal.SESSION_GONE
-        if session is not None:
+        if slot is not None:
             # A player whose game crashed need not wait out the minute.
-            return Refusal.ALREADY_IN if session.connected else None
+            return Refusal.ALREADY_IN if slot.session.connected or slot.is_held else None
         return Refusal.FULL if self._slots.full else None
 
     def _slot_of(self, pending: PendingClient) -> Slot | None:
-        if pending.minted_here:
+        if _rejoins(pending):
             return self._slots.by_ticket.get(pending.claims.ticket or b"")
-        return self._slots.by_client_id.get(pending.claims.client_id)
+        return self._slots.by_account.get(_account_of(pending))
 
     def _admit(self, pending: PendingClient, now: float) -> None:
         claims = pending.claims
         slot = self._slot_of(pending)
-        if slot is not None and pending.minted_here:
+        if slot is not None and _rejoins(pending):
             if not slot.session.connected:
                 self._events.append(Resumed(slot.session))
             self._attach(slot, pending, now)
             return
         if slot is not None:
-            self._close_and_report(slot.session, reasons.REPLACED, now)
+            self._remove(slot.session, reasons.REPLACED, now)
+            self._events.append(Closed(slot.session, reasons.REPLACED, is_replaced=True))
         channel = ReliableChannel(MAX_MESSAGE, MAX_CLIENT_MESSAGE)
         session = Session(self._outbox, pending.address, channel)
         session.connected = True
-        session.name = claims.name
+        session.name = None if pending.minted_here else claims.name
         session.rtt = now - pending.since
         byte_counts = self._issuer.forget_handshake(pending.address)
         session.bytes_received = byte_counts.received
         session.bytes_sent = byte_counts.sent
         secret = ResumeSecret.derive(claims.client_key, claims.server_key, pending.response)
-        slot = self._slots.add(session, secret, None if pending.minted_here else claims.client_id)
+        slot = self._slots.add(session, secret, _account_of(pending))
         self._admitted.append((slot, pending))
 
     def _open_admitted(self, now: float) -> None:
         for slot, pending in self._admitted:
             self._attach(slot, pending, now)
-            self._events.append(Opened(slot.session))
+            self._events.append(Opened(slot.session, slot.account))
         self._admitted.clear()
 
     def _attach(self, slot: Slot, pending: PendingClient, now: float) -> None:
@@ -309,3 +314,14 @@ class Listener:
         # Its address may have passed to another client while it was away.
         if self._by_address.get(session.address) is session:
             del self._by_address[session.address]
+
+
+def _rejoins(pending: PendingClient) -> bool:
+    return pending.minted_here and pending.claims.ticket is not None
+
+
+def _account_of(pending: PendingClient) -> str:
+    claims = pending.claims
+    if not pending.minted_here:
+        return identity.token_account(claims.client_id)
+    return claims.name or identity.guest_account(claims.client_id)

@@ -19,7 +19,7 @@ class Slot:
     session: Session
     index: int
     secret: ResumeSecret
-    client_id: int | None  # if a backend chose it
+    account: str
     held_until: float = -math.inf  # a rejoin is under way, so it does not time out before then
     is_held: bool = False  # it never times out
     renewals: TokenBucket = field(default_factory=lambda: TokenBucket(*_RENEWAL_LIMIT))
@@ -32,7 +32,7 @@ class Slots:
         self.capacity = capacity
         self.by_session: dict[Session, Slot] = {}
         self.by_ticket: dict[bytes, Slot] = {}
-        self.by_client_id: dict[int, Slot] = {}
+        self.by_account: dict[str, Slot] = {}
         # By ticket, oldest first. A client that tries to rejoin is told the reason.
         self.closed: dict[bytes, tuple[ResumeSecret, str]] = {}
         self.lingering: dict[Session, bytes] = {}  # the tickets of those still being sent data
@@ -42,19 +42,17 @@ class Slots:
     def full(self) -> bool:
         return len(self.by_session) >= self.capacity
 
-    def add(self, session: Session, secret: ResumeSecret, client_id: int | None) -> Slot:
+    def add(self, session: Session, secret: ResumeSecret, account: str) -> Slot:
         index = self._free.pop() if self._free else len(self.by_session)
-        slot = Slot(session, index, secret, client_id)
+        slot = Slot(session, index, secret, account)
         self.by_session[session] = self.by_ticket[secret.ticket] = slot
-        if client_id is not None:
-            self.by_client_id[client_id] = slot
+        self.by_account[account] = slot
         return slot
 
     def remove(self, session: Session, reason: str) -> None:
         slot = self.by_session.pop(session)
         del self.by_ticket[slot.secret.ticket]
-        if slot.client_id is not None:
-            del self.by_client_id[slot.client_id]
+        del self.by_account[slot.account]
         self._free.append(slot.index)
         self.closed[slot.secret.ticket] = slot.secret, reason
         if len(self.closed) > MAX_CLOSED:

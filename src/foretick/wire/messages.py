@@ -60,6 +60,7 @@ class Welcome(ControlMessage):
     tick: int
     seed: int
     settings: list[int]
+    account: str
 
 
 class NewCodebook(ControlMessage):

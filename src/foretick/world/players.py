@@ -1,6 +1,7 @@
 """The players, as objects and as rows.
 
 There is one `Player` object for an id, updated in place, so every field that holds it stays right.
+An account is on the object alone and in no row, so no snapshot or replay can carry it.
 """
 
 from __future__ import annotations
@@ -37,11 +38,17 @@ class Roster:
         """As `player`, for an id that a client gave: one that is unknown is not remembered."""
         return self._known.get(id) or Player(id)
 
-    def put(self, id: int, name: str, connected: bool) -> Player:
-        """Adds a player, or changes one."""
-        row = self._packer.pack(PlayerRow(name=name, connected=connected), id)
+    def put(self, id: int, name: str, connected: bool, **roles: bool) -> Player:
+        """Adds a player, or changes one. `is_bot` and `is_host` are false unless they are given."""
+        row = self._packer.pack(PlayerRow(name=name, connected=connected, **roles), id)
         self.restore(sorted([*self._rows_but(id), row], key=row_id))
         return self.player(id)
+
+    def set_connected(self, player: Player, connected: bool) -> None:
+        self.put(player.id, player.name, connected, is_bot=player.is_bot, is_host=player.is_host)
+
+    def set_account(self, player: Player, account: str) -> None:
+        player._account = account
 
     def remove(self, player: Player) -> None:
         self.restore(self._rows_but(player.id))
@@ -62,4 +69,5 @@ class Roster:
         record = self._packer.make(row)
         player = self.player(row_id(row))
         player._name, player._connected = record.name, record.connected
+        player._is_bot, player._is_host = record.is_bot, record.is_host
         return player

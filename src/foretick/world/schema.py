@@ -35,6 +35,8 @@ class PlayerRow(Event):
 
     name: str = field(max_length=MAX_NAME_LENGTH)
     connected: bool
+    is_bot: bool = False
+    is_host: bool = False
 
 
 class Schema:

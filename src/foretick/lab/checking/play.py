@@ -19,6 +19,7 @@ from foretick.model.game import Game, overrides
 from foretick.model.player import Player
 from foretick.model.records import Message
 from foretick.server.authority import MISFITS, AuthoritativeWorld
+from foretick.transport.admission.identity import guest_account
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
 from foretick.world.state import INPUTS, Rows, State
@@ -84,7 +85,8 @@ class ServerPlay:
             self.authority.remove_player(next(iter(self.controls)))
             self._forget(next(iter(self.controls)))
         elif tick % JOIN_EVERY_TICKS == 1 and len(self.controls) < self._players:
-            player = self.authority.add_player(f"Player {tick // JOIN_EVERY_TICKS + 1}")
+            number = tick // JOIN_EVERY_TICKS + 1
+            player = self.authority.add_player(f"Player {number}", guest_account(number))
             generator = random.Random(self._random.random())
             self.controls[player] = RandomInputs(self.authority.schema.input.cls, generator)
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
+from foretick.client.identity_file import IdentityPath, load_identity
 from foretick.client.joining import Joining
 from foretick.link import Link
 from foretick.runtime import addresses
@@ -21,7 +22,7 @@ from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
 from foretick.runtime.join import G, admitted
 from foretick.server.options import ServerOptions
-from foretick.transport import Arrival
+from foretick.transport import Arrival, Identity
 from foretick.world.compiled import mention_fallback
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def host(
     *,
     name: str = "Player",
     password: str | None = None,
+    identity: IdentityPath | None = None,
     fair: bool = False,
     prediction: str = "auto",
     link: Link | None = None,
@@ -67,14 +69,15 @@ def host(
         addresses.parse(public_address or "")
     except ValueError as error:  # as in `join`, a player may have typed it
         raise Disconnected(str(error)) from None
-    options = ServerOptions.from_arguments(locals())
+    key = Identity(os.urandom(32), is_kept=False) if identity is None else load_identity(identity)
+    options = ServerOptions.from_arguments(locals(), host_account=key.account)
     log_level = logging.getLogger("foretick.server").getEffectiveLevel()
     spec = ServerSpec(GameReference.pack(game), options, log_level)
     carrier = _HostCarrier(ServerProcess(spec))
     try:
         carrier.link = link
         ready = carrier.server.wait_until_ready()
-        client = admitted(
+        return admitted(
             Joining(
                 type(game),
                 carrier,
@@ -84,6 +87,7 @@ def host(
                 address=addresses.from_here(ready.address),
                 fingerprint=ready.invite.fingerprint,
                 password=password,
+                identity=key,
                 prediction=prediction,
                 share_inputs=share_inputs,
                 fair=fair,
@@ -91,8 +95,6 @@ def host(
                 route=carrier.server.route,
             )
         )
-        carrier.server.name_host(client.player.id)
-        return client
     except BaseException:
         carrier.close()
         raise

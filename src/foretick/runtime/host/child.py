@@ -1,8 +1,8 @@
 """The inside of a host's server process.
 
 It asks its parent for the `ServerSpec`. Then it sends log records, `Ready`, and a sentence that
-says why if it cannot go on. The parent says which player is the host. The server ends when the
-`lifeline` pipe closes, which happens however the parent dies.
+says why if it cannot go on. The parent sends nothing more: the server ends when the `lifeline`
+pipe closes, which happens however the parent dies.
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ from foretick.runtime.ops.output import MAX_WAITING
 from foretick.runtime.serve import listening
 from foretick.runtime.server_loop import ServerLoop
 from foretick.runtime.signals import FROM_THE_TERMINAL
+from foretick.server.authority import HOST_LEFT
 from foretick.server.options import ServerOptions
 from foretick.transport import IpAddress
 from foretick.wire.messages import pack_fields, unpack_fields
@@ -41,7 +42,6 @@ ADVICE = "define it at the top level of a .py file, outside the __main__ guard."
 log = logging.getLogger("foretick.server")
 
 WANTS_SPEC = None
-HOST_LEFT = "The host has ended the match."
 SHUTDOWN_S = 4.0  # the time to tell the clients and the router; a stuck game is then cut short
 
 
@@ -178,9 +178,6 @@ def _send_all(outgoing: queue.SimpleQueue[object], reports: Connection) -> None:
 
 def _end_with_parent(lifeline: Connection, running: list[ServerLoop]) -> None:
     with contextlib.suppress(EOFError, OSError):
-        host_id = lifeline.recv()
-        for loop in running:
-            loop.call_soon(functools.partial(loop.server.clients.set_host, host_id))
         lifeline.recv_bytes()
     deadline = time.monotonic() + SHUTDOWN_S
     while time.monotonic() < deadline:  # the server may still be starting

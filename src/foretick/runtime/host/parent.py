@@ -74,11 +74,6 @@ class ServerProcess:
             return self._ready
         raise Disconnected(self.ended or _no_start(f"was not ready after {START_S:.0f} s"))
 
-    def name_host(self, player_id: int) -> None:
-        """Has the server keep this player's place for as long as this process lives."""
-        with contextlib.suppress(OSError):  # The child has died, which `ended` will explain.
-            self._lifeline.send(player_id)
-
     def close(self) -> None:
         self._at_exit.cancel()
         self._lifeline.close()

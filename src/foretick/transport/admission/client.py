@@ -1,6 +1,6 @@
 """The client's half of admission: one attempt to get a token from the server.
 
-- Nothing that depends on the password is sent until the host key has matched the fingerprint.
+- Neither password nor identity is shown until the host key has matched the fingerprint.
 - A reply counts only if it names this attempt, which nobody off the path can guess.
 """
 
@@ -11,6 +11,7 @@ from foretick.transport import reasons
 from foretick.transport.address import Address, Entropy, pack_address
 from foretick.transport.admission import noise
 from foretick.transport.admission import packets as admission
+from foretick.transport.admission.identity import Identity
 from foretick.transport.admission.packets import HEADER_BYTES, Decision, ResumeSecret
 from foretick.transport.ciphers import KeyPair
 from foretick.transport.netcode import tokens
@@ -22,10 +23,11 @@ _KNOCK_RETRY_S = 0.2
 
 @dataclass(frozen=True, slots=True)
 class Credentials:
-    """What a first join knows: the fingerprint from an invite, and the player's password."""
+    """What a first join knows: the fingerprint from an invite, a password and an identity."""
 
     fingerprint: str | None
     password: str | None = field(repr=False)
+    identity: Identity | None
 
 
 class TokenRequest:
@@ -115,6 +117,8 @@ class TokenRequest:
             return
         head = self._header(admission.LOGIN)
         body = admission.proof(credentials.password, agreement) + pack_address(self._address)
+        if credentials.identity is not None:
+            body += credentials.identity.claim(agreement)
         body = body.ljust(admission.LOGIN_BYTES - HEADER_BYTES - TAG_BYTES, b"\0")
         self._reply_key = agreement.responder_key
         login = head + noise.encrypt(agreement.initiator_key, 0, body, head)

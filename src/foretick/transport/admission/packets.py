@@ -5,12 +5,13 @@ random bytes that name the client's attempt.
 
     HELLO   padding                            COOKIE   cookie
     KNOCK   cookie, Noise message 1, padding   ANSWER   Noise message 2
-    LOGIN   sealed: proof, address, padding    GRANT    sealed: decision, token
+    LOGIN   sealed: proof, address,            GRANT    sealed: decision, token or reason
+            identity's claim, padding
     RESUME  cookie, ticket,                    RENEWAL  sealed: decision, token or reason
             sealed: address, padding           UNKNOWN
 
 Requests are on the left, and their replies on the right. A join is HELLO, KNOCK and LOGIN: prove
-the address, agree on keys, and show the password. A rejoin is HELLO and RESUME.
+the address, agree on keys, and show the password and any identity. A rejoin is HELLO and RESUME.
 
 A request is padded to be no smaller than its reply. HELLO and COOKIE are the same in every version.
 """

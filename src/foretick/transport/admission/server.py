@@ -3,21 +3,22 @@
 - Nothing is stored, and no key agreed, until the sender has shown a cookie for its address.
 - No reply is larger than its request.
 - A handshake is good for one guess. Over the limit a guess is not even compared.
+- An identity is looked at only after the password. The token names its account.
 """
 
 import hashlib
 import hmac
 from dataclasses import dataclass, field
 
+from foretick.transport import reasons
 from foretick.transport.address import Address, ByteCounts, Entropy, unique_text, unpack_address
-from foretick.transport.admission import noise
+from foretick.transport.admission import identity, noise
 from foretick.transport.admission import packets as admission
 from foretick.transport.admission.packets import COOKIE_BYTES, HEADER_BYTES, Decision
 from foretick.transport.ciphers import KeyPair
 from foretick.transport.netcode import tokens
 from foretick.transport.netcode.packets import VERSION
 from foretick.transport.rate_limit import RateLimit
-from foretick.transport.reasons import pack_reason
 from foretick.transport.slots import Slots
 
 MAX_HANDSHAKES = 2048
@@ -25,6 +26,7 @@ MAX_HANDSHAKES = 2048
 _HANDSHAKE_S = 15.0
 _COOKIE_PERIOD_S = 15  # a cookie is good for the rest of its period and the next
 _REJOIN_S = 10.0
+_GONE_QUIET_S = 0.3  # a client that is running is heard at least twice in this time
 _COOKIE_END = HEADER_BYTES + COOKIE_BYTES
 
 # As (burst, per second).
@@ -43,6 +45,7 @@ class _Handshake:
     agreement: noise.Agreement
     since: float
     byte_counts: ByteCounts = field(default_factory=ByteCounts)
+    account: str | None = None  # known once the password has passed; "" for a guest
     grant: bytes | None = None
 
 
@@ -148,11 +151,9 @@ class TokenIssuer:
         agreement = handshake.agreement
         body = noise.decrypt(agreement.initiator_key, 0, login[HEADER_BYTES:], login[:HEADER_BYTES])
         if handshake.grant is None:
-            dialled, _ = unpack_address(body, admission.PROOF_BYTES)
-            decision = self._decide(body[: admission.PROOF_BYTES], agreement, address, now)
-            reply = bytes([decision])
-            if decision is Decision.TOKEN:
-                reply += self._mint(dialled, b"", now)
+            reply = self._decide(body, handshake, address, now)
+            if reply is None:
+                return None
             head = admission.header(admission.GRANT, attempt)
             handshake.grant = head + noise.encrypt(agreement.responder_key, 0, reply, head)
         handshake.byte_counts.received += len(login)
@@ -160,8 +161,32 @@ class TokenIssuer:
         return handshake.grant
 
     def _decide(
+        self, body: bytes, handshake: _Handshake, address: Address, now: float
+    ) -> bytes | None:
+        """What the GRANT says, or None to wait for the LOGIN to come again."""
+        dialled, claim_at = unpack_address(body, admission.PROOF_BYTES)
+        if handshake.account is None:
+            agreement = handshake.agreement
+            if refusal := self._refusal(body[: admission.PROOF_BYTES], agreement, address, now):
+                return bytes([refusal])
+            try:
+                account = identity.proven_account(body[claim_at:], self._host_key, agreement)
+            except ValueError:
+                return _closed(reasons.FALSE_IDENTITY)
+            handshake.account = account
+        slot = self._slots.by_account.get(handshake.account)
+        if slot is None:
+            if self._slots.full:
+                return bytes([Decision.FULL])
+        elif slot.is_held or slot.session.heard_at > handshake.since + _GONE_QUIET_S:
+            return _closed(reasons.ALREADY_IN)
+        elif now - slot.session.heard_at < _GONE_QUIET_S:
+            return None  # It was heard just now, but those may be the last words of a dead program.
+        return bytes([Decision.TOKEN]) + self._mint(dialled, now, account=handshake.account)
+
+    def _refusal(
         self, proof: bytes, agreement: noise.Agreement, address: Address, now: float
-    ) -> Decision:
+    ) -> Decision | None:
         if self._tokens_only:
             return Decision.TOKEN_NEEDED
         if self._password:
@@ -170,7 +195,7 @@ class TokenIssuer:
             if not hmac.compare_digest(proof, admission.proof(self._password, agreement)):
                 self._guess_limit.spend(address)
                 return Decision.WRONG_PASSWORD
-        return Decision.FULL if self._slots.full else Decision.TOKEN
+        return None
 
     def _on_resume(
         self, resume: bytes, attempt: bytes, address: Address, now: float
@@ -185,8 +210,7 @@ class TokenIssuer:
         if ticket in self._slots.closed:
             secret, reason = self._slots.closed[ticket]
             admission.unseal(secret.client_key, resume, head_bytes)
-            reply = bytes([Decision.CLOSED]) + pack_reason(reason)
-            return admission.seal(secret.server_key, head, reply, self._entropy)
+            return admission.seal(secret.server_key, head, _closed(reason), self._entropy)
 
         slot = self._slots.by_ticket.get(ticket)
         if slot is None:
@@ -196,13 +220,20 @@ class TokenIssuer:
             return None
         slot.renewals.take(1)
         slot.held_until = now + _REJOIN_S
-        reply = bytes([Decision.TOKEN]) + self._mint(dialled, ticket, now)
+        reply = bytes([Decision.TOKEN]) + self._mint(dialled, now, ticket=ticket)
         renewal = admission.seal(slot.secret.server_key, head, reply, self._entropy)
         slot.session.bytes_received += admission.HELLO_BYTES + len(resume)
         slot.session.bytes_sent += admission.HELLO_BYTES + len(renewal)
         return renewal
 
-    def _mint(self, dialled: Address, ticket: bytes, now: float) -> bytes:
-        unix_time = self._epoch + now
-        token = tokens.mint(self._own_key, [dialled], unix_time, self._entropy, ticket=ticket)
+    def _mint(
+        self, dialled: Address, now: float, *, ticket: bytes = b"", account: str = ""
+    ) -> bytes:
+        """The account goes where a backend's token has the player's name."""
+        key, unix_time = self._own_key, self._epoch + now
+        token = tokens.mint(key, [dialled], unix_time, self._entropy, name=account, ticket=ticket)
         return token.compact()
+
+
+def _closed(reason: str) -> bytes:
+    return bytes([Decision.CLOSED]) + reasons.pack_reason(reason)

@@ -107,6 +107,10 @@ class ServerHandshake:
         refusal = None if pending is None else self._refusal_for(pending)
         if pending is not None and refusal is not None and not pending.minted_here:
             self._refusals.note(pending.request, address, now, refusal)
+        elif is_request and refusal is Refusal.ALREADY_IN:
+            # The token was minted because that session went quiet, so it will soon count as away.
+            # Only the response waits for that, which saves a round trip.
+            refusal = None
         if pending is None or refusal not in (None, Refusal.FULL):
             self.dropped += 1
             return None
