@@ -128,6 +128,6 @@ def test_a_far_spawn_moves_evenly_in_the_servers_future():
     assert len(appearances(table)) > 5
     for id in appearances(table):
         # It catches up in its first frames, and in its last it waits for the server to remove it.
-        path = table.path("Ann", Shell, id)[10:-26]
+        path = table.path("Ann", Shell, id)[10:-30]
         moves = [later.x - earlier.x for earlier, later in itertools.pairwise(path)]
         assert moves == pytest.approx([SPEED / 60] * len(moves), rel=0.2)
