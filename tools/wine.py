@@ -56,6 +56,8 @@ def under_wine(*pytest_args: str) -> int:
         WINEPATH=f"{_in_windows(python)};{_in_windows(python / 'Library/bin')}",
         LANG="C.UTF-8",
     )
+    # Nothing comes with bytecode, and without it each process takes seconds to start.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if not (prefix / "ready").exists():
         if _wine("winecfg", "-v", "win10", cwd=copy):
             sys.exit(f"Wine could not make {prefix}. {_APT}")
