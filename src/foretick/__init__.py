@@ -3,7 +3,7 @@
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
 from foretick.model.fields import field
-from foretick.model.game import Game, World
+from foretick.model.game import Game, World, replace
 from foretick.model.grid import Grid
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
@@ -33,5 +33,6 @@ __all__ = [
     "host",
     "issue_token",
     "join",
+    "replace",
     "serve",
 ]

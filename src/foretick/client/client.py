@@ -68,6 +68,7 @@ class Client(Generic[G_co]):
         self._schema = schema
         self._roster = Roster()
         self._player = me = self._roster.player(welcome.player_id)
+        self._roster.set_account(me, welcome.account)
         self._game: Any = game_from(schema.game, welcome.settings)
         self._invite = invite
         self._route = route
