@@ -18,7 +18,7 @@ from pathlib import Path
 
 import foretick as ft
 from benchmarks.figures import Figure
-from foretick.client.joining import Joining
+from foretick.client.joining import Destination, Joining
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
 from foretick.runtime.join import admitted
@@ -149,7 +149,9 @@ class Players:
         self.troubled = set()
         self.chance = random.Random(2)
         for tap in self.taps:
-            joining = Joining(Walk, tap, SystemClock(), os.urandom, name="Player", address=server)
+            joining = Joining(
+                Walk, tap, SystemClock(), os.urandom, Destination(server), name="Player"
+            )
             self.clients.append(admitted(joining))
             self.play(0.05)
 

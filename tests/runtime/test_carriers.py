@@ -12,7 +12,7 @@ import time
 import pytest
 
 import foretick as ft
-from foretick.client.joining import Joining
+from foretick.client.joining import Destination, Joining
 from foretick.runtime import server_loop
 from foretick.runtime.carriers import udp
 from foretick.runtime.carriers.arrival_watcher import MAX_HELD, ArrivalWatcher
@@ -176,8 +176,10 @@ def test_match_is_played_over_a_carrier_without_ip_addresses():
     loop = server_loop.ServerLoop(Walk(), options, Mailbox("server", post), clock)
     clients = []
     for name in "Ann", "Bob":
-        way_in = {"name": name, "address": "server", "password": "x", "share_inputs": True}
-        joining = Joining(Walk, Mailbox(name, post), clock, os.urandom, **way_in)
+        way_in = Destination("server", password="x")
+        joining = Joining(
+            Walk, Mailbox(name, post), clock, os.urandom, way_in, name=name, share_inputs=True
+        )
         while (client := joining.poll()) is None:
             loop.run_once()
             time.sleep(0.002)

@@ -8,8 +8,7 @@ import pytest
 
 import foretick as ft
 from foretick import lab
-from foretick.runtime import addresses
-from foretick.runtime import join as joining
+from foretick.runtime import addresses, finding
 from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.transport import client as dialer
@@ -40,7 +39,7 @@ def refusal(*arguments, **options):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(dialer, "NO_ANSWER_S", 0.3)
-    monkeypatch.setattr(joining, "NO_ANSWER_S", 0.3)
+    monkeypatch.setattr(finding, "NO_ANSWER_S", 0.3)
 
 
 @pytest.fixture

@@ -153,7 +153,10 @@ def test_same_name_with_another_key_is_somebody_else(tmp_path):
     ann = match.join("Ann", identity=tmp_path / "ann")
     match.link(ann, DEAD)
     match.advance(2)
-    for other in match.join("Ann", identity=tmp_path / "other"), match.join(ann.player.account[:32]):
+    for other in (
+        match.join("Ann", identity=tmp_path / "other"),
+        match.join(ann.player.account[:32]),
+    ):
         assert other.player != ann.player
         assert other.player.account != ann.player.account
 

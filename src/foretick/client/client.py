@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
 from foretick.client.connection import CLOSED, Disconnected, ServerConnection
 from foretick.client.inputs.queue import InputSender
@@ -28,7 +28,7 @@ from foretick.client.stats import Route, Stats
 from foretick.client.time_sync import TimeSync
 from foretick.client.timeline import Timeline
 from foretick.link import Link, checked_link
-from foretick.model.game import Game, I
+from foretick.model.game import Game, I, default_game, settings_of
 from foretick.model.player import Player
 from foretick.model.records import Message, fields_of
 from foretick.transport.session import SILENCE_S
@@ -48,6 +48,14 @@ G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 MAX_FAIR_DELAY_S = 0.5
 
 
+class JoinInProgress(Protocol):
+    """The steps before a client plays, which joining.py takes."""
+
+    progress: float
+
+    def poll(self) -> object: ...
+
+
 class Client(Generic[G_co]):
     """One player's end of a match. It is made by `ft.join`, `ft.host` or `lab.Match.join`."""
 
@@ -55,10 +63,9 @@ class Client(Generic[G_co]):
         self,
         connection: ServerConnection,
         schema: Schema,
-        welcome: messages.Welcome,
+        joining: JoinInProgress,
         *,
         prediction: str,
-        share_inputs: bool,
         fair: bool,
         invite: str,
         route: Route,
@@ -66,13 +73,21 @@ class Client(Generic[G_co]):
         self._connection = connection
         self._clock = connection.clock
         self._schema = schema
+        self._joining = joining
+        self._invite = invite
+        self._route = route
+        self._fair = fair
+        # Until the server's welcome, every member answers for a match in which nothing happens.
+        settings = messages.pack_fields(default_game(schema.game), settings_of(schema.game))
+        self._make_parts(messages.Welcome(0, 0, 0, settings, ""), prediction, share_inputs=False)
+        self._empty_view = still(self._context, State(0, [[] for _ in schema.tables]))
+
+    def _make_parts(self, welcome: messages.Welcome, prediction: str, share_inputs: bool) -> None:
+        connection, schema = self._connection, self._schema
         self._roster = Roster()
         self._player = me = self._roster.player(welcome.player_id)
         self._roster.set_account(me, welcome.account)
         self._game: Any = game_from(schema.game, welcome.settings)
-        self._invite = invite
-        self._route = route
-        self._fair = fair
         rate = self._game.tick_rate
         self._receiver = SnapshotReceiver(schema, welcome.tick)
         self._time_sync = TimeSync(rate, self._game.snapshot_rate)
@@ -101,6 +116,8 @@ class Client(Generic[G_co]):
 
         Raises `Disconnected` when there is no way on, once every confirmed event has been given.
         """
+        if self._is_joining and self._joining.poll() is None:
+            return self._empty_view
         self._check_when_all_is_delivered()
         now = self._clock.now()
         self._sampler.add(controls, now)
@@ -130,9 +147,12 @@ class Client(Generic[G_co]):
     def close(self) -> None:
         """Leaves the match. If this client is the host, the match ends.
 
-        It first waits, for at most three seconds, until the server has every message.
+        If it is playing, it first waits at most three seconds for the server to get every message.
         """
-        self._connection.leave()
+        if self._is_joining:
+            self._connection.close()
+        else:
+            self._connection.leave()
 
     def __enter__(self) -> Self:
         return self
@@ -161,13 +181,24 @@ class Client(Generic[G_co]):
         return self._route.code
 
     @property
-    def status(self) -> Literal["playing", "reconnecting", "closed"]:
+    def status(self) -> Literal["connecting", "playing", "reconnecting", "closed"]:
         if self._connection.reason is not None:
             return "closed"
+        if self._is_joining:
+            return "connecting"
         interval_s = 1 / min(self._game.tick_rate, self._game.snapshot_rate)
         is_fed = self._connection.starved_s < SILENCE_S + 2 * interval_s
         is_connected = self._connection.dialer.status == "connected"
         return "playing" if is_connected and is_fed else "reconnecting"
+
+    @property
+    def progress(self) -> float:
+        """How much of joining is done, from 0 to 1."""
+        return self._joining.progress
+
+    @property
+    def _is_joining(self) -> bool:
+        return self._joining.progress < 1
 
     @property
     def stats(self) -> Stats:
@@ -195,6 +226,8 @@ class Client(Generic[G_co]):
     @property
     def confirmed(self) -> View:
         """The last snapshot. An entity that the byte budget deferred is as it last came."""
+        if self._is_joining:
+            return self._empty_view
         baseline = self._restarts.baseline
         return still(self._context, State(baseline.tick, [each.rows for each in baseline.tables]))
 
@@ -288,6 +321,18 @@ class Client(Generic[G_co]):
 
 
 # The rest of Foretick needs the following, but games do not, so they are not methods of `Client`.
+
+
+def on_welcome(client: Client[Any], welcome: messages.Welcome, share_inputs: bool) -> None:
+    client._make_parts(welcome, client.prediction, share_inputs)
+
+
+def idle(client: Client[Any]) -> None:
+    """Does what a client must to stay connected, or to go on joining, and makes no view."""
+    if client._is_joining:
+        client._joining.poll()
+    else:
+        keep_alive(client)
 
 
 def keep_alive(client: Client[Any]) -> bool:

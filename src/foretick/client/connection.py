@@ -11,7 +11,6 @@ from foretick.transport import Address, Arrival, Carrier, Clock, Dialer, Entropy
 from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 
-Dial = Callable[..., Dialer]  # `Dialer`, with the server's address and credentials filled in.
 CLOSED = "This client has been closed."
 
 _MOST_PER_FRAME = 2048  # A flood of datagrams must not hold up the game's loop.
@@ -42,14 +41,12 @@ class ServerConnection:
     Peers use the same carrier: they send through `outbox`, and receive by `take_from_peers`.
     """
 
-    def __init__(
-        self, carrier: ConditionedCarrier, clock: Clock, entropy: Entropy, dial: Dial
-    ) -> None:
+    def __init__(self, carrier: ConditionedCarrier, clock: Clock, entropy: Entropy) -> None:
         self.carrier = carrier
         self.clock = clock
         self.entropy = entropy
         self.outbox: Outbox = []
-        self.dialer = dial(self.outbox, clock.now(), epoch=clock.epoch, entropy=entropy)
+        self.dialer = Dialer(self.outbox, clock.now(), epoch=clock.epoch, entropy=entropy)
         self.session = self.dialer.session
         self.corrupt = 0
         self.reason: str | None = None  # Why the connection ended, once it has.

@@ -6,16 +6,17 @@ first report, from which the client learns the time.
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any, Generic, TypeVar
+import math
+from collections.abc import Generator
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from foretick.client.client import Client, keep_alive
-from foretick.client.connection import ConditionedCarrier, ServerConnection
+from foretick.client.client import Client, keep_alive, on_welcome
+from foretick.client.connection import ConditionedCarrier, Disconnected, ServerConnection
 from foretick.client.prediction import modes
 from foretick.client.stats import Route
 from foretick.model.game import Game
 from foretick.model.player import check_name
-from foretick.transport import Address, Clock, Dialer, Entropy, Identity
+from foretick.transport import Address, Clock, Entropy, Identity
 from foretick.wire import messages
 from foretick.world.schema import Schema
 
@@ -23,9 +24,25 @@ G = TypeVar("G", bound=Game[Any])
 
 PATIENCE_S = 45.0  # The transport gives up sooner on a server that does not answer at all.
 
+_DIALLED, _CONNECTED, _WELCOMED = 0.05, 0.15, 0.2  # The progress at each step on the way.
+
+
+class Destination(NamedTuple):
+    """A server, and what to show it."""
+
+    address: Address | None = None
+    fingerprint: str | None = None
+    password: str | None = None
+    token: bytes | None = None
+    identity: Identity | None = None
+
+
+# It yields while it has to wait, so that it never blocks, and may raise `Disconnected`.
+Search = Generator[None, None, Destination]
+
 
 class Joining(Generic[G]):
-    """A client that is not yet playing. Call `poll` until it gives the `Client`."""
+    """Takes `client` from connecting to playing. The client's `update` polls it, or anyone may."""
 
     def __init__(
         self,
@@ -33,13 +50,9 @@ class Joining(Generic[G]):
         carrier: ConditionedCarrier,
         clock: Clock,
         entropy: Entropy,
+        destination: Destination | Search,
         *,
         name: str,
-        address: Address | None = None,
-        fingerprint: str | None = None,
-        password: str | None = None,
-        token: bytes | None = None,
-        identity: Identity | None = None,
         prediction: str = "auto",
         share_inputs: bool = False,
         fair: bool = False,
@@ -49,46 +62,63 @@ class Joining(Generic[G]):
         if not (isinstance(game, type) and issubclass(game, Game)):
             hint = f"; write {type(game).__name__}" if isinstance(game, Game) else ""
             raise TypeError(f"Joining takes a subclass of ft.Game, not {game!r:.60}{hint}.")
+        self.progress = 0.0  # It never falls, and is 1 only once the client plays.
         self._schema = Schema(game)
         modes.checked(prediction, self._schema)
-        self._new_client: partial[Client[G]] = partial(
-            Client,
+        digest = messages.names_digest(self._schema)
+        hello = messages.Hello(messages.PROTOCOL, digest, check_name(name))
+        self._connection = connection = ServerConnection(carrier, clock, entropy)
+        connection.send_reliable(hello)
+        self._share_inputs = share_inputs
+        self._deadline = math.inf
+        self.client: Client[G] = Client(
+            connection,
+            self._schema,
+            self,
             prediction=prediction,
-            share_inputs=share_inputs,
             fair=fair,
             invite=invite,
             route=route or Route(),
         )
-        digest = messages.names_digest(self._schema)
-        hello = messages.Hello(messages.PROTOCOL, digest, check_name(name))
-        dial = partial(
-            Dialer,
-            address=address,
-            fingerprint=fingerprint,
-            password=password,
-            token=token,
-            identity=identity,
-        )
-        self._connection = ServerConnection(carrier, clock, entropy, dial)
-        self._connection.send_reliable(hello)
-        self._deadline = clock.now() + PATIENCE_S
-        self._client: Client[G] | None = None
+        if isinstance(destination, Destination):
+            self._dial(destination)
+        else:
+            self._search = destination
 
     def poll(self) -> Client[G] | None:
-        """The client, once it is admitted. Raises `Disconnected` if it will not be."""
+        """The client, once it plays. Raises `Disconnected` if it will not."""
         connection = self._connection
+        connection.check()
+        if self.progress < _DIALLED:
+            self._look_for_the_server()
         now = connection.clock.now()
-        if self._client is None:
+        if _DIALLED <= self.progress < _WELCOMED:
             connection.receive(now)
+            if connection.dialer.status == "connected":
+                self.progress = _CONNECTED
             self._read_messages()
             connection.flush(now)
-        if self._client is not None and keep_alive(self._client):
+        if self.progress >= _WELCOMED and keep_alive(self.client):
             connection.on_joined()
-            return self._client
+            self.progress = 1.0
+            return self.client
         if now > self._deadline:
             connection.close("The server answered, but never started the match; try again.")
         connection.check()
         return None
+
+    def _look_for_the_server(self) -> None:
+        try:
+            next(self._search)
+        except StopIteration as found:
+            self._dial(found.value)
+        except Disconnected as error:
+            self._connection.close(error.reason)
+
+    def _dial(self, destination: Destination) -> None:
+        now = self._connection.clock.now()
+        self._connection.dialer.dial(now, *destination)
+        self.progress, self._deadline = _DIALLED, now + PATIENCE_S
 
     def _read_messages(self) -> None:
         for message in self._connection.messages():
@@ -97,7 +127,8 @@ class Joining(Generic[G]):
                     self._connection.close(reason)
                     return
             elif isinstance(message, messages.Welcome):
-                self._client = self._new_client(self._connection, self._schema, message)
+                on_welcome(self.client, message, self._share_inputs)
+                self.progress = _WELCOMED
                 return
 
     def _disagreement(self, theirs: messages.Names) -> str | None:

@@ -7,10 +7,10 @@ import math
 import os
 from typing import Any, Generic, Self, TypeVar, overload
 
-from foretick.client.client import Client, keep_alive
+from foretick.client.client import Client, idle
 from foretick.client.connection import Disconnected
 from foretick.client.identity_file import IdentityPath, load_identity
-from foretick.client.joining import Joining
+from foretick.client.joining import Destination, Joining
 from foretick.lab.network import SERVER_ADDRESS, LabCarrier, LabClock, Network
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I, World
@@ -100,35 +100,36 @@ class Match(Generic[G_co]):
         fair: bool = False,
         clock_speed: float = 1.0,
         identity: IdentityPath | None = None,
+        wait: bool = True,
     ) -> Client[G_co]:
         """Advances the clock until the client is admitted. The others stay connected, idle.
 
         With `fair`, the client's link is delayed as that of a fair host is. With a
-        `clock_speed` of 1.01, its clock runs 1% faster than the server's.
+        `clock_speed` of 1.01, its clock runs 1% faster than the server's. With `wait=False` the
+        clock does not move, and the client joins in its own `update`.
         """
         _check_speed(clock_speed, "clock_speed", 0.5, 2)
+        key = None if identity is None else load_identity(identity)
         carrier = self._network.open(checked_link(link), clock_speed)
         joining = Joining(
             self._game_type,
             carrier,
             carrier.own_clock,
             carrier.entropy,
+            Destination(SERVER_ADDRESS, password=password, identity=key),
             name=name,
-            address=SERVER_ADDRESS,
-            password=password,
             prediction=prediction,
             share_inputs=share_inputs,
             fair=fair,
-            identity=None if identity is None else load_identity(identity),
         )
         self._carriers = {c: each for c, each in self._carriers.items() if not each.closed}
-        while (client := joining.poll()) is None:
+        while wait and joining.poll() is None:
             self._advance(JOIN_FRAME_S)
             for other in self._carriers:
                 with contextlib.suppress(Disconnected):  # its own `update` will say so
-                    keep_alive(other)
-        self._carriers[client] = carrier
-        return client
+                    idle(other)
+        self._carriers[joining.client] = carrier
+        return joining.client
 
     def advance(self, seconds: float) -> None:
         """Moves the clock. A client does nothing but in its own `update`.

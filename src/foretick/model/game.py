@@ -304,6 +304,14 @@ def replace(game: G, /, **settings: Any) -> G:
     return type(game)(**{name: getattr(game, name) for name in names} | settings)
 
 
+def default_game(cls: type[G]) -> G:
+    """An instance with every default. A setting that has none takes the zero of its type."""
+    required = [setting for setting in settings_of(cls) if setting.options.default is MISSING]
+    return cls(
+        **{s.name: getattr(Game, s.name) if s.name in TUNABLE else s.default() for s in required}
+    )
+
+
 def settings_of(cls: type[Game[Any]]) -> tuple[Field, ...]:
     return () if cls is Game else cls._declaration.fields
 

@@ -10,7 +10,7 @@ spends it.
 """
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 from foretick.transport import reasons, reliable
 from foretick.transport.address import Address, Entropy, Outbox, pack_address
@@ -37,27 +37,10 @@ class Dialer:
     """Keeps one client's `session` connected to its server, or says in `reason` why it cannot."""
 
     def __init__(
-        self,
-        outbox: Outbox,
-        now: float,
-        *,
-        epoch: float,
-        entropy: Entropy,
-        address: Address | None = None,
-        fingerprint: str | None = None,
-        password: str | None = None,
-        token: bytes | None = None,
-        identity: Identity | None = None,
+        self, outbox: Outbox, now: float, *, epoch: float, entropy: Entropy, **server: Any
     ) -> None:
-        self._token = None if token is None else tokens.read_token(token)
-        if self._token is not None and address is None:
-            address, *self._other_addresses = self._token.addresses
-        elif self._token is None and address is not None:
-            pack_address(address)  # so that a malformed one raises here, and not in mid-handshake
-            self._other_addresses = []
-        else:
-            raise ValueError("Joining takes either an address or a token.")
-        self.session = Session(outbox, address, ReliableChannel(MAX_CLIENT_MESSAGE, MAX_MESSAGE))
+        """`server` holds the arguments of `dial`. Without them, nothing is sent until that."""
+        self.session = Session(outbox, "", ReliableChannel(MAX_CLIENT_MESSAGE, MAX_MESSAGE))
         self.status: Literal["connecting", "connected", "reconnecting", "closed"] = "connecting"
         self.reason = ""
         self.dropped = 0
@@ -65,15 +48,39 @@ class Dialer:
         self._outbox = outbox
         self._epoch = epoch
         self._entropy = entropy
-        self._credentials = Credentials(fingerprint, password, identity)
         self._secret: ResumeSecret | None = None
-        self._handshake = None if self._token is None else ClientHandshake(self._token)
-        self._token_request: TokenRequest | None = self._new_token_request()
+        self._handshake: ClientHandshake | None = None
+        self._token_request: TokenRequest | None = None
         self._answered = False
-        self._updated_at = now
         self._waited_s = 0.0  # since the join began, or the server was last heard
         self._stalled_s = 0.0  # since the attempt last made progress
         self._close_at = math.inf
+        if server:
+            self.dial(now, **server)
+
+    def dial(
+        self,
+        now: float,
+        address: Address | None = None,
+        fingerprint: str | None = None,
+        password: str | None = None,
+        token: bytes | None = None,
+        identity: Identity | None = None,
+    ) -> None:
+        """Call it once, before the first `update`."""
+        self._token = None if token is None else tokens.read_token(token)
+        if self._token is not None and address is None:
+            address, *self._other_addresses = self._token.addresses
+            self._handshake = ClientHandshake(self._token)
+        elif self._token is None and address is not None:
+            pack_address(address)  # so that a malformed one raises here, and not in mid-handshake
+            self._other_addresses = []
+        else:
+            raise ValueError("Joining takes either an address or a token.")
+        self.session.address = address
+        self._credentials = Credentials(fingerprint, password, identity)
+        self._token_request = self._new_token_request()
+        self._updated_at = now
         self._poll(now)
 
     def receive(self, datagram: bytes, address: Address, now: float) -> bytes | None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from foretick.client.client import Client
 from foretick.client.connection import Disconnected
 from foretick.client.identity_file import IdentityPath, load_identity
-from foretick.client.joining import Joining
+from foretick.client.joining import Destination, Joining
 from foretick.link import Link
 from foretick.runtime import addresses
 from foretick.runtime.addresses import Where
@@ -77,17 +77,15 @@ def host(
     try:
         carrier.link = link
         ready = carrier.server.wait_until_ready()
+        address = addresses.from_here(ready.address)
         return admitted(
             Joining(
                 type(game),
                 carrier,
                 SystemClock(),
                 os.urandom,
+                Destination(address, ready.invite.fingerprint, password, identity=key),
                 name=name,
-                address=addresses.from_here(ready.address),
-                fingerprint=ready.invite.fingerprint,
-                password=password,
-                identity=key,
                 prediction=prediction,
                 share_inputs=share_inputs,
                 fair=fair,
