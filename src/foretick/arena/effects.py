@@ -43,6 +43,7 @@ class Particle:
     radius: float = 0
     vel: Vector2 = field(default_factory=Vector2)
     age: float = 0
+    cause: ft.Event | None = None  # it goes at once if this turns out not to have happened
 
     def draw(self, canvas: Canvas, life: float) -> None:
         """`life` runs from 1 down to 0."""
@@ -93,6 +94,8 @@ class Effects:
             particle.vel *= DRAG**dt
         self.particles = [each for each in self.particles if each.age < each.seconds]
 
+        for event in view.cancelled(ft.Event):
+            self.particles = [each for each in self.particles if each.cause is not event]
         for rocket in view.appeared(Rocket):
             self.launch(view, rocket)
         for rocket in view.all(Rocket):
@@ -108,7 +111,8 @@ class Effects:
         for took in view.events(Took):
             colour = ITEM_COLOURS[took.item]
             self.burst(took.pos, colour, sparks=12, speed=6)
-            self.particles.append(Caption(took.pos, colour, 1, text=ITEM_NAMES[took.item]))
+            name = ITEM_NAMES[took.item]
+            self.particles.append(Caption(took.pos, colour, 1, cause=took, text=name))
         del self.particles[:-MAX_PARTICLES]
 
     def launch(self, view: ft.View, rocket: Rocket) -> None:
@@ -146,7 +150,8 @@ class Effects:
         for pawn in view.all(Pawn):
             if pawn.owner == hit.victim and me in (hit.victim, hit.attacker):
                 colour = BAD if hit.victim == me else GOLD
-                self.particles.append(Caption(pawn.pos, colour, 0.8, text=str(hit.damage)))
+                damage = str(hit.damage)
+                self.particles.append(Caption(pawn.pos, colour, 0.8, cause=hit, text=damage))
 
     def sting(self, player: ft.Player | None, seconds: float) -> float:
         """1 when the player is hit, falling to 0 over these seconds."""

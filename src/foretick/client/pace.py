@@ -1,9 +1,10 @@
 """How fast the server's ticks pass by this machine's clock: two things make that other than 1.
 
-The two clocks may run at different rates. A ping shows how far apart they are twice, once too much
-by the way up and once too little by the way down. Say that over 4 s both keep gaining 40 ms, give
-or take 15: the *skew* is 0.01. If only one gains, the path is changing. If some pings show a loss,
-it may all be jitter. In both cases the skew is taken to be 0.
+The two clocks may run at different rates. Each report shows how far apart they are twice: too much
+by the quickest input's way up, and too little by its own way down. Say that the first figure keeps
+gaining 40 ms in 4 s, give or take 10, and the second gains too: the *skew* is 0.01. If the second
+does not, the path is changing. If the first sometimes loses, it may all be jitter. In both cases
+the skew is taken to be 0.
 
 The server may also lose time, in a stall or because its ticks take too long (server/pace.py). It
 reports how much so far, and what share it is now losing. That is taken off the client's clock by
@@ -19,6 +20,7 @@ from collections.abc import Sequence
 PINGS_REMEMBERED, FEWEST_PINGS = 32, 6
 PING_GAP_S = 0.9
 LEAST_SKEW = 0.001  # Time sync follows a smaller one unaided.
+LEAST_AGREEMENT = 0.3  # The way down must show this share of what the way up does.
 
 FORESEEN_S = 1.0  # A report's slowness is taken to last for this long.
 MAX_SLOWNESS = 0.95
@@ -43,25 +45,19 @@ class ClockSkew:
         if self._pings and at - self._pings[-1][0] < PING_GAP_S:
             return 0.0
         self._pings.append((at, up_s, down_s))
-        times, *ways = zip(*self._pings, strict=True)
-        up, down = (_steady_slope(times, offsets_s) for offsets_s in ways)
         self._gained_s, self._changed_at = self.corrected(at) - at, at
-        before, self.skew = self.skew, (up + down) / 2 if up * down > 0 else 0.0
+        before, self.skew = self.skew, self._estimate()
         return self.skew - before
 
-
-def _steady_slope(times: Sequence[float], offsets_s: Sequence[float]) -> float:
-    """How fast the offsets rise or fall if nearly all of them agree on which, and otherwise 0."""
-    if len(times) < FEWEST_PINGS:
-        return 0.0
-    span = max(3, len(times) // 3)
-    slopes = sorted(
-        (offsets_s[end] - offsets_s[end - span]) / (times[end] - times[end - span])
-        for end in range(span, len(times))
-    )
-    odd = len(slopes) // 6
-    is_steady = slopes[odd] > LEAST_SKEW or slopes[-1 - odd] < -LEAST_SKEW
-    return statistics.median(slopes) if is_steady else 0.0
+    def _estimate(self) -> float:
+        pings = list(self._pings)
+        if len(pings) < FEWEST_PINGS:
+            return 0.0
+        spans = list(zip(pings, pings[max(3, len(pings) // 3) :], strict=False))
+        ups, downs = (sorted((b[way] - a[way]) / (b[0] - a[0]) for a, b in spans) for way in (1, 2))
+        skew, odd = statistics.median(ups), len(spans) // 6
+        is_steady = ups[odd] > LEAST_SKEW or ups[-1 - odd] < -LEAST_SKEW
+        return skew if is_steady and statistics.median(downs) / skew > LEAST_AGREEMENT else 0.0
 
 
 class LostTime:

@@ -50,9 +50,9 @@ JUMP_AHEAD_S = 0.1
 JUMP_BACK_S = 0.4
 STALL_S = 0.25  # A longer frame is a stall, and its ticks get no inputs.
 RUN_ON_S = 0.75  # The clock goes on for this long without snapshots.
-# A slow server's next losses are foreseen only this far. On a longer path the lead so keeps some in
-# hand, for when the server recovers.
-MAX_FORESIGHT_S = 0.2
+# A slow server's losses are foreseen until an input's tick, but over at most two of its ticks and
+# this long. On a longer path the lead so keeps some time in hand, for when the server recovers.
+MAX_FORESIGHT_S = 0.15
 FIRST_FRAME_S = 1 / 20  # Frames are taken to be this long until some have been timed.
 FRAMES_REMEMBERED = 256
 LONG_FRAMES_IGNORED = 2  # A hitch or two does not mean that more will come.
@@ -184,9 +184,7 @@ class TimeSync:
             received_at = tick / self._tick_rate + (report.behind_us - report.waited_us) / 1e6
             received_at += lost_s
             self.last_rtt_s = max(0.0, arrival - sent_at - max(0, report.waited_us) / 1e6)
-            up_s = received_at - sent_at
-            if change := self._skew.on_ping(arrival, up_s, up_s - self.last_rtt_s):
-                self._lead.tilt(change)
+            self._follow_skew(arrival, received_at - sent_at, required_offsets_s)
             sent_at = self._skew.corrected(sent_at)
             self._pings.append((self.last_rtt_s, received_at - sent_at - self.last_rtt_s / 2))
             self.rtt_s = statistics.median_low(rtt for rtt, _ in self._pings)
@@ -196,6 +194,13 @@ class TimeSync:
         if required_offsets_s:
             self._lead.add(required_offsets_s)
             self._is_waiting = False
+
+    def _follow_skew(self, arrival: float, up_s: float, required_offsets_s: list[float]) -> None:
+        """`up_s` is when a packet was received, by the server's clock, less when it was sent."""
+        gained_s = self._skew.corrected(arrival) - arrival
+        quickest_s = min(required_offsets_s, default=math.inf) + gained_s + 1 / self._tick_rate
+        if change := self._skew.on_ping(arrival, min(up_s, quickest_s), up_s - self.last_rtt_s):
+            self._lead.tilt(change)
 
     def advance(self, now: float, elapsed_s: float, confirmed_tick: int) -> None:
         """Moves `tick` on to now. `elapsed_s` is the frame's length, or 0 if nobody is drawing."""
@@ -207,7 +212,9 @@ class TimeSync:
         # The clock also advances between frames that are far apart, so this is not `elapsed_s`.
         passed_s, self._advanced_at = now - self._advanced_at, now
         if passed_s > 0:
-            self._lost.advance(now, passed_s, min(self.rtt_s, MAX_FORESIGHT_S))
+            slow_tick_s = 1 / (self._tick_rate * (1 - self._lost.slowness))
+            ahead_s = min(self.rtt_s + slow_tick_s, MAX_FORESIGHT_S + 2 * slow_tick_s)
+            self._lost.advance(now, passed_s, ahead_s)
         error_s = self._lead.offset_s + self.frame_s - self._offset_s
         if -JUMP_BACK_S < error_s < JUMP_AHEAD_S:
             paced_s = passed_s * (1 - self._lost.slowness)
