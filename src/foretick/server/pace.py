@@ -16,7 +16,7 @@ import math
 MAX_CATCH_UP_S = 0.25
 BEHIND_FOR_S = 0.08
 # A tick is behind if it starts this share of a tick late. Once time is being lost, less will do.
-BEHIND_TICKS, STILL_BEHIND_TICKS = 0.5, 0.25
+BEHIND_TICKS, STILL_BEHIND_TICKS = 0.5, 0.05
 SMOOTHING_S = 0.25
 LEAST_SLOWNESS = 0.005
 

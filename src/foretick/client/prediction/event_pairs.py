@@ -108,6 +108,11 @@ class EventPairer:
             pairs |= best
         return pairs
 
+    def could_pair(self, old: OpenPrediction, new: Emission) -> bool:
+        """Whether rule 1 would take them, their ticks aside."""
+        is_kin = self._family(old.first) == self._family(new)
+        return is_kin and old.may_share_source(new) and old.is_like(new)
+
     def _family(self, emission: Emission) -> Stream:
         number, source = emission.stream
         return number, ids.family_of(source, self._type_bits)

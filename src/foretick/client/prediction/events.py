@@ -175,7 +175,7 @@ class PredictedEvents:
 
     def _update_open(self, pairs: Pairs) -> None:
         for old in self._open:
-            if old.delay_ticks and old in pairs and old.first.tick < pairs[old].tick <= self._tick:
+            if old in pairs and old.first.tick != pairs[old].tick <= self._tick:
                 self._keep_the_punctual(old, pairs[old])
             if old.is_made and old not in pairs:
                 old.was_denied = old.latest.tick <= self._tick
@@ -183,10 +183,10 @@ class PredictedEvents:
         self._open = [old for old in self._open if not old.is_made or old.latest.tick > self._tick]
 
     def _keep_the_punctual(self, old: OpenPrediction, new: Emission) -> None:
-        """If a run that was put off ends short, what is cancelled must not be what did happen."""
+        """If one of a run that has moved is cancelled, it must not be one that did happen."""
         for other in self._open:
-            is_rival = other.latest.stream == new.stream and other.first.tick == new.tick
-            if is_rival and other.is_like(new) and other.event is other.given:
+            is_rival = other.first.tick == new.tick and other.event is other.given
+            if is_rival and not other.is_overdue and self._pairer.could_pair(other, new):
                 old.event, other.event = other.event, old.event
                 return
 
