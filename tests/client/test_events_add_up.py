@@ -48,6 +48,7 @@ class Dust(ft.Entity):
 class Told(ft.Event):
     by: ft.Player | None
     at: float  # The tick. As a float, it does not keep a prediction from standing in.
+    began: float  # Each world has its own pawns, so the same event in the next is another.
 
 
 class Shot(Told):
@@ -81,6 +82,7 @@ class Fair(ft.Game[Controls]):
     dust: int = 0
     teams: bool = False
     is_open: bool = False
+    began: int = 0
 
     log = []  # noqa: RUF012 (each event that the server emits, and the names of those it is for)
     secret = random.Random()
@@ -131,7 +133,7 @@ class Fair(ft.Game[Controls]):
         return world.is_server and self.secret.random() < share
 
     def tell(self, world, cls, source, to=None, **fields):
-        event = cls(by=source.owner, at=world.tick, **fields)
+        event = cls(by=source.owner, at=world.tick, began=self.began, **fields)
         world.emit(event, source=source, to=to)
         if world.is_server:
             seeing = [player for player in world.players if self.can_see(world, player, source)]
@@ -203,7 +205,7 @@ def play(seed):
         if now >= restart_at:
             # A world must last until its settings have come, or the client may skip it.
             is_open = now < began + PLAY_S
-            match.world.restart(Fair(**settings, is_open=is_open))
+            match.world.restart(Fair(**settings, is_open=is_open, began=match.world.tick))
             restart_at = now + chance.uniform(2.5, 6) if is_open else 10**6
             restart_at = (
                 began + PLAY_S if is_open and restart_at > began + PLAY_S - 2 else restart_at
