@@ -1,4 +1,4 @@
-"""Fits a replay to the game as it is declared today, which may not be as it was then.
+"""Fits a replay or a save to the game as it is declared today, which may not be as it was then.
 
 Types, fields and enums' members are matched by name. What is new takes its default, what has gone
 is left out, and a value whose kind has changed is converted, or else takes the default.
@@ -25,7 +25,7 @@ from foretick.replay.header import Header, StoredField, StoredType
 from foretick.replay.kinds import NamedValues, describe, plain, printable, spell
 from foretick.replay.reader import RecordedTick
 from foretick.world.compiled import Packer
-from foretick.world.layout import ID, OWNER, TELEPORTS, Layout, row_of, words_of
+from foretick.world.layout import DRAWS, ID, OWNER, TELEPORTS, Layout, row_of, words_of
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.state import ENTITIES, PLAYERS, Rows, State
@@ -44,21 +44,24 @@ class Adapter:
         self.differences: list[str] = []
         self._schema, self._roster = schema, roster
         self._compare_fields(header.settings, settings_of(schema.game))
-        self._players = _RowConverter(header.players, schema.tables[PLAYERS], roster)
-        self._entities = self._match(header.entities, schema.tables[ENTITIES:])
+        self._players = RowConverter(header.players, schema.tables[PLAYERS], roster)
+        self.entities = self._match(header.entities, schema.tables[ENTITIES:])
         self._events = {
             number: (rows, Packer(schema.events[place], roster.player))
             for number, (place, rows) in self._match(header.events, schema.events).items()
         }
         self.differences = list(map(printable, self.differences))
-        if header.entities and not self._entities:
+        if header.entities and not self.entities:
             names = ", ".join(stored.name for stored in header.entities)
             raise Unreadable(f"is of another game called {schema.name}, with {names!r:.200}")
 
-    def game(self, settings: dict[str, Any]) -> Game[Any]:
+    def game(self, settings: dict[str, Any], otherwise: Game[Any] | None = None) -> Game[Any]:
+        """A setting that is new, or no longer fits, has its default or its value in `otherwise`."""
         cls, given = self._schema.game, {}
         for field in settings_of(cls):
-            if field.options.default is MISSING:
+            if otherwise is not None:
+                given[field.name] = getattr(otherwise, field.name)
+            elif field.options.default is MISSING:
                 given[field.name] = field.default()
             with contextlib.suppress(*_DOES_NOT_FIT):
                 words: list[int] = []
@@ -74,7 +77,7 @@ class Adapter:
 
     def state(self, recorded: RecordedTick) -> State:
         tables: list[Rows] = [[] for _ in self._schema.tables]
-        for number, (place, rows) in self._entities.items():
+        for number, (place, rows) in self.entities.items():
             tables[ENTITIES + place] = rows.table(recorded.entities[number])
         return State(recorded.tick, tables)
 
@@ -84,7 +87,7 @@ class Adapter:
 
     def _match(
         self, types: list[StoredType], layouts: list[Layout]
-    ) -> dict[int, tuple[int, _RowConverter]]:
+    ) -> dict[int, tuple[int, RowConverter]]:
         """By a stored type's number, its layout's place. Namesakes are paired in order."""
         matched, free = {}, list(range(len(layouts)))
         for number, stored in enumerate(types):
@@ -94,7 +97,7 @@ class Adapter:
             else:
                 free.remove(place)
                 self._compare_fields(stored, layouts[place].fields)
-                matched[number] = place, _RowConverter(stored, layouts[place], self._roster)
+                matched[number] = place, RowConverter(stored, layouts[place], self._roster)
         self.differences += [f"{layouts[place].name} is new, so there are none." for place in free]
         return matched
 
@@ -113,7 +116,7 @@ class Adapter:
             self.differences.append(f"{stored.name}.{name} is no longer declared, and is left out.")
 
 
-class _RowConverter:
+class RowConverter:
     """Makes one type's stored rows into rows of its layout."""
 
     def __init__(self, stored: StoredType, layout: Layout, roster: Roster) -> None:
@@ -123,7 +126,7 @@ class _RowConverter:
         self._highs = [column.high for column in layout.columns]
         olds = {old.name: old for old in stored.fields}
         self._fields = [
-            (old, field, slice(span.start, span.stop), _is_unchanged(old, field))
+            (old, field, slice(span.start, span.stop), is_unchanged(old, field))
             for field, span in zip(layout.fields, layout.spans, strict=True)
             if (old := olds.get(field.name))
         ]
@@ -147,11 +150,14 @@ class _RowConverter:
                     conversions.clear()
         return self._rows
 
-    def row(self, stored: Words, row_id: int = 0) -> bytes:
+    def row(self, stored: Words, row_id: int = 0, counters: Words = ()) -> bytes:
+        """`counters` are an entity's random draws and counts of spawns, which only a save has."""
         words = self._default.copy()
         words[ID] = row_id
         if self._layout.is_entity:
             words[OWNER], words[self._layout.first_counter + TELEPORTS] = stored[OWNER], stored[-1]
+            first = self._layout.first_counter + DRAWS
+            words[first : first + len(counters)] = counters
         values = {name: large.default for name, large in self._large.items()}
         tails: dict[int, list[int]] = {}
         for old, field, span, unchanged in self._fields:
@@ -187,7 +193,7 @@ class _RowConverter:
         return last[1]
 
 
-def _is_unchanged(old: StoredField, field: Field) -> bool:
+def is_unchanged(old: StoredField, field: Field) -> bool:
     is_laid_alike = old.is_large == field.is_large and old.span.stop - old.span.start == field.width
     return is_laid_alike and old.kind == describe(field.kind, field.is_large)
 

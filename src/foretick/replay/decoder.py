@@ -150,9 +150,9 @@ def read_events(source: NumberReader, header: Header) -> list[StoredEvent]:
     return events
 
 
-def read_settings(data: bytes, header: Header) -> list[Words]:
-    source = NumberReader(data)
-    settings = [source.words(source.next()) for _ in header.settings.fields]
+def read_settings(data: bytes, header: Header) -> dict[str, Any]:
+    source, fields = NumberReader(data), header.settings.fields
+    settings = {field.name: field.value(source.words(source.next())) for field in fields}
     source.finish()
     return settings
 

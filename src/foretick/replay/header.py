@@ -112,20 +112,20 @@ class Header:
         self.events = [StoredType(each) for each in _member(described, "events", list)]
 
 
-def describe(schema: Schema, tick_rate: float, first_tick: int) -> bytes:
+def describe(schema: Schema, tick_rate: float, first_tick: int, **more: Any) -> bytes:
     described = {
         "game": schema.name,
         "tick_rate": float(tick_rate),
         "first_tick": first_tick,
-        "settings": _describe(schema.name, settings_of(schema.game)),
-        "players": _describe("Player", schema.tables[PLAYERS].fields),
-        "entities": [_describe(each.name, each.fields) for each in schema.tables[ENTITIES:]],
-        "events": [_describe(each.name, each.fields) for each in schema.events],
+        "settings": describe_type(schema.name, settings_of(schema.game)),
+        "players": describe_type("Player", schema.tables[PLAYERS].fields),
+        "entities": [describe_type(each.name, each.fields) for each in schema.tables[ENTITIES:]],
+        "events": [describe_type(each.name, each.fields) for each in schema.events],
     }
-    return json.dumps(described, separators=(",", ":"), allow_nan=False).encode()
+    return json.dumps(described | more, separators=(",", ":"), allow_nan=False).encode()
 
 
-def _describe(name: str, fields: Sequence[Field]) -> dict[str, Any]:
+def describe_type(name: str, fields: Sequence[Field]) -> dict[str, Any]:
     described = [
         {
             "name": field.name,

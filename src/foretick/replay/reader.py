@@ -134,9 +134,7 @@ class ReplayReader:
         return self._runs[self._run_of(tick)].start.tick == tick
 
     def settings(self, start: Start) -> dict[str, Any]:
-        words = read_settings(start.settings.inflate(), self.header)
-        fields = zip(self.header.settings.fields, words, strict=True)
-        return {field.name: field.value(own) for field, own in fields}
+        return read_settings(start.settings.inflate(), self.header)
 
     def _run_of(self, tick: int) -> int:
         return bisect_right(self._runs, tick, key=lambda run: run.tick) - 1

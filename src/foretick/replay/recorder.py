@@ -14,8 +14,9 @@ import atexit
 import math
 import os
 from collections.abc import Sequence
+from typing import Any
 
-from foretick.model.game import settings_of
+from foretick.model.game import Game, settings_of
 from foretick.replay import blocks, header
 from foretick.replay.encoder import TableEncoder, put, put_words
 from foretick.replay.writer import MAX_BACKLOG_BYTES, ReplayWriter
@@ -103,13 +104,7 @@ class Recorder:
     def _begin_world(self) -> None:
         self._began_at, self._run_room = self._authority.began_at, 0
         self._flush()
-        game, out = self._authority.game, bytearray()
-        for field in settings_of(type(game)):
-            words: list[int] = []
-            field.kind.pack(getattr(game, field.name), words)
-            for number in [len(words), *words]:
-                put(out, number)
-        self._writer.write(blocks.SETTINGS, 0, bytes(out))
+        self._writer.write(blocks.SETTINGS, 0, settings_data(self._authority.game))
 
     def _flush(self) -> None:
         if self._ticks:
@@ -122,6 +117,16 @@ class Recorder:
                 encoder.forget()
             for history in self._histories.values():
                 history.forget()
+
+
+def settings_data(game: Game[Any]) -> bytes:
+    out = bytearray()
+    for field in settings_of(type(game)):
+        words: list[int] = []
+        field.kind.pack(getattr(game, field.name), words)
+        for number in [len(words), *words]:
+            put(out, number)
+    return bytes(out)
 
 
 def _encoder(layout: Layout) -> TableEncoder:
