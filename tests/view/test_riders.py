@@ -67,6 +67,26 @@ def test_what_is_picked_up_takes_its_place_at_once_and_stays_where_it_is_dropped
     assert table.view("Ann").get(Load, load.id).x == pytest.approx(load.x, abs=0.01)
 
 
+class Juggling(Convoy):
+    def step(self, world, dt):
+        for load in world.all(Load):
+            if world.tick % 20 == 0:
+                load.carrier = world.all(Cart)[0].id
+            elif world.tick % 20 > 12 and world.is_server:
+                load.carrier = None
+        super().step(world, dt)
+
+
+def test_what_was_dropped_unforeseen_and_picked_up_again_is_in_its_place():
+    table = Table(Juggling())
+    for rtt_ms in (130, 165, 200):
+        table.join(f"At {rtt_ms}", rtt_ms)
+    table.world.all(Cart)[0].speed = 300
+    table.world.spawn(Load())
+    table.play(2.5)
+    assert worst_gap(table) < 0.01
+
+
 def test_a_rider_teleports_with_its_carrier():
     table, cart = watching()
     load = load_on(table.world, cart, 20)

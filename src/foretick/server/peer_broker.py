@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from operator import attrgetter
 from typing import NamedTuple
 
 from foretick.server.authority import AuthoritativeWorld
@@ -62,6 +63,7 @@ class Sharer:
         self.realm = realm_of(self.address)
         self.connected_at = now
         self.position = [0.0, 0.0, 0.0]
+        self._space = max(authority.schema.tables, key=attrgetter("wraps"))  # for its wraps
         self.pairs: dict[Sharer, Pair] = {}
         self._layout = authority.schema.input
         self._patience_ticks = math.ceil(ONCE_LIFETIME_S * authority.game.tick_rate)
@@ -100,7 +102,7 @@ class Sharer:
         return find(self.seen_inputs, other.id) is not None
 
     def distance(self, other: Sharer) -> float:
-        return math.dist(self.position, other.position)
+        return self._space.distance(self.position, other.position)
 
 
 class PeerBroker:

@@ -37,6 +37,7 @@ cdef class Riders:
     cdef _move(self, Seat seat, SpringStep step, bint changed)
     @cython.locals(own=Blend, theirs=Blend, last=Seat, axis=Py_ssize_t, part=Py_ssize_t)
     cdef _board(self, Seat seat, Pose pose, Pose carrier, Track track)
+    cdef bint _was_seated(self, Seat seat, Track track, double tick) except -1
     @cython.locals(
         rider=TrackCursor, carrier=TrackCursor, own=Blend, theirs=Blend, axis=Py_ssize_t,
         part=Py_ssize_t, other=Py_ssize_t, apart=double,

@@ -84,7 +84,7 @@ class Riders:
         own, theirs = seat.rider.cursor.blend, seat.carrier.cursor.blend
         if _has_jumped(pose, own) or _has_jumped(carrier, theirs):
             seat.spring.settle()
-        elif changed and not seat.is_new and self._measure(seat, track, pose.then):
+        elif changed and not seat.is_new and self._was_seated(seat, track, pose.then):
             for axis in range(seat.axes):
                 part = own.axes[axis]
                 seat.spring.correct(axis, own.values[part], own.slopes[part], own.wraps[part])
@@ -120,6 +120,12 @@ class Riders:
             if not seat.was_placed:
                 apart = pose.spring.drawn(part) - carrier.spring.drawn(theirs.axes[axis])
                 seat.spring.draw_at(axis, apart, own.wraps[part])
+
+    def _was_seated(self, seat: Seat, track: Track, tick: float) -> bool:
+        """Measures a past moment, unless a rollback has shown that the rider was off by then."""
+        seat.was_placed |= not seat.is_loose  # If so, it has been put back since.
+        is_measured = self._measure(seat, track, tick)
+        return is_measured and _carrier_in(seat.rider, seat.rider.cursor.end) == seat.carrier_id
 
     def _measure(self, seat: Seat, track: Track, tick: float) -> bool:
         """Leaves in the rider's blend its position from its carrier, if this moment has both."""
