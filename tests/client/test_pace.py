@@ -2,10 +2,11 @@
 
 import random
 import statistics
+from itertools import pairwise
 
 import pytest
 
-from benchmarks.bench_pace import Track, play
+from benchmarks.bench_pace import Keys, Runner, Track, play
 from foretick import lab
 from foretick.client.pace import ClockSkew
 
@@ -25,6 +26,17 @@ def test_the_pawn_never_stands_still_and_the_depth_stays(server_speed, clock_spe
     assert played.least_speed > 0.3
     assert played.depths == pytest.approx([normal_depth] * 15, abs=2)
     assert played.late_share < 0.02
+
+
+def test_what_is_interpolated_keeps_a_slow_servers_pace_too():
+    match = lab.Match(Track())
+    match.slow(0.7)
+    client, places = match.join(link=lab.Link(rtt_ms=100), prediction="off"), []
+    for _ in range(420):
+        places.append(client.update(Keys()).all(Runner)[0].ticks_run)
+        match.advance(1 / 60)
+    speeds = [2 * (later - earlier) for earlier, later in pairwise(places[240:])]
+    assert speeds == pytest.approx([0.7] * len(speeds), abs=0.15)
 
 
 def test_a_server_at_a_tenth_of_its_rate_is_followed_too():

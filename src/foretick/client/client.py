@@ -130,7 +130,7 @@ class Client(Generic[G_co]):
         self._check_when_all_is_delivered()
         assert self._restarts.snapshot is not None
         prediction = self._predictor.update(self._restarts.baseline, self._restarts.snapshot, now)
-        self._timeline.draw(prediction, now, elapsed_s)
+        self._timeline.draw(prediction, self._time_sync.server_time(now), elapsed_s)
         # The last view of a world, or of a match, is the last chance for its events.
         is_last = self._restarts.snapshot is not self._receiver.snapshot or self.status == "closed"
         builder = self._timeline.builder
@@ -301,7 +301,7 @@ class Client(Generic[G_co]):
         self._timeline.note_arrivals(self._restarts.baseline)
         lost_before = arrival - self._time_sync.rtt_s
         input_history.on_acknowledged(snapshot.received, snapshot.consumed, lost_before)
-        self._timeline.past_clock.on_snapshot(snapshot.tick, arrival)
+        self._timeline.past_clock.on_snapshot(snapshot.tick, self._time_sync.server_time(arrival))
         self._peer_manager.on_snapshot(snapshot.tick, notes, arrival)
         for note in notes:
             if isinstance(note, messages.TimingReport):

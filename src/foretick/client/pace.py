@@ -15,7 +15,6 @@ from __future__ import annotations
 
 import statistics
 from collections import deque
-from collections.abc import Sequence
 
 PINGS_REMEMBERED, FEWEST_PINGS = 32, 6
 PING_GAP_S = 0.9

@@ -6,6 +6,7 @@ snapshot, so that there is nearly always a later state to blend towards.
 
 from __future__ import annotations
 
+import math
 from collections import deque
 
 from foretick.client.prediction.predictor import Prediction
@@ -32,6 +33,7 @@ class InterpolationClock:
         self._tick_rate = tick_rate
         self.set_snapshot_rate(snapshot_rate)
         self._newest = 0
+        self._advanced_at = -math.inf
         # For each arrival, the latest tick that could be drawn just before it, less the time.
         self._offsets: deque[float] = deque(maxlen=ARRIVALS_REMEMBERED)
 
@@ -48,7 +50,9 @@ class InterpolationClock:
 
     def advance(self, now: float, elapsed_s: float) -> None:
         offset = sorted(self._offsets)[int(LATE_SHARE * len(self._offsets))]
-        ticks = elapsed_s * self._tick_rate
+        # Times here pass as the server's ticks do, which may be slower than the frames' own.
+        ticks = max(0.0, min(now - self._advanced_at, 2 * elapsed_s)) * self._tick_rate
+        self._advanced_at = now
         error = now * self._tick_rate + offset - (self.tick + ticks)
         if abs(error) < JUMP_S * self._tick_rate:
             error = max(-MAX_STEER * ticks, min(MAX_STEER * ticks, error * elapsed_s))
