@@ -84,7 +84,7 @@ class Battle(ft.Game[Controls]):
     entities = (Pawn, Rocket)
     events = (Launch,)
     tick_rate = TICK_RATE
-    view_distance = 550
+    view_distance = 495
 
     def join(self, world: ft.World[Controls], player: ft.Player) -> None:
         rng = random.Random(player.id)

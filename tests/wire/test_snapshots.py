@@ -133,7 +133,7 @@ def test_deferred_row_is_carried_on_from_its_own_tick():
     table = base.apply(13, [[]], [set()]).table(0)
     assert entries(table) == [(0, row(PAWNS, 1, 100), 2, 12)]
     codec = UNTRAINED.tables[PAWNS].changes
-    codec.expect_after(table, 0, 0, 16 - 12)
+    codec.expect_after(table.rows[0], table.earlier[0], 2, 16 - 12)
     assert codec.expected() == row(PAWNS, 1, 118)
 
 

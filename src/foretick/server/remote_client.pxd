@@ -1,6 +1,7 @@
 import cython
 
 cimport foretick.wire.inputs as input_packets
+cimport foretick.world.native as native
 from foretick.server.input_timing cimport InputTiming
 from foretick.server.replication.sender cimport SnapshotSender
 from foretick.server.replication.index cimport LocatedEvent, WorldIndex
@@ -30,11 +31,12 @@ cdef class RemoteClient:
     cdef readonly word late_inputs, dropped
     cdef word _player_id, _slot, _offered_slot, _first_tick
     cdef double _tick_rate
-    cdef list _codebooks
+    cdef list _codebooks, _parts
     cdef object _observer
     cdef bint _wants_future
     cdef TokenBucket _packet_limit
 
+    cdef prefetch(self)
     @cython.locals(packet=InputPacket, stamp=word, place=Py_ssize_t, early_s=double, lead=double, faded=double)
     cpdef receive(self, bytes payload, word tick, double next_tick_at, double now)
     @cython.locals(base_tick=word, known_stamp=word)
@@ -49,5 +51,7 @@ cdef class RemoteClient:
 @cython.locals(remote=RemoteClient)
 cpdef list take_inputs(list remotes, word tick)
 
-@cython.locals(remote=RemoteClient)
+@cython.locals(in_order=list, place=Py_ssize_t, remote=RemoteClient)
 cpdef send_snapshots(list remotes, WorldIndex index, prediction, double tick_at, double now)
+
+cpdef word _base_tick(RemoteClient remote) except -1

@@ -27,6 +27,7 @@ from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import SLOTS, Codebook
 from foretick.wire.inputs import InputPacket
 from foretick.wire.snapshot import MAX_PENDING_ONCE
+from foretick.world import native
 from foretick.world.input_queue import InputQueue
 from foretick.world.layout import words_of
 
@@ -92,6 +93,18 @@ class RemoteClient:
         self._packet_limit = TokenBucket(_PACKET_BURST, per_tick)  # it keeps time in ticks
         self._first_tick = 0
         self._wants_future = False  # as `options` says, but without a look-up in every tick
+        sender = self.sender
+        self._parts: list[object] = [
+            session,
+            self.input_queue,
+            self.input_timing,
+            self._packet_limit,
+        ]
+        self._parts += [self.interest, sender, sender.congestion, sender.acked, self._codebooks]
+
+    def prefetch(self) -> None:
+        """With many clients, each one's objects have left the CPU's caches by its next turn."""
+        native.prefetch(self._parts)
 
     def set_options(self, options: messages.ClientOptions) -> None:
         self.options, self._wants_future = options, options.future
@@ -102,11 +115,12 @@ class RemoteClient:
     def count_dropped(self) -> None:
         self.dropped += 1
 
-    def restart(self, game: Game[Any]) -> None:
+    def restart(self, game: Game[Any], keeps_rows: bool = False) -> None:
         self.interest.forget_viewpoint()
-        self.sender.restart(game.tick_rate, game.snapshot_rate)
+        self.sender.restart(game.tick_rate, game.snapshot_rate, keeps_rows)
 
     def receive(self, payload: bytes, tick: int, next_tick_at: float, now: float) -> None:
+        self.prefetch()
         packet = self._read(payload, tick)
         if packet is None:
             self.dropped += 1
@@ -220,5 +234,14 @@ def send_snapshots(
     tick_at: float,
     now: float,
 ) -> None:
-    for remote in remotes:
+    """Clients with the same baseline tick go one after another, as they share coded rows."""
+    in_order = sorted(remotes, key=_base_tick)
+    for place in range(len(in_order)):
+        remote = in_order[min(place + 1, len(in_order) - 1)]
+        remote.prefetch()
+        remote = in_order[place]
         remote.send_snapshot(index, prediction, tick_at, now)
+
+
+def _base_tick(remote: RemoteClient) -> int:
+    return remote.sender.acked.base_tick

@@ -4,6 +4,7 @@ A platform with other libraries, such as a browser, has only this module to repl
 here, since Python itself has them.
 """
 
+import importlib
 from collections.abc import Callable
 
 from cryptography.exceptions import InvalidTag
@@ -19,14 +20,25 @@ Forged = InvalidTag
 _FORGED = "a message is forged or damaged"
 
 
+try:
+    # By name: import-linter cannot see a .pyx, and would take this for `import foretick`.
+    _SodiumKey = importlib.import_module("foretick.transport._sodium").SodiumKey
+except (ImportError, AttributeError):  # There was no compiler, or PyNaCl is built another way.
+    _SodiumKey = None
+
+
+def _keyed(key: bytes) -> ChaCha20Poly1305:
+    return ChaCha20Poly1305(key) if _SodiumKey is None else _SodiumKey(key, Forged)
+
+
 def encryptor(key: bytes) -> Keyed:
-    """ChaCha20-Poly1305 under one key: the library's own function, with no wrapper to pay for."""
-    return ChaCha20Poly1305(key).encrypt
+    """ChaCha20-Poly1305 under one key: a library's own function, with no wrapper to pay for."""
+    return _keyed(key).encrypt
 
 
 def decryptor(key: bytes) -> Keyed:
     """The reverse of `encryptor`. What it returns raises `Forged`."""
-    return ChaCha20Poly1305(key).decrypt
+    return _keyed(key).decrypt
 
 
 def encrypt(key: bytes, nonce: bytes, plaintext: bytes, associated: bytes = b"") -> bytes:

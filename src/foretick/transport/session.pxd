@@ -9,6 +9,9 @@ cdef double _KEEP_ALIVE_S, _PIGGYBACK_WAIT_S, _TRICKLE_WAIT_S
 cdef bytes _IDLE
 
 
+cdef bint _is_reserved(unsigned char byte) noexcept
+
+
 @cython.final
 cdef class Session:
     cdef public bint connected, narrow
@@ -29,7 +32,7 @@ cdef class Session:
     cdef bint _confirmed
     cdef double _sent_at, _piggyback_until, _closing_since
 
-    @cython.locals(room=Py_ssize_t, head=bytes, trickles=bint)
+    @cython.locals(room=Py_ssize_t, head=bytes, trickles=bint, is_bare=bint)
     cpdef send(self, bytes payload, double now)
 
     cpdef send_reliable(self, bytes message)

@@ -1,8 +1,8 @@
 """What two ends say once the client is in: unreliable payloads, and reliable messages.
 
-A payload packet's body is the channel's part (one zero byte when it is idle) and then the
-unreliable payload; or FAREWELL and the reason for closing. `path_size.py` may put an echo
-before it, and may cut it into parts.
+A payload packet's body is the channel's part and then the unreliable payload; or FAREWELL and the
+reason for closing. `path_size.py` may put an echo before it, and may cut it into parts. An idle
+channel's part is one zero byte, which is left out unless the payload could be taken for a head.
 
 - No datagram passes 1,200 bytes.
 - Reliable data piggybacks on the next payload if one is expected soon, which saves a packet.
@@ -44,6 +44,11 @@ _TRICKLE_BYTES = 150  # the most reliable data that goes with one payload
 _TRICKLE_WAIT_S = 0.3
 _TRICKLE_BACKLOG = 4096  # a larger backlog would take too long to trickle, and goes at full speed
 _IDLE = b"\0"
+
+
+def _is_reserved(byte: int) -> bool:
+    """Whether a body that starts so has a head. Any other is all payload, which saves a byte."""
+    return byte < 4 or byte == 0x40 or byte == 0x41 or byte == 0x80
 
 
 class Session:
@@ -93,7 +98,8 @@ class Session:
                 self._piggyback_until = now
         if now >= self._path.echo_due_at and len(head) + len(payload) + _ECHO_BYTES <= _MAX_PAYLOAD:
             head = self._path.write_echo(now) + head
-        self._send_payload_packet(head + payload, now)
+        is_bare = len(head) == 1 and len(payload) > 0 and not _is_reserved(payload[0])
+        self._send_payload_packet(payload if is_bare else head + payload, now)
 
     def send_reliable(self, message: bytes) -> None:
         """Queues a reliable message."""
@@ -135,6 +141,8 @@ class Session:
             return b""
         if len(body) > _SMALL_BODY:
             self._path.on_received(len(body))
+        if not _is_reserved(body[0]):
+            return body
         if body[0] == 0:
             return tail(body, 1)
         return self._read_body(body, now)
@@ -198,7 +206,7 @@ class Session:
             rest = self._path.join(body)
         if rest and rest[0] == path_size.ECHO:
             rest = self._path.read_echo(rest, now)
-        return self._read_channel(rest, now) if rest else rest
+        return self._read_channel(rest, now) if rest and _is_reserved(rest[0]) else rest
 
     def _read_channel(self, body: bytes, now: float) -> bytes | None:
         if body[0] == _FAREWELL:

@@ -2,7 +2,7 @@ import cython
 
 cimport foretick.world.native as native
 from foretick.wire.bits cimport Writer
-from foretick.wire.selection cimport Selection
+from foretick.wire.selection cimport SelectedRows, Selection
 from foretick.world.native cimport word
 
 ctypedef word[::1] word_array
@@ -34,14 +34,14 @@ cdef class BaselineTable:
         old=BaselineTable, own=list, shares=bint, size=Py_ssize_t, done=Py_ssize_t, edit=Py_ssize_t,
         kind=word, place=Py_ssize_t, entry=Py_ssize_t, row=bytes, row_tick=word, earlier=bytes,
     )
-    cdef int follow(self, TableDiff diff, word base_tick, word tick, set gone, bint is_copy) except -1
+    cdef int follow(self, TableDiff diff, word base_tick, word tick, set gone, bint is_copy, bint departs) except -1
     @cython.locals(index=Py_ssize_t)
     cdef inline Py_ssize_t _add_rows(
         self, Py_ssize_t size, TableDiff diff, Py_ssize_t start, Py_ssize_t stop
     ) except -1
     @cython.locals(at=Py_ssize_t)
     cdef int _add_entry(self, Py_ssize_t place, bytes earlier, word span, word stale) except -1
-    cdef int _depart(self, bytes row, bint must_copy) except -1
+    cpdef int depart(self, bytes row) except -1
 
 
 @cython.final
@@ -82,6 +82,7 @@ cdef class TableDiff:
 cdef class Workspace:
     cdef readonly TableDiff diff
     cdef readonly Writer out
+    cdef SelectedRows older, newer
     cdef list _spares
 
     @cython.locals(spare=BaselineTable)
@@ -98,7 +99,9 @@ cdef class Baseline:
     @cython.locals(number=Py_ssize_t, applied=list, table=BaselineTable)
     cpdef Baseline apply(self, word tick, list tables, list gone, TableDiff diff=*)
     @cython.locals(number=Py_ssize_t, old=BaselineTable, table=BaselineTable, removed=set)
-    cpdef advance(self, word tick, list tables, Selection selection, list gone, Workspace workspace)
+    cpdef advance(self, word tick, list tables, Selection selection, list gone, Workspace workspace, bint departs=*)
+    @cython.locals(held=SelectedRows, now=SelectedRows, table=Py_ssize_t, index=Py_ssize_t, place=Py_ssize_t)
+    cpdef note_departures(self, Selection older, Selection newer, Workspace workspace)
 
 
 @cython.locals(doubled=word_array)

@@ -24,7 +24,7 @@ from array import array
 from collections.abc import Sequence
 
 from foretick.wire.bits import Writer
-from foretick.wire.selection import Selection
+from foretick.wire.selection import SelectedRows, Selection
 from foretick.world import native
 from foretick.world.state import Rows
 
@@ -87,8 +87,18 @@ class BaselineTable:
         row = self._departed[id % _DEPARTED] if self._departed else None
         return row if row is not None and native.row_id(row) == id else None
 
+    def depart(self, row: bytes) -> None:
+        self._departed = self._departed or [None] * _DEPARTED
+        self._departed[native.row_id(row) % _DEPARTED] = row
+
     def follow(
-        self, diff: TableDiff, base_tick: int, tick: int, gone: set[int] | None, is_copy: bool
+        self,
+        diff: TableDiff,
+        base_tick: int,
+        tick: int,
+        gone: set[int] | None,
+        is_copy: bool,
+        departs: bool,
     ) -> None:
         """Becomes the diff's table with a snapshot applied. What this one held before is lost.
 
@@ -115,7 +125,10 @@ class BaselineTable:
                 continue
             if kind == _ABSENT:
                 if gone is None or native.row_id(row) in gone:
-                    self._depart(row, is_copy and self._departed is old._departed)
+                    if is_copy and self._departed is old._departed:
+                        self._departed = self._departed.copy()
+                    if departs:
+                        self.depart(row)
                     continue
                 earlier = old.earlier[entry] if entry >= 0 else None
                 self._add_entry(size, earlier, old.span_of(entry), row_tick)
@@ -139,11 +152,6 @@ class BaselineTable:
         self._entries[at], self._entries[at + 1], self._entries[at + 2] = place, span, stale
         native.put(self.earlier, self.count, earlier)
         self.count += 1
-
-    def _depart(self, row: bytes, must_copy: bool) -> None:
-        if must_copy or not self._departed:
-            self._departed = self._departed.copy() or [None] * _DEPARTED
-        self._departed[native.row_id(row) % _DEPARTED] = row
 
 
 class TableDiff:
@@ -277,6 +285,7 @@ class Workspace:
     def __init__(self) -> None:
         self.diff = TableDiff()
         self.out = Writer()
+        self.older, self.newer = SelectedRows(), SelectedRows()
         self._spares: list[BaselineTable] = []
 
     def exchange(self, number: int, table: BaselineTable) -> BaselineTable:
@@ -312,7 +321,9 @@ class Baseline:
             diff.compare(table, tables[number])
             if diff.count > 1:
                 table = BaselineTable([])
-                table.follow(diff, self.tick, tick, None if gone is None else gone[number], True)
+                table.follow(
+                    diff, self.tick, tick, None if gone is None else gone[number], True, True
+                )
             applied.append(table)
         return Baseline(tick, applied)
 
@@ -323,8 +334,12 @@ class Baseline:
         selection: Selection,
         gone: Gone | None,
         workspace: Workspace,
+        departs: bool = True,
     ) -> None:
-        """As `apply`, but in place and making no object, as a server needs it to be."""
+        """As `apply`, but in place and making no object, as a server needs it to be.
+
+        Without `departs`, the caller has already told the tables which rows left them.
+        """
         native.truncate(self.tables, len(tables))
         for number in range(len(tables)):
             if number == len(self.tables):
@@ -335,8 +350,24 @@ class Baseline:
             workspace.diff.compare(old, tables[number], selection, number)
             table = self.tables[number] = workspace.exchange(number, old)
             removed = None if gone is None else gone[number]
-            table.follow(workspace.diff, self.tick, tick, removed, False)
+            table.follow(workspace.diff, self.tick, tick, removed, False, departs)
         self.tick = tick
+
+    def note_departures(self, older: Selection, newer: Selection, workspace: Workspace) -> None:
+        """Takes in only which rows a snapshot removed. `newer` must follow `older`."""
+        held, now = workspace.older, workspace.newer
+        for table in range(len(self.tables)):
+            if not newer.repeats(older, table):
+                held.load(older, table)
+                now.load(newer, table)
+                index = 0
+                for place in range(held.count):
+                    while now.ids[index] < held.ids[place]:
+                        index += 1
+                    if now.ids[index] == held.ids[place]:
+                        index += 1
+                    else:
+                        self.table(table).depart(held.rows[held.slots[place]])
 
 
 def _doubled(items: array[int]) -> array[int]:

@@ -22,6 +22,8 @@ cdef class Writer:
     cpdef write_words(self, list values)
     @cython.locals(byte="unsigned char")
     cpdef write_bytes(self, bytes data)
+    @cython.locals(first=word, place=Py_ssize_t)
+    cpdef word value(self) except -1
     cpdef bytes finish(self)
     @cython.locals(at=Py_ssize_t, place=int)
     cdef int _store(self, word four_bytes) except -1

@@ -68,6 +68,13 @@ class Writer:
         for byte in data:
             self.write(byte, 8)
 
+    def value(self) -> int:
+        """All the bits so far, as a number. There must be at most 63."""
+        first = 0
+        for place in range(self.position >> 5 << 2):
+            first = first << 8 | self._buffer[place]
+        return first << (self.position & 31) | self._pending
+
     def finish(self) -> bytes:
         """The bytes so far, the last padded with zeros."""
         self._store(self._pending << 32 - (self.position & 31))

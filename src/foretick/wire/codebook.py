@@ -15,6 +15,7 @@ from foretick.wire.baseline import TableDiff
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.huffman import read_code, write_code
 from foretick.wire.row_delta import RowCodec, code_count
+from foretick.wire.steady import SteadyEncoder
 from foretick.wire.table_delta import TableCodec
 from foretick.world.layout import Layout
 from foretick.world.schema import Schema
@@ -39,9 +40,11 @@ class Codebook:
         self.tables = [TableCodec(next(rest), next(rest)) for _ in snapshot_layouts(schema)]
         self.events = [next(rest) for _ in schema.events]
         self.first_input, self.next_input = rest
-        self.diff = TableDiff()  # for whoever writes a snapshot under it
+        self.diff = TableDiff()  # These two are for whoever writes a snapshot under it.
+        self.steady = SteadyEncoder()
         self.present_tables = len(schema.tables)
         self.input_default = schema.input.default
+        self.event_tails = [layout.has_tail for layout in schema.events]
         self.event_defaults = [layout.default for layout in schema.events]
 
     def to_bytes(self) -> bytes:

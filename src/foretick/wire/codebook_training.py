@@ -22,6 +22,7 @@ from foretick.world.state import Rows
 SPELLED_OUT_BITS = 12  # about what a key costs after an escape
 WORTHWHILE = 0.05  # a codebook costs bytes to hand out, so it must save this share of the keys
 MIN_GAIN_BITS = 100  # the evidence it takes to change whether a column is extrapolated
+KEYS_IN_A_STEP = 250  # training on this many takes under a millisecond
 PRIVATE_ONE_IN = 8  # a mask that names a private column is spelled out, so its escape is kept short
 
 
@@ -49,10 +50,17 @@ class CodebookLearner:
 
     def learn(self) -> bool:
         """Replaces `codebook` if a new one would be clearly better, and says whether it did."""
+        before = self.codebook
+        for _ in self.learn_in_steps():
+            pass
+        return self.codebook is not before
+
+    def learn_in_steps(self) -> Iterator[None]:
+        """As `learn`, with a pause after each little piece. Observe nothing until it has ended."""
         schema, counting = self.codebook.schema, self._counting.codecs
         self.observed_bits = 0
-        trained = []
-        old_bits = new_bits = 0
+        trained, faded = [], []
+        old_bits = new_bits = work = 0
         changed = False
         for old, counted in zip(self.codebook.codecs, counting, strict=True):
             codes = [UNTRAINED] * len(old.codes)
@@ -60,13 +68,17 @@ class CodebookLearner:
                 codes[index] = train(counts)
                 old_bits += _bits(old.codes[index], counts)
                 new_bits += _bits(codes[index], counts)
+                work += len(counts)
+                if work > KEYS_IN_A_STEP:
+                    work = 0
+                    yield
             trained.append(RowCodec(old.layout, codes, counted.linear))
+            faded.append(_faded(counted))
             changed |= counted.linear != old.linear
-        self._counting = Codebook(schema, [_faded(codec) for codec in counting])
-        if not changed and new_bits >= (1 - WORTHWHILE) * old_bits:
-            return False
-        self.codebook = Codebook(schema, trained)
-        return True
+            work += KEYS_IN_A_STEP // 8
+        self._counting = Codebook(schema, faded)
+        if changed or new_bits < (1 - WORTHWHILE) * old_bits:
+            self.codebook = Codebook(schema, trained)
 
 
 def _counts(codec: RowCodec) -> defaultdict[int, Counter[int]]:

@@ -1,7 +1,6 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.wire.baseline cimport BaselineTable
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.huffman cimport Code
 from foretick.world.native cimport word, words_t
@@ -27,10 +26,8 @@ cdef class RowCodec:
 
     @cython.locals(words=words_t, column=Py_ssize_t)
     cpdef expect(self, bytes row)
-    @cython.locals(words=words_t, span=word, earlier=words_t, part=Py_ssize_t, column=Py_ssize_t)
-    cpdef int expect_after(
-        self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry, word elapsed
-    ) except -1
+    @cython.locals(words=words_t, earlier=words_t, part=Py_ssize_t, column=Py_ssize_t)
+    cpdef int expect_after(self, bytes row, bytes earlier_row, word span, word elapsed) except -1
     cpdef bytes expected(self)
     @cython.locals(now=double, before=double, guess=double, nearest=word)
     cdef word _extrapolate(
@@ -55,8 +52,8 @@ cdef class RowCodec:
     @cython.locals(code=Code)
     cdef bint _write_symbol(self, Writer out, Py_ssize_t index, word key) except -1
     cdef word _residual(self, Py_ssize_t column, word value, word expected) except? -1
-    @cython.locals(words=words_t, last=words_t, earlier=words_t, column=Py_ssize_t, guess=word, span=word)
-    cpdef survey(self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry, word elapsed, bytes row)
+    @cython.locals(words=words_t, last=words_t, earlier=words_t, column=Py_ssize_t, guess=word)
+    cpdef survey(self, bytes held, bytes earlier_row, word span, word elapsed, bytes row)
     cdef word _rough_bits(self, Py_ssize_t column, word value, word expected) except -1
 
     @cython.locals(group=Py_ssize_t, mask=word, column=Py_ssize_t, differs=bint)

@@ -17,7 +17,6 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from foretick.wire.baseline import BaselineTable
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.huffman import UNTRAINED, Code
 from foretick.world import native
@@ -89,13 +88,13 @@ class RowCodec:
         for column in range(self._width):
             self._expected[column] = words[column]
 
-    def expect_after(self, table: BaselineTable, place: int, entry: int, elapsed: int) -> None:
-        """Expects a baseline's row as it will be so many ticks after its own."""
-        words, span = native.words_at(table.rows, place, self._width), table.span_of(entry)
+    def expect_after(self, row: bytes, earlier_row: bytes | None, span: int, elapsed: int) -> None:
+        """Expects the row as it will be in `elapsed` ticks. `earlier_row` is `span` before it."""
+        words = native.words(row, self._width)
         for column in range(self._width):
             self._expected[column] = words[column]
-        if span and len(self._linear) > 1:
-            earlier = native.words_at(table.earlier, entry, self._width)
+        if earlier_row is not None:
+            earlier = native.words(earlier_row, self._width)
             for part in range(len(self._linear) - 1):
                 column = self._linear[part]
                 if self._expected[column] != earlier[column]:
@@ -203,16 +202,11 @@ class RowCodec:
             return native.floor(native.float32_value(value)) - _nearest_whole(expected)
         return value - expected
 
-    def survey(
-        self, table: BaselineTable, place: int, entry: int, elapsed: int, row: bytes
-    ) -> None:
+    def survey(self, held: bytes, earlier_row: bytes, span: int, elapsed: int, row: bytes) -> None:
         """Adds to `gains` what extrapolating each column would save on this row."""
-        span = table.span_of(entry)
-        if not span:
-            return
         words = native.words(row, self._width)
-        last = native.words_at(table.rows, place, self._width)
-        earlier = native.words_at(table.earlier, entry, self._width)
+        last = native.words(held, self._width)
+        earlier = native.words(earlier_row, self._width)
         for column in range(1, self._width):
             if last[column] != earlier[column]:
                 guess = self._extrapolate(column, last[column], earlier[column], elapsed, span)

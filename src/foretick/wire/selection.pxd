@@ -6,16 +6,28 @@ from foretick.world.native cimport word
 ctypedef int[::1] slot_array
 
 cdef int _ALL
+cdef word _PAST_THE_LAST_ID, _MOST_LISTED, _MOST_TICKS_APART
+
+
+@cython.final
+cdef class Frame:
+    cdef readonly word tick
+    cdef readonly list tables
+    cdef word[::1] starts, ids
+
+    @cython.locals(count=Py_ssize_t, table=Py_ssize_t, rows=list, start=Py_ssize_t, slot=Py_ssize_t)
+    cdef _list_ids(self, is_shared)
 
 
 @cython.final
 @cython.no_gc
 cdef class Selection:
+    cdef public Frame frame
     cdef Py_ssize_t _tables, _size
     cdef int[::1] slots
 
     @cython.locals(table=Py_ssize_t)
-    cpdef int clear(self, Py_ssize_t tables) except -1
+    cpdef int clear(self, Frame frame, Py_ssize_t tables) except -1
     cpdef int begin(self, Py_ssize_t table) except -1
     cpdef int add(self, Py_ssize_t table, Py_ssize_t slot) except -1
     @cython.locals(slot=Py_ssize_t)
@@ -25,10 +37,27 @@ cdef class Selection:
     cpdef int copy_from(self, Selection other) except -1
     cpdef Py_ssize_t start(self, Py_ssize_t table) except -2
     cpdef Py_ssize_t stop(self, Py_ssize_t table) except -1
+    @cython.locals(is_whole=bint)
+    cpdef bint repeats(self, Selection other, Py_ssize_t table) except -1
+    @cython.locals(table=Py_ssize_t, is_listed=bint)
+    cpdef bint follows(self, Selection older) except -1
     @cython.locals(place=Py_ssize_t)
     cpdef list rows(self, Py_ssize_t table, list rows)
     @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t, found=word)
-    cpdef bint has(self, Py_ssize_t table, list rows, word id) except -1
+    cpdef bint has(self, Py_ssize_t table, word id) except -1
     cdef inline int _reserve(self, Py_ssize_t size) except -1
     @cython.locals(slots=slot_array)
     cdef _grow(self, Py_ssize_t size)
+
+
+@cython.final
+cdef class SelectedRows:
+    cdef Py_ssize_t count, first
+    cdef list rows
+    cdef word[::1] ids, slots
+
+    @cython.locals(
+        frame=Frame, start=Py_ssize_t, first=Py_ssize_t, count=Py_ssize_t, index=Py_ssize_t,
+        slot=Py_ssize_t,
+    )
+    cdef int load(self, Selection selection, Py_ssize_t table) except -1

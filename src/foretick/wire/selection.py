@@ -8,11 +8,38 @@ reference to the tick's tables, and four bytes for each row.
 from __future__ import annotations
 
 from array import array
+from collections.abc import Sequence
 
 from foretick.world import native
 from foretick.world.state import Rows
 
 _ALL = -1
+_PAST_THE_LAST_ID = 2**62
+_MOST_LISTED = 2048  # A larger table is cheaper to compare by address than to walk by id.
+_MOST_TICKS_APART = 4095
+
+
+class Frame:
+    """One tick's tables, as a server's clients share them, with their ids in a flat array."""
+
+    def __init__(self, tick: int, tables: list[Rows], is_shared: Sequence[bool]) -> None:
+        """The ids of a large table are left out if it `is_shared`: if everyone gets all of it."""
+        self.tick = tick
+        self.tables = tables
+        self.starts = array("q", [-1]) * (len(tables) + 1)  # of each table's ids, or -1
+        self._list_ids(is_shared)
+
+    def _list_ids(self, is_shared: Sequence[bool]) -> None:
+        tables, count = self.tables, 0
+        for table in range(len(tables)):
+            if len(tables[table]) <= _MOST_LISTED or not is_shared[table]:
+                self.starts[table] = count
+                count += len(tables[table])
+        self.ids = array("q", [0]) * (count + 1)
+        for table in range(len(tables)):
+            rows, start = tables[table], self.starts[table]
+            for slot in range(len(rows) if start >= 0 else 0):
+                self.ids[start + slot] = native.id_at(rows, slot)
 
 
 class Selection:
@@ -23,12 +50,13 @@ class Selection:
 
     def __init__(self) -> None:
         self.slots = array("i", [0]) * 96
+        self.frame = NO_FRAME
         self._tables = self._size = 0
 
-    def clear(self, tables: int) -> None:
+    def clear(self, frame: Frame, tables: int) -> None:
         """Selects all of every table, until `begin` says otherwise."""
         self._reserve(2 * tables)
-        self._tables, self._size = tables, 2 * tables
+        self.frame, self._tables, self._size = frame, tables, 2 * tables
         for table in range(tables):
             self.slots[2 * table] = _ALL
 
@@ -54,7 +82,7 @@ class Selection:
 
     def copy_from(self, other: Selection) -> None:
         self._reserve(other._size)
-        self._tables, self._size = other._tables, other._size
+        self.frame, self._tables, self._size = other.frame, other._tables, other._size
         for place in range(other._size):
             self.slots[place] = other.slots[place]
 
@@ -65,20 +93,37 @@ class Selection:
     def stop(self, table: int) -> int:
         return self.slots[2 * table + 1]
 
+    def repeats(self, other: Selection, table: int) -> bool:
+        """Whether both are all of one and the same list."""
+        is_whole = self.start(table) == _ALL and other.start(table) == _ALL
+        return is_whole and self.frame.tables[table] is other.frame.tables[table]
+
+    def follows(self, older: Selection) -> bool:
+        """Whether the two can be compared by their frames' ids alone, as `steady.py` does."""
+        if not 0 < older.frame.tick < self.frame.tick <= older.frame.tick + _MOST_TICKS_APART:
+            return False
+        for table in range(len(self.frame.tables)):
+            is_listed = self.frame.starts[table] >= 0 and older.frame.starts[table] >= 0
+            if not (is_listed or self.repeats(older, table)):
+                return False
+        return True
+
     def rows(self, table: int, rows: Rows) -> Rows:
         """The selected ones of the table's rows, as a list."""
         if self.start(table) == _ALL:
             return rows
         return [rows[self.slots[place]] for place in range(self.start(table), self.stop(table))]
 
-    def has(self, table: int, rows: Rows, id: int) -> bool:
-        """Whether one of the selected rows has this id."""
+    def has(self, table: int, id: int) -> bool:
+        """Whether one of the rows that are selected of the frame's table has this id."""
+        if table >= len(self.frame.tables):
+            return False
         if self.start(table) == _ALL:
-            return native.place_of(rows, id) >= 0
+            return native.place_of(self.frame.tables[table], id) >= 0
         low, high = self.start(table), self.stop(table)
         while low < high:
             middle = low + high >> 1
-            found = native.id_at(rows, self.slots[middle])
+            found = self.frame.ids[self.frame.starts[table] + self.slots[middle]]
             if found == id:
                 return True
             if found < id:
@@ -95,3 +140,26 @@ class Selection:
         slots = self.slots
         self.slots = array("i", [0]) * (2 * size)
         self.slots[: len(slots)] = slots
+
+
+class SelectedRows:
+    """One table of a selection: each row's id and slot. A last id is past them all."""
+
+    def __init__(self) -> None:
+        self.count = self.first = 0  # `first` is where the table starts among the frame's ids
+        self.rows: list[bytes] = []
+        self.ids, self.slots = array("q", [0]) * 64, array("q", [0]) * 64
+
+    def load(self, selection: Selection, table: int) -> None:
+        frame, start = selection.frame, selection.start(table)
+        self.rows, first = frame.tables[table], frame.starts[table]
+        count = len(self.rows) if start < 0 else selection.stop(table) - start
+        if count >= len(self.ids):
+            self.ids, self.slots = array("q", [0]) * (2 * count), array("q", [0]) * (2 * count)
+        for index in range(count):
+            slot = index if start < 0 else selection.slots[start + index]
+            self.ids[index], self.slots[index] = frame.ids[first + slot], slot
+        self.ids[count], self.count, self.first = _PAST_THE_LAST_ID, count, first
+
+
+NO_FRAME = Frame(0, [], [])  # that of a selection which is not simply of one tick's frame

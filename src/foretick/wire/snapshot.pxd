@@ -29,8 +29,16 @@ cdef class Snapshot:
 
 cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
 
-@cython.locals(tick=word, number=Py_ssize_t, gone=set, codec=TableCodec, table=BaselineTable, rows=list)
+@cython.locals(number=Py_ssize_t, gone=set, codec=TableCodec, table=BaselineTable, rows=list)
 cpdef write_snapshot(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
+
+@cython.locals(number=Py_ssize_t, codec=TableCodec, table=BaselineTable)
+cpdef write_steady_snapshot(
+    Writer out, Snapshot snapshot, Selection earlier, Selection held, Baseline departed, Codebook codebook
+)
+
+@cython.locals(tick=word)
+cdef _write_header(Writer out, Snapshot snapshot, word base_tick, Codebook codebook)
 
 @cython.locals(count=Py_ssize_t, has_any=bint)
 cdef _write_extras(Writer out, Snapshot snapshot, Codebook codebook)

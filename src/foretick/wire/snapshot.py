@@ -75,10 +75,42 @@ def encode(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook) 
 
 def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> None:
     """Once the writer is past its limit, what it holds is of no use."""
+    _write_header(out, snapshot, base.tick, codebook)
+    for number in range(len(snapshot.tables)):
+        gone = None
+        if snapshot.gone is not None:
+            gone = snapshot.gone[number]
+            out.write(gone is not None, 1)
+        codec, table, rows = codebook.tables[number], base.table(number), snapshot.tables[number]
+        if table.is_unchanged(rows, snapshot.selection, number):
+            codec.write_unchanged(out, rows)
+        else:
+            codebook.diff.compare(table, rows, snapshot.selection, number)
+            codec.write(out, codebook.diff, base.tick, snapshot.tick, gone)
+    _write_events(out, snapshot, codebook)
+
+
+def write_steady_snapshot(
+    out: Writer,
+    snapshot: Snapshot,
+    earlier: Selection,
+    held: Selection,
+    departed: Baseline,
+    codebook: Codebook,
+) -> None:
+    """The same bits, against the baseline that two accepted selections stand for."""
+    _write_header(out, snapshot, held.frame.tick, codebook)
+    for number in range(len(snapshot.tables)):
+        codec, table = codebook.tables[number], departed.table(number)
+        codebook.steady.write(out, codec, number, table, earlier, held, snapshot.selection)
+    _write_events(out, snapshot, codebook)
+
+
+def _write_header(out: Writer, snapshot: Snapshot, base_tick: int, codebook: Codebook) -> None:
     tick = snapshot.tick
     out.write(1, 1)
-    out.write_count(tick - base.tick if base.tick else 0, 3)
-    if not base.tick:
+    out.write_count(tick - base_tick if base_tick else 0, 3)
+    if not base_tick:
         out.write(snapshot.generation, _GENERATION_BITS)
     out.write(tick, _TICK_BITS)
     out.write(snapshot.slot, _SLOT_BITS)
@@ -87,18 +119,6 @@ def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Co
         out.write_signed(snapshot.received - tick, 2)
     out.write_count(1 + tick - snapshot.consumed if snapshot.consumed else 0, 1)
     _write_extras(out, snapshot, codebook)
-    for number in range(len(snapshot.tables)):
-        gone = None
-        if snapshot.gone is not None:
-            gone = snapshot.gone[number]
-            out.write(gone is not None, 1)
-        codec, table, rows = codebook.tables[number], base.table(number), snapshot.tables[number]
-        if table.is_unchanged(rows, snapshot.selection, number):
-            codec.write_unchanged(out, table)
-        else:
-            codebook.diff.compare(table, rows, snapshot.selection, number)
-            codec.write(out, codebook.diff, base.tick, tick, gone)
-    _write_events(out, snapshot, codebook)
 
 
 def _write_extras(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
@@ -128,7 +148,7 @@ def _write_events(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
         codec = codebook.events[number]
         codec.write_value(out, 0, native.row_id(row), 0)
         codec.write_against(out, row, codebook.event_defaults[number])
-        if codec.layout.has_tail:
+        if codebook.event_tails[number]:
             out.write_words(words_of(row)[codec.layout.width :])
 
 
@@ -199,6 +219,6 @@ def _read_event(source: Reader, tick: int, codebook: Codebook) -> tuple[int, int
     codec = codebook.events[number]
     id = codec.read_value(source, 0, 0)
     row = codec.read_against(source, codebook.event_defaults[number], id)
-    if codec.layout.has_tail:
+    if codebook.event_tails[number]:
         row += row_of(source.read_words())
     return tick - ticks_ago, number, row

@@ -22,7 +22,10 @@ cdef class TableCodec:
 
     @cython.locals(count=word, edit=Py_ssize_t, previous=word, index=Py_ssize_t, row=bytes)
     cpdef write(self, Writer out, TableDiff diff, word base_tick, word tick, set gone)
-    cpdef write_unchanged(self, Writer out, BaselineTable table)
+    cpdef write_unchanged(self, Writer out, list rows)
+    cpdef int write_expected(self, Writer out, word count) except -1
+    cpdef int write_rest_expected(self, Writer out) except -1
+    cpdef int write_removed(self, Writer out) except -1
     @cython.locals(id=word, base=bytes, last=bytes, returning=bint)
     cpdef word write_new(self, Writer out, BaselineTable table, bytes row, word previous_id) except -1
     cpdef word measure(self, Writer out, TableDiff diff, Py_ssize_t edit, word base_tick, word tick) except -1
@@ -30,12 +33,14 @@ cdef class TableCodec:
     cdef int _write_moving(self, Writer out, TableDiff diff) except -1
     @cython.locals(done=word, edit=Py_ssize_t)
     cdef int _write_resting(self, Writer out, TableDiff diff) except -1
-    @cython.locals(table=BaselineTable, place=Py_ssize_t, entry=Py_ssize_t, row=bytes, elapsed=word)
+    @cython.locals(table=BaselineTable, place=Py_ssize_t, entry=Py_ssize_t, row=bytes)
     cdef int _write_kept(self, Writer out, TableDiff diff, Py_ssize_t edit) except -1
-    cdef inline word _elapsed(self, BaselineTable table, Py_ssize_t entry) except? -1
+    @cython.locals(held=bytes, earlier=bytes, elapsed=word)
+    cdef int _expect(self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry, bytes surveyed) except -1
     cdef inline int _extend_run(self, Writer out, word kind, word count) except -1
-    @cython.locals(extra=int)
     cdef int _end_run(self, Writer out) except -1
+    @cython.locals(extra=int)
+    cdef int _write_run(self, Writer out, word kind, word count) except -1
     cdef int _end_pass(self, Writer out) except -1
 
     @cython.locals(kept=list, row=bytes)

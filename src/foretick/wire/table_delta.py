@@ -68,12 +68,21 @@ class TableCodec:
                 else:
                     break
 
-    def write_unchanged(self, out: Writer, table: BaselineTable) -> None:
+    def write_unchanged(self, out: Writer, rows: Rows) -> None:
         """What `write` comes to for a table that has no entries and no edits."""
-        if table.rows:
+        if rows:
             self.changes.enter(_RESTING)
-            self.changes.write_key(out, 0, _END)
+            self.write_rest_expected(out)
         out.write_count(0, 0)
+
+    def write_expected(self, out: Writer, count: int) -> None:
+        self._write_run(out, _EXPECTED, count)
+
+    def write_rest_expected(self, out: Writer) -> None:
+        self.changes.write_key(out, 0, _END)
+
+    def write_removed(self, out: Writer) -> None:
+        self.changes.write_key(out, 0, _REMOVED)
 
     def write_new(self, out: Writer, table: BaselineTable, row: bytes, previous_id: int) -> int:
         """Returns the row's id."""
@@ -124,24 +133,27 @@ class TableCodec:
         if diff.kinds[edit] == _ABSENT:
             if self._gone is None or native.id_at(table.rows, place) in self._gone:
                 self._end_run(out)
-                self.changes.write_key(out, 0, _REMOVED)
+                self.write_removed(out)
             else:
                 self._extend_run(out, _DEFERRED, 1)
         elif diff.kinds[edit] != _CHANGED and not table.span_of(entry):
             self._extend_run(out, _EXPECTED, 1)
         else:
-            row, elapsed = diff.rows[diff.slot(diff.indices[edit])], self._elapsed(table, entry)
-            if self.changes.counts is not None:
-                self.changes.survey(table, place, entry, elapsed, row)
-            self.changes.expect_after(table, place, entry, elapsed)
+            row = diff.rows[diff.slot(diff.indices[edit])]
+            self._expect(table, place, entry, row if self.changes.counts is not None else None)
             if self.changes.differs(row):
                 self._end_run(out)
                 self.changes.write(out, row)
             else:
                 self._extend_run(out, _EXPECTED, 1)
 
-    def _elapsed(self, table: BaselineTable, entry: int) -> int:
-        return self._tick - (table.stale_of(entry) or self._base_tick)
+    def _expect(self, table: BaselineTable, place: int, entry: int, surveyed: bytes | None) -> None:
+        """Expects a held row at this tick. A codec in training also learns from the real one."""
+        held, earlier = table.rows[place], table.earlier[entry] if entry >= 0 else None
+        elapsed = self._tick - (table.stale_of(entry) or self._base_tick)
+        if surveyed is not None and earlier is not None:
+            self.changes.survey(held, earlier, table.span_of(entry), elapsed, surveyed)
+        self.changes.expect_after(held, earlier, table.span_of(entry), elapsed)
 
     def _extend_run(self, out: Writer, kind: int, count: int) -> None:
         if kind != self._run_kind:
@@ -151,14 +163,17 @@ class TableCodec:
 
     def _end_run(self, out: Writer) -> None:
         if self._run:
-            extra = native.bit_length(self._run) - 1
-            self.changes.write_key(out, 0, -(_FIRST_RUN + 2 * extra + self._run_kind))
-            out.write(self._run, extra)
+            self._write_run(out, self._run_kind, self._run)
             self._run = 0
+
+    def _write_run(self, out: Writer, kind: int, count: int) -> None:
+        extra = native.bit_length(count) - 1
+        self.changes.write_key(out, 0, -(_FIRST_RUN + 2 * extra + kind))
+        out.write(count, extra)
 
     def _end_pass(self, out: Writer) -> None:
         if self._run and self._run_kind == _EXPECTED:
-            self.changes.write_key(out, 0, _END)
+            self.write_rest_expected(out)
             self._run = 0
         self._end_run(out)
 
@@ -228,7 +243,7 @@ class TableCodec:
     def _read_kept(self, source: Reader, key: int, place: int, entry: int) -> None:
         table = self._table
         if key >= 0 or (key != _REMOVED and self._run_kind == _EXPECTED):
-            self.changes.expect_after(table, place, entry, self._elapsed(table, entry))
+            self._expect(table, place, entry, None)
             if key >= 0:
                 self.changes.read(source, key)
             if self.changes.differs(table.rows[place]):

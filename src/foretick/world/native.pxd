@@ -27,38 +27,41 @@ cdef extern from *:
     void foretick_prefetch(const void* address) noexcept
     char* foretick_item "(char*)PyList_GET_ITEM"(object items, Py_ssize_t place) noexcept
     PyObject** foretick_items "PySequence_Fast_ITEMS"(object items) noexcept
-    bint foretick_is_bytes "PyBytes_CheckExact"(PyObject* row) noexcept
-    Py_ssize_t foretick_size "PyBytes_GET_SIZE"(PyObject* row) noexcept
-    char* foretick_data "PyBytes_AS_STRING"(PyObject* row) noexcept
     int foretick_set_slice "PyList_SetSlice"(object items, Py_ssize_t, Py_ssize_t, PyObject*) except -1
     void PyObject_GC_UnTrack(void* container) noexcept
 
 
-cdef inline const word* words(bytes row, Py_ssize_t width) except NULL:
-    if row is None or PyBytes_GET_SIZE(row) < width * 8:
-        raise IndexError("the row is too short")
-    return <const word*>PyBytes_AS_STRING(row)
-
-
-cdef inline word row_id(bytes row) except? -1:
-    return words(row, 1)[0]
+# These are C, since a function that Cython can raise from is too long for a compiler to inline.
+cdef extern from *:
+    """
+    static void *foretick_refuse(const char *why) {
+        PyErr_SetString(PyExc_IndexError, why);
+        return NULL;
+    }
+    static CYTHON_INLINE const int64_t *foretick_words(PyObject *row, Py_ssize_t width) {
+        if (PyBytes_CheckExact(row) && PyBytes_GET_SIZE(row) >= width * 8)
+            return (const int64_t *)PyBytes_AS_STRING(row);
+        return (const int64_t *)foretick_refuse("the row is too short");
+    }
+    static CYTHON_INLINE const int64_t *foretick_words_at(PyObject *rows, Py_ssize_t place, Py_ssize_t width) {
+        if (PyList_CheckExact(rows) && (size_t)place < (size_t)PyList_GET_SIZE(rows))
+            return foretick_words(PyList_GET_ITEM(rows, place), width);
+        return (const int64_t *)foretick_refuse("list index out of range");
+    }
+    static CYTHON_INLINE int64_t foretick_first(const int64_t *words) { return words ? words[0] : -1; }
+    #define foretick_row_id(row) foretick_first(foretick_words(row, 1))
+    #define foretick_id_at(rows, place) foretick_first(foretick_words_at(rows, place, 1))
+    """
+    const word* words "foretick_words"(bytes row, Py_ssize_t width) except NULL
+    const word* words_at "foretick_words_at"(list rows, Py_ssize_t place, Py_ssize_t width) except NULL
+    word row_id "foretick_row_id"(bytes row) except? -1
+    word id_at "foretick_id_at"(list rows, Py_ssize_t place) except? -1
 
 
 cdef inline PyObject** items_from(list items, Py_ssize_t place, Py_ssize_t count) except? NULL:
     if not 0 <= place <= len(items) - count:
         raise IndexError("list index out of range")
     return foretick_items(items) + place
-
-
-cdef inline const word* words_at(list rows, Py_ssize_t place, Py_ssize_t width) except NULL:
-    cdef PyObject* row = items_from(rows, place, 1)[0]
-    if not foretick_is_bytes(row) or foretick_size(row) < width * 8:
-        raise IndexError("the row is too short")
-    return <const word*>foretick_data(row)
-
-
-cdef inline word id_at(list rows, Py_ssize_t place) except? -1:
-    return words_at(rows, place, 1)[0]
 
 
 cdef inline bint is_same_at(list rows, Py_ssize_t place, list others, Py_ssize_t other_place) except -1:
@@ -152,6 +155,10 @@ cdef inline word floor(double value) noexcept:
     return whole - (whole > value)
 
 
+cdef inline double root(double value) noexcept:
+    return sqrt(value)
+
+
 cdef inline double length(double x, double y, double z) noexcept:
     return sqrt(x * x + y * y + z * z)
 
@@ -176,6 +183,13 @@ cdef inline int prefetch(list items) except -1:
         foretick_prefetch(foretick_item(items, place))
         foretick_prefetch(foretick_item(items, place) + 64)
     return 0
+
+
+cdef inline void prefetch_at(list rows, Py_ssize_t place) noexcept:
+    if 0 <= place < len(rows):
+        foretick_prefetch(foretick_item(rows, place))
+        foretick_prefetch(foretick_item(rows, place) + 64)
+        foretick_prefetch(foretick_item(rows, place) + 112)
 
 
 cdef inline void untrack(list items) noexcept:

@@ -110,6 +110,10 @@ def floor(value: float) -> int:
     return int(value // 1)
 
 
+def root(value: float) -> float:
+    return math.sqrt(value)
+
+
 def length(x: float, y: float, z: float) -> float:
     return math.sqrt(x * x + y * y + z * z)
 
@@ -124,6 +128,10 @@ def float32_value(word: int) -> float:
 
 def prefetch(items: list[Any]) -> None:
     """Asks the CPU for a list's objects all at once, rather than wait for each in turn."""
+
+
+def prefetch_at(rows: list[bytes], place: int) -> None:
+    """The same for one row. A place that is out of range is ignored."""
 
 
 def untrack(items: list[Any]) -> None:

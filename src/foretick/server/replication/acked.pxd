@@ -1,8 +1,12 @@
 import cython
 
+cimport foretick.wire.snapshot as snapshots
 from foretick.server.replication.congestion cimport CongestionControl
 from foretick.wire.baseline cimport Baseline, Workspace
+from foretick.wire.bits cimport Writer
+from foretick.wire.codebook cimport Codebook
 from foretick.wire.inputs cimport InputPacket
+from foretick.wire.selection cimport Selection
 from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport word
 
@@ -11,7 +15,9 @@ cdef Py_ssize_t _MOST_SPARES
 
 @cython.final
 cdef class AckedBaseline:
-    cdef readonly Baseline base
+    cdef Baseline _base
+    cdef Snapshot _held, _earlier
+    cdef bint _is_steady
     cdef readonly word base_tick, generation, acknowledged, newest_lost
     cdef Workspace _workspace
     cdef CongestionControl _congestion
@@ -19,12 +25,15 @@ cdef class AckedBaseline:
     cdef list _sent, _spares
     cdef word _newest_sent, _older_generations_end
 
+    @cython.locals(held=Selection, earlier=Selection)
+    cpdef write(self, Writer out, Snapshot snapshot, Codebook codebook)
     cpdef Snapshot blank(self)
     cpdef add(self, Snapshot snapshot)
     @cython.locals(place=Py_ssize_t, snapshot=Snapshot, rtt=double)
     cpdef acknowledge(self, InputPacket packet, double now)
-    @cython.locals(each=Snapshot)
+    @cython.locals(each=Snapshot, base=Baseline)
     cpdef catch_up(self)
+    cdef _apply_skipped(self, Snapshot each)
     @cython.locals(snapshot=Snapshot)
     cdef Snapshot _accept(self, word tick)
     @cython.locals(snapshot=Snapshot)

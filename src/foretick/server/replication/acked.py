@@ -5,14 +5,19 @@ names one too old to be remembered, both start a new generation from an empty ba
 are forgotten by count and not by age, so an outage, in which none is sent, does not cost the
 baseline.
 
-A snapshot in flight holds no rows of its own, only its tick's tables and the slots of those that it
-selected. Once it is applied or lost it is used again, so steady play makes no objects here.
+A snapshot in flight holds no rows of its own, only its tick's shared frame and the slots that it
+selected. Once it is outdated or lost it is used again, so steady play makes no objects here. Nor is
+it even applied: while nothing is deferred, the last two that were accepted stand for the baseline
+(`wire/steady.py`), and `base` is brought up to date only if someone asks for it.
 """
 
 from __future__ import annotations
 
 from foretick.server.replication.congestion import CongestionControl
+from foretick.wire import snapshot as snapshots
 from foretick.wire.baseline import Baseline, Workspace
+from foretick.wire.bits import Writer
+from foretick.wire.codebook import Codebook
 from foretick.wire.inputs import InputPacket
 from foretick.wire.snapshot import GENERATION_BITS, MEMORY_S, Snapshot
 
@@ -25,7 +30,7 @@ class AckedBaseline:
     def __init__(
         self, congestion: CongestionControl, workspace: Workspace, tick_rate: float
     ) -> None:
-        self.base = Baseline(0, [])
+        self._base = Baseline(0, [])
         self.base_tick = 0  # the tick that `base` will have after `catch_up`
         self.generation = 0
         self.acknowledged = 0  # the newest tick that the client is known to have, in any generation
@@ -36,7 +41,25 @@ class AckedBaseline:
         self._sent: list[Snapshot] = []  # those that were accepted, then those in flight
         self._accepted = 0  # how many
         self._spares: list[Snapshot] = []
+        self._held, self._earlier = Snapshot(0, []), Snapshot(0, [])  # the last two caught up with
+        self._is_steady = False  # whether those two stand for the baseline
         self._newest_sent = self._older_generations_end = 0
+
+    @property
+    def base(self) -> Baseline:
+        """What the client is known to hold, as of the last `catch_up`."""
+        self._apply_skipped(self._earlier)
+        self._apply_skipped(self._held)
+        return self._base
+
+    def write(self, out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
+        """Writes a snapshot that defers nothing."""
+        held = self._held.selection
+        if self._is_steady and snapshot.selection.follows(held):
+            earlier = self._earlier.selection
+            snapshots.write_steady_snapshot(out, snapshot, earlier, held, self._base, codebook)
+        else:
+            snapshots.write_snapshot(out, snapshot, self.base, codebook)
 
     def blank(self) -> Snapshot:
         """A snapshot to fill in, and then to `add`. It may still hold an earlier one's values."""
@@ -49,7 +72,8 @@ class AckedBaseline:
             self._lose_oldest()
 
     def new_generation(self) -> None:
-        self.base, self.base_tick = Baseline(0, []), 0
+        self._base, self.base_tick = Baseline(0, []), 0
+        self._held, self._earlier, self._is_steady = Snapshot(0, []), Snapshot(0, []), False
         self._sent, self._accepted = [], 0
         self._older_generations_end = self._newest_sent
         self.generation = (self.generation + 1) % 2**GENERATION_BITS
@@ -73,8 +97,18 @@ class AckedBaseline:
         while self._accepted:
             each = self._sent.pop(0)
             self._accepted -= 1
-            self.base.advance(each.tick, each.tables, each.selection, each.gone, self._workspace)
-            self._keep_spare(each)
+            self._is_steady = each.selection.follows(self._held.selection)
+            if self._is_steady:
+                self._base.note_departures(self._held.selection, each.selection, self._workspace)
+            else:
+                base = self.base
+                base.advance(each.tick, each.tables, each.selection, each.gone, self._workspace)
+            self._keep_spare(self._earlier)
+            self._earlier, self._held = self._held, each
+
+    def _apply_skipped(self, each: Snapshot) -> None:
+        if each.tick > self._base.tick:
+            self._base.advance(each.tick, each.tables, each.selection, None, self._workspace, False)
 
     def _accept(self, tick: int) -> Snapshot | None:
         while len(self._sent) > self._accepted:

@@ -309,9 +309,10 @@ class TableCandidates:
         if self._awaited is None:
             indices = self._new_indices()[::-1]
             self._awaited = [native.id_at(diff.rows, diff.slot(index)) for index in indices]
+        seen = self._interest.selection
         while self._awaited:
             id = self._awaited[-1]
-            exists = self._interest.selection.has(self._table, diff.rows, id)
+            exists = seen.has(self._table, id)
             if exists and native.place_of(diff.table.rows, id) < 0:
                 return True
             self._awaited.pop()

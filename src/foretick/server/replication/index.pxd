@@ -2,6 +2,7 @@ import cython
 
 cimport foretick.world.native as native
 cimport foretick.world.spatial.positions as positions
+from foretick.wire.selection cimport Frame
 from foretick.world.spatial.attachments cimport Attachments
 from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
@@ -48,10 +49,11 @@ cdef class LocatedEvent:
 cdef class WorldIndex:
     cdef readonly object game, world, store
     cdef readonly list layouts, shared, masks, speeds
-    cdef readonly list tables, frame, events, rows, unranged
+    cdef readonly list tables, events, rows, unranged
     cdef readonly double radius, top_speed
     cdef readonly bint ranged, has_can_see, has_viewpoint, hides, all_shared
     cdef readonly word tick
+    cdef readonly Frame frame
     cdef Attachments attachments
     cdef Locator viewpoints
     cdef list groups
@@ -63,7 +65,9 @@ cdef class WorldIndex:
     cdef dict group_of(self)
     @cython.locals(best=int, rank=int, table=Py_ssize_t, rows=list, place=Py_ssize_t)
     cdef tuple find_avatar(self, word player_id)
-    @cython.locals(table=Py_ssize_t, grid=SpatialHash, mask=PrivateMask)
+    @cython.locals(tables=list, table=Py_ssize_t, mask=PrivateMask)
+    cdef list _tables_to_send(self)
+    @cython.locals(table=Py_ssize_t, grid=SpatialHash)
     cdef _build(self)
     @cython.locals(numbers=list, table=Py_ssize_t)
     cdef _number_groups(self)
@@ -78,6 +82,7 @@ cdef class WorldIndex:
     cdef _add_owned(self, word owner, Py_ssize_t number, bint positioned)
     @cython.locals(number=Py_ssize_t, owned=OwnedRows, avatar=Py_ssize_t)
     cdef _index_players(self, Py_ssize_t table, Py_ssize_t which)
+    cdef word id_of(self, Py_ssize_t table, Py_ssize_t number) except? -1
     @cython.locals(owned=OwnedRows)
     cdef OwnedRows owned_by(self, player_id)
     @cython.locals(located=LocatedEvent, table=Py_ssize_t, place=Py_ssize_t)

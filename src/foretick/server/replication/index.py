@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Any
 
 from foretick.model.game import Game, World, overrides
+from foretick.wire.selection import NO_FRAME, Frame
 from foretick.world import native
 from foretick.world.layout import OWNER, Layout
 from foretick.world.spatial import positions
@@ -119,7 +120,7 @@ class WorldIndex:
         self.top_speed = 0.0
         self.tick = 0
         self.tables: list[Rows] = []
-        self.frame: list[Rows] = []
+        self.frame = NO_FRAME
         self.events: list[LocatedEvent] = []
         self.rows: Rows = []
         self.unranged: list[int] = []  # rows that may be hidden, but not by distance
@@ -139,7 +140,7 @@ class WorldIndex:
 
     def update(self, state: State, events: list[Emitted]) -> None:
         self.tick, self.tables = state.tick, state.tables
-        self.frame, self._has_groups = self.tables, False
+        self.frame, self._has_groups = Frame(self.tick, self._tables_to_send(), self.shared), False
         if not self.all_shared:
             self._build()
         self.events = [self._locate_event(event) for event in events]
@@ -163,12 +164,15 @@ class WorldIndex:
                         best, found = rank, (table, native.id_at(rows, place))
         return found
 
-    def _build(self) -> None:
-        self.frame = self.tables.copy()
+    def _tables_to_send(self) -> list[Rows]:
+        tables = self.tables.copy()
         for table in range(len(self.tables)):
             mask = self.masks[table]
             if mask.count:
-                self.frame[table] = mask.public_then_whole(self.tables[table])
+                tables[table] = mask.public_then_whole(tables[table])
+        return tables
+
+    def _build(self) -> None:
         self._number_rows()
         self.owned, self.unranged = {}, []
         self.top_speed = 0.0
@@ -243,6 +247,10 @@ class WorldIndex:
                 self.unranged.append(number)
             elif avatar >= 0:
                 self.companions[2 * avatar + which] = number
+
+    def id_of(self, table: int, number: int) -> int:
+        """The id of a row in a table that is not shared."""
+        return self.frame.ids[self.frame.starts[table] + number - self.starts[table]]
 
     def owned_by(self, player_id: int) -> OwnedRows:
         owned = self.owned.get(player_id)

@@ -16,9 +16,7 @@ cdef class Interest:
     cdef readonly object player
     cdef readonly double x, y, z
     cdef readonly bint placed
-    cdef readonly list frame
     cdef readonly Selection selection
-    cdef list _frame_before
     cdef Selection _selection_before
     cdef tuple _avatar
     cdef double _speed, _last_speed, _reach
@@ -48,8 +46,6 @@ cdef class Interest:
     cdef _mark_if_visible(self, WorldIndex index, Py_ssize_t number)
     @cython.locals(mask=PrivateMask, is_whole=bint, start=word, end=word, place=word, marks=word, number=word)
     cdef _select_marked(self, WorldIndex index, Py_ssize_t table)
-    @cython.locals(frame=list)
-    cdef bint _saw(self, Py_ssize_t table, word id) except -1
     cdef bint gets_event(self, WorldIndex index, LocatedEvent located) except -1
     @cython.locals(distance=double, in_range=bint, speeds=Speeds, locator=Locator)
     cdef bint _sees_removed_source(self, WorldIndex index, LocatedEvent located) except -1

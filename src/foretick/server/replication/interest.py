@@ -1,3 +1,4 @@
+# cython: wraparound=False, initializedcheck=False
 """Interest management: decides what one client may see (visibility), and so what it is sent.
 
 A client sees what it owns, and of the rest what is within `view_distance` and passes the game's
@@ -30,27 +31,24 @@ _ENTITIES = ENTITIES
 
 
 class Interest:
-    """The rows of this tick's `frame` that one client may see, as a `selection` of them."""
+    """The rows of this tick's frame that one client may see, as a `selection` of them."""
 
     def __init__(self, player: Player) -> None:
         self.player = player
         self.x = self.y = self.z = 0.0
         self.placed = False  # whether there has been a viewpoint
-        self.frame: list[Rows] = []
         self.selection = Selection()
         self._speed = self._last_speed = 0.0
         self._placed_at = 0
         self._reach = 0.0  # how far the viewer may go within the lead
         self._player_id = player.id
-        self._frame_before: list[Rows] = []
         self._selection_before = Selection()
         self._avatar, self._avatar_until = (-1, 0), 0  # its table and id, for `locate`
         self._marks = array("q", [0])  # a bit for each row in sight, 32 to a word
 
     def update(self, index: WorldIndex, lead_ticks: float) -> None:
-        self._frame_before, self.frame = self.frame, index.frame
         if index.all_shared:
-            self.selection.clear(0)
+            self.selection.clear(index.frame, 0)
             return
         self.selection, self._selection_before = self._selection_before, self.selection
         self._clear_marks(len(index.rows))
@@ -67,14 +65,15 @@ class Interest:
                     self._mark_in_range(index, grid, lead_ticks)
             for group in index.groups:
                 self._mark_group(index, group)
-        self.selection.clear(len(self.frame))
-        for table in range(len(self.frame)):
+        self.selection.clear(index.frame, len(index.tables))
+        for table in range(len(index.tables)):
             if not index.shared[table]:
                 self._select_marked(index, table)
 
     def rows(self, table: int) -> Rows:
         """One table's rows in sight. It makes a list, so it is not for use in every tick."""
-        return self.selection.rows(table, self.frame[table]) if self.frame else []
+        tables = self.selection.frame.tables
+        return self.selection.rows(table, tables[table]) if tables else []
 
     def distance(self, locator: Locator, row: bytes) -> float:
         """From the viewpoint to an entity, or 0 if either is nowhere."""
@@ -137,7 +136,7 @@ class Interest:
             enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
             if distance <= min(enter, furthest_entry) or (
                 distance <= _STAY * (within + speeds.peak * lead_ticks)
-                and self._saw(table, native.id_at(index.rows, number))
+                and self._selection_before.has(table, index.id_of(table, number))
             ):
                 self._mark_if_visible(index, number)
 
@@ -177,11 +176,6 @@ class Interest:
                     is_whole = mask.count > 0 and index.owner_of[number] == self._player_id
                     self.selection.add(table, number - start + (end - start) * is_whole)
 
-    def _saw(self, table: int, id: int) -> bool:
-        """Whether the entity was in sight at the last `update`."""
-        frame = self._frame_before
-        return table < len(frame) and self._selection_before.has(table, frame[table], id)
-
     def gets_event(self, index: WorldIndex, located: LocatedEvent) -> bool:
         if located.to is not None:
             return self.player in located.to
@@ -198,7 +192,7 @@ class Interest:
             locator = speeds.locator
             distance = locator.length(located.x - self.x, located.y - self.y, located.z - self.z)
             in_range = self.placed and distance <= _ENTER * (index.radius + self._reach)
-            if not (in_range or self._saw(located.table, located.id)):
+            if not (in_range or self._selection_before.has(located.table, located.id)):
                 return False
         source = located.event.source if index.has_can_see else None
         return source is None or bool(index.game.can_see(index.world, self.player, source))

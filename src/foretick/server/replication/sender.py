@@ -21,6 +21,7 @@ from foretick.wire import fragments, messages
 from foretick.wire import snapshot as snapshots
 from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.codebook import Codebook
+from foretick.wire.selection import NO_FRAME
 from foretick.wire.snapshot import Snapshot
 from foretick.world import native
 
@@ -71,11 +72,13 @@ class SnapshotSender:
         self._whole_size = 0
         self._fragment_serial = self._bytes_counted = 0
 
-    def restart(self, tick_rate: float, snapshot_rate: float) -> None:
+    def restart(self, tick_rate: float, snapshot_rate: float, keeps_rows: bool) -> None:
         self.interval = max(1.0, tick_rate / snapshot_rate)
         self._due_tick = 0.0
-        # Otherwise rows of the old world could linger, if their removal was deferred.
-        self.acked.new_generation()
+        if keeps_rows:  # A new generation would take them from the client until they came again.
+            self._priority = None
+        else:  # This spares the removal of every old row.
+            self.acked.new_generation()
 
     def open(self, now: float) -> None:
         """Starts sending, once the client has its welcome: sooner, snapshots would delay that."""
@@ -101,12 +104,14 @@ class SnapshotSender:
     def begin(self, tick: int) -> Snapshot:
         """A snapshot of all that is in sight, for the caller to add to and then `send`."""
         snapshot = self.acked.blank()
-        snapshot.reset(tick, self._interest.frame)
+        snapshot.reset(tick, self._interest.selection.frame.tables)
         snapshot.selection.copy_from(self._interest.selection)
         return snapshot
 
     def send(self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, now: float) -> None:
         snapshot.generation = self.acked.generation
+        if snapshot.future_ticks:
+            snapshot.selection.frame = NO_FRAME
         snapshot.events, notes = self._events, snapshot.notes
         self._note_lost_events(snapshot, notes)
         room = min(self.congestion.allowance(), _USUAL_PACKETS * _MAX_PAYLOAD / _OVERDRAFT)
@@ -135,7 +140,7 @@ class SnapshotSender:
             elif self._priority.is_streaming():
                 return None
         self._out.clear(8 * native.floor(most))
-        snapshots.write_snapshot(self._out, snapshot, self.acked.base, codebook)
+        self.acked.write(self._out, snapshot, codebook)
         self._whole_size = (self._out.position + 7 >> 3) + _OVERHEAD
         if self._whole_size > most:
             return None

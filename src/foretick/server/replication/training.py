@@ -1,12 +1,14 @@
 """Decides when the codebook is trained on the live match, and hands each new one to the clients.
 
 A training run comes once there is twice as much to learn from as the last one had. So runs thin out
-in steady play, and come quickly again when a quiet lobby turns into a fight.
+in steady play, and come quickly again when a quiet lobby turns into a fight. A run is spread
+over several ticks, so that none of them is late.
 """
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
 
 from foretick.server.remote_client import RemoteClient
 from foretick.wire.codebook_training import CodebookLearner
@@ -25,7 +27,8 @@ class CodebookTrainer:
     def __init__(self, schema: Schema, tick_rate: float) -> None:
         self._learner = CodebookLearner(schema)
         self.untrained = self._learner.codebook
-        self._data = b""
+        self._offered, self._data = self.untrained, b""
+        self._run: Iterator[None] | None = None  # the training run that is under way
         self._tick_rate = tick_rate
         self._turn = 0
         self._ticks_sampled = 0  # since the last run
@@ -34,16 +37,25 @@ class CodebookTrainer:
 
     def update(self, state: State, remotes: list[RemoteClient]) -> None:
         self._inputs.append(state.tables[INPUTS])
-        if remotes:
+        if self._run is not None:
+            next(self._run, None)
+        elif remotes:
             self._sample(state.tick, remotes)
-        if self._run_is_due():
-            self._ticks_sampled, self._last_run_bits = 0, self._learner.observed_bits
-            if self._learner.learn():
-                self._data = self._learner.codebook.to_bytes()
+            if self._run_is_due():
+                self._ticks_sampled, self._last_run_bits = 0, self._learner.observed_bits
+                self._run = self._train()
+                next(self._run, None)
         # Each tick offers it to a few clients, so that a full server has no spike.
         period = max(1, round(OFFER_EVERY_S * self._tick_rate))
         for remote in remotes[state.tick % period :: period] if self._data else ():
-            remote.offer_codebook(self._learner.codebook, self._data)
+            remote.offer_codebook(self._offered, self._data)
+
+    def _train(self) -> Iterator[None]:
+        yield from self._learner.learn_in_steps()
+        if self._learner.codebook is not self._offered:
+            yield
+            self._offered, self._data = self._learner.codebook, self._learner.codebook.to_bytes()
+        self._run = None
 
     def _run_is_due(self) -> bool:
         enough = self._learner.observed_bits >= 2 * self._last_run_bits

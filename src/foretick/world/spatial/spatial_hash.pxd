@@ -14,6 +14,7 @@ cdef class SpatialHash:
     cdef double[::1] _points, _wraps, _per_unit
     cdef word[::1] _next, _first, _searched, _bounds, _cells_round
     cdef word _capacity, _count, _hits, _searches
+    cdef bint _has_wraps
     cdef double _x, _y, _z, _radius
 
     @cython.locals(size=word, bucket=word, axis=Py_ssize_t)
@@ -22,10 +23,10 @@ cdef class SpatialHash:
     cpdef add(self, word number, double x, double y, double z)
     @cython.locals(
         left=word, right=word, top=word, bottom=word, near=word, far=word, bucket=word,
-        layer=word, row=word, column=word,
+        layer=word, row=word, column=word, hit=word,
     )
     cpdef word search(self, double x, double y, double z, double radius) except -1
-    @cython.locals(number=word, distance=double)
+    @cython.locals(number=word, hits=word, limit=double, x=double, y=double, z=double)
     cdef _search_bucket(self, word bucket)
     @cython.locals(wrap=double)
     cdef double _short_way(self, Py_ssize_t axis, double difference) noexcept
@@ -37,4 +38,4 @@ cdef class SpatialHash:
     @cython.locals(cell=word)
     cdef word _highest(self, Py_ssize_t axis, double coordinate) except? -1
     cdef word _bucket(self, word column, word row, word layer) noexcept
-    cdef word _round(self, Py_ssize_t axis, word cell) noexcept
+    cdef inline word _round(self, Py_ssize_t axis, word cell) noexcept

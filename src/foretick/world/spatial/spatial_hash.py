@@ -1,3 +1,4 @@
+# cython: wraparound=False, initializedcheck=False
 """A spatial hash: finds the points near a place without looking at the rest."""
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ class SpatialHash:
     """
 
     def __init__(self, wraps: tuple[float, ...] = (0.0, 0.0, 0.0)) -> None:
-        self._wraps = array("d", wraps)
+        self._wraps, self._has_wraps = array("d", wraps), any(wraps)
         self._cells_round = array("q", [0, 0, 0])  # on each axis, or 0 if it does not wrap
         self._per_unit = array("d", [0.0, 0.0, 0.0])
         self._capacity = 0
@@ -71,24 +72,25 @@ class SpatialHash:
                 for row in range(top, bottom + 1):
                     for column in range(left, right + 1):
                         self._search_bucket(self._bucket(column, row, layer))
+        for hit in range(self._hits):
+            self.distances[hit] = native.root(self.distances[hit])
         return self._hits
 
     def _search_bucket(self, bucket: int) -> None:
         if self._searched[bucket] == self._searches:
             return  # two cells can share a bucket, and its points must be found only once
         self._searched[bucket] = self._searches
-        number = self._first[bucket]
+        number, hits, limit = self._first[bucket], self._hits, self._radius * self._radius
         while number >= 0:
-            distance = native.length(
-                self._short_way(0, self._points[3 * number] - self._x),
-                self._short_way(1, self._points[3 * number + 1] - self._y),
-                self._short_way(2, self._points[3 * number + 2] - self._z),
-            )
-            if distance <= self._radius:
-                self.found[self._hits] = number
-                self.distances[self._hits] = distance
-                self._hits += 1
+            x, y = self._points[3 * number] - self._x, self._points[3 * number + 1] - self._y
+            z = self._points[3 * number + 2] - self._z
+            if self._has_wraps:
+                x, y, z = self._short_way(0, x), self._short_way(1, y), self._short_way(2, z)
+            # A miss is written too, and then written over: the CPU could not guess a branch here.
+            self.found[hits], self.distances[hits] = number, x * x + y * y + z * z
+            hits += self.distances[hits] <= limit
             number = self._next[number]
+        self._hits = hits
 
     def _short_way(self, axis: int, difference: float) -> float:
         wrap = self._wraps[axis]
