@@ -27,6 +27,7 @@ def seeds() -> list[bytes]:
         (RAW, _HELLO),
         (KNOCK, _KEYS.public),
         (LOGIN, bytes(admission.PROOF_BYTES) + pack_address(STRANGER)),
+        (LOGIN, bytes(admission.PROOF_BYTES) + pack_address(STRANGER) + b"\1" + _KEYS.public),
         (RESPONSE, bytes(8)),
         (RESUME, pack_address(SERVER)),
         *((IN_FLIGHT, bytes([index, 0, 0, 0, 0, 0, 0])) for index in range(10)),

@@ -90,8 +90,10 @@ def roles(players):
 
 def test_roles_are_the_same_everywhere_and_accounts_are_not(tmp_path):
     with lab.Match(Club(bots="B"), record=tmp_path / "match.ftk") as match:
-        ann = match.join("Ann", identity=tmp_path / "ann")
+        ann = match.join("Ann", identity=tmp_path / "ann", host=True)
         bob = match.join("Bob", fair=True)
+        with pytest.raises(ValueError, match="has a host already"):
+            match.join(host=True)
         _, view = play(match, [ann, bob], 0.5)
         accounts = [player.account for player in match.world.players]
     assert [account.partition(":")[0] for account in accounts] == ["bot", "key", "guest"]
@@ -99,7 +101,7 @@ def test_roles_are_the_same_everywhere_and_accounts_are_not(tmp_path):
     assert [player.account for player in view.players] == ["", "", accounts[2]]
     replayed = ft.Replay(Club, tmp_path / "match.ftk").update(60).players
     assert [player.account for player in replayed] == ["", "", ""]
-    expected = [("B", True, False), ("Ann", False, False), ("Bob", False, False)]
+    expected = [("B", True, False), ("Ann", False, True), ("Bob", False, False)]
     assert roles(match.world.players) == roles(view.players) == roles(replayed) == expected
 
 

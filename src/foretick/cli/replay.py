@@ -95,7 +95,8 @@ def world_at(reader: ReplayReader, seconds: float) -> Iterator[str]:
         length_s = (reader.last_tick - reader.first_tick) / header.tick_rate
         raise ValueError(f"--at must be from 0 to {length_s:g} seconds, not {seconds:g}.")
     recorded = next(reader.ticks_from(round(tick)))
-    yield f"Tick {recorded.tick}"
+    paused = ", paused" * recorded.pause.has_begun(recorded.tick)
+    yield f"Tick {recorded.tick - recorded.pause.idle_ticks}{paused}"
     for row in recorded.players:
         yield _call("Player", {"id": row[ID]} | header.players.values(row))
     for stored, rows in zip(header.entities, recorded.entities, strict=True):

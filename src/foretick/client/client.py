@@ -38,10 +38,11 @@ from foretick.wire import messages
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import Codebook
 from foretick.wire.snapshot import Snapshot
+from foretick.world.pause import NEVER_PAUSED, pause_in
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
-from foretick.world.state import State
+from foretick.world.state import ROOT, State
 
 G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 
@@ -109,6 +110,7 @@ class Client(Generic[G_co]):
         self._options = messages.ClientOptions(future=False, fair=False)  # As last sent.
         self._updated_at = self._clock.now()
         self._late_inputs = 0
+        self._pause = NEVER_PAUSED  # By the newest snapshot, even of a world yet to be shown.
         self._own_rtt_s = 0.0  # The RTT without a fair host's added delay.
 
     def update(self: Client[Game[I]], controls: I) -> View:
@@ -121,6 +123,8 @@ class Client(Generic[G_co]):
         self._check_when_all_is_delivered()
         now = self._clock.now()
         self._sampler.add(controls, now)
+        if self._pause.has_begun(self._time_sync.tick):
+            self._sampler.drop_once_fields()
         elapsed_s, self._updated_at = now - self._updated_at, now
         self._receive(now)
         self._follow_restart()
@@ -134,7 +138,7 @@ class Client(Generic[G_co]):
         # The last view of a world, or of a match, is the last chance for its events.
         is_last = self._restarts.snapshot is not self._receiver.snapshot or self.status == "closed"
         builder = self._timeline.builder
-        return builder.view(self._events.take(None if is_last else builder.is_due))
+        return builder.view(self._events.take(None if is_last else builder.is_due), self._pause)
 
     def send(self, message: Message) -> None:
         """Sends a command to the game's `on_message`, reliably and in order."""
@@ -299,6 +303,7 @@ class Client(Generic[G_co]):
             self._events.on_note(note)
         self._restarts.on_snapshot(self._receiver.baseline, snapshot)
         self._timeline.note_arrivals(self._restarts.baseline)
+        self._pause = pause_in(self._receiver.baseline.table(ROOT).rows)
         lost_before = arrival - self._time_sync.rtt_s
         input_history.on_acknowledged(snapshot.received, snapshot.consumed, lost_before)
         self._timeline.past_clock.on_snapshot(snapshot.tick, self._time_sync.server_time(arrival))

@@ -18,6 +18,7 @@ from foretick.replay.recorder import Recorder
 from foretick.server.authority import ENDED
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
+from foretick.transport import Identity
 from foretick.world.compiled import mention_fallback
 
 G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
@@ -100,17 +101,22 @@ class Match(Generic[G_co]):
         fair: bool = False,
         clock_speed: float = 1.0,
         identity: IdentityPath | None = None,
+        host: bool = False,
         wait: bool = True,
     ) -> Client[G_co]:
         """Advances the clock until the client is admitted. The others stay connected, idle.
 
         With `fair`, the client's link is delayed as that of a fair host is. With a
-        `clock_speed` of 1.01, its clock runs 1% faster than the server's. With `wait=False` the
-        clock does not move, and the client joins in its own `update`.
+        `clock_speed` of 1.01, its clock runs 1% faster than the server's. With `host`, the player
+        is the host, and the match ends when they leave. With `wait=False` the clock does not move,
+        and the client joins in its own `update`.
         """
         _check_speed(clock_speed, "clock_speed", 0.5, 2)
         key = None if identity is None else load_identity(identity)
         carrier = self._network.open(checked_link(link), clock_speed)
+        if host:
+            key = key or Identity(carrier.entropy(32), is_kept=False)
+            self._server.clients.expect_host(key.account)
         joining = Joining(
             self._game_type,
             carrier,

@@ -202,7 +202,7 @@ class World(ABC, Generic[I]):
     """The entities and players at one tick."""
 
     tick: int
-    """The tick being made."""
+    """The tick being made. It stands still in a pause."""
     is_server: bool
     """False in a prediction, which holds only some entities and may be thrown away."""
 
@@ -285,6 +285,22 @@ class World(ABC, Generic[I]):
         each player. Bots are dismissed, but one that `start` adds again by the same name is the
         same player.
         """
+
+    @property
+    @abstractmethod
+    def paused(self) -> bool:
+        """True from `pause` until `resume`."""
+
+    @abstractmethod
+    def pause(self) -> None:
+        """On the server, stops `step`, `on_bot` and `tick` within a second. Other hooks go on.
+
+        Steps go on to just beyond what the clients have predicted, so no view runs backwards.
+        """
+
+    @abstractmethod
+    def resume(self) -> None:
+        """On the server, ends a pause, or cancels one that has not begun."""
 
     @abstractmethod
     def stop(self, reason: str = "") -> None:

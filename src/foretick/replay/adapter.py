@@ -27,8 +27,8 @@ from foretick.replay.reader import RecordedTick
 from foretick.world.compiled import Packer
 from foretick.world.layout import DRAWS, ID, OWNER, TELEPORTS, Layout, row_of, words_of
 from foretick.world.players import Roster
-from foretick.world.schema import Schema
-from foretick.world.state import ENTITIES, PLAYERS, Rows, State
+from foretick.world.schema import IDLE_TICKS, PAUSED_AT, Schema
+from foretick.world.state import ENTITIES, PLAYERS, ROOT, Rows, State
 from foretick.world.values.tracker import Tracker
 from foretick.world.values.versions import LargeField
 
@@ -79,6 +79,9 @@ class Adapter:
         tables: list[Rows] = [[] for _ in self._schema.tables]
         for number, (place, rows) in self.entities.items():
             tables[ENTITIES + place] = rows.table(recorded.entities[number])
+        root = words_of(self._schema.tables[ROOT].default)
+        root[PAUSED_AT], root[IDLE_TICKS] = recorded.pause
+        tables[ROOT] = [row_of(root)]
         return State(recorded.tick, tables)
 
     def events(self, stored: list[StoredEvent]) -> list[Any]:

@@ -106,6 +106,7 @@ class Header:
         self.first_tick: int = _member(described, "first_tick", int)
         if not (1 <= self.tick_rate <= MAX_TICK_RATE and 0 <= self.first_tick <= MAX_TICK):
             raise Damaged("its tick rate or first tick is impossible")
+        self.has_pauses = described.get("pauses") is True
         self.settings = StoredType(_member(described, "settings", dict))
         self.players = StoredType(_member(described, "players", dict), before=1)
         self.entities = [StoredType(each, 2, 1) for each in _member(described, "entities", list)]

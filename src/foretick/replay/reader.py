@@ -25,6 +25,7 @@ from foretick.replay.decoder import (
     read_settings,
 )
 from foretick.replay.header import Header
+from foretick.world.pause import NEVER_PAUSED, Pause
 
 _NO_TICK = "was cut short before its first tick"
 _MAY_FOLLOW = {
@@ -50,6 +51,7 @@ class RecordedTick(NamedTuple):
     players: list[Words]
     entities: list[list[Words]]
     events: list[StoredEvent]
+    pause: Pause
 
 
 @dataclass
@@ -149,9 +151,10 @@ class ReplayReader:
             for left in reversed(range(block.ticks)):
                 players, *entities = [table.read(source) for table in tables]
                 events = read_events(source, header)
+                pause = Pause(*source.words(2)) if header.has_pauses else NEVER_PAUSED
                 if not left:
                     source.finish()
-                yield RecordedTick(tick, run.start, players, entities, events)
+                yield RecordedTick(tick, run.start, players, entities, events, pause)
                 tick += 1
 
 

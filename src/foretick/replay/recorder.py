@@ -1,6 +1,6 @@
 """Records every tick of a server: its players, entities and events, with nothing hidden.
 
-    a tick     each table | the count of events | each event
+    a tick     each table | the count of events | each event | paused at | idle ticks
     a table    its edits | if it has large fields, the size of their entries, and those
     an event   type | the count of those it is `to`, or -1 | their ids | words
     settings   for each: the count of words | words
@@ -23,7 +23,8 @@ from foretick.replay.writer import MAX_BACKLOG_BYTES, ReplayWriter
 from foretick.server.server import Server
 from foretick.world.layout import TELEPORTS, Layout
 from foretick.world.native import WORD_BYTES
-from foretick.world.state import PLAYERS, Rows
+from foretick.world.pause import pause_in
+from foretick.world.state import PLAYERS, ROOT, Rows
 from foretick.world.values.history import HistoryWriter
 from foretick.world.world import Emitted
 
@@ -53,7 +54,8 @@ class Recorder:
         self._kind, self._ticks = blocks.KEY, 0
         self._run_room = 0  # the bytes left before the next key block
         self._writer = ReplayWriter(path)
-        self._writer.write(blocks.HEADER, 0, header.describe(schema, rate, authority.state.tick))
+        described = header.describe(schema, rate, authority.state.tick, pauses=True)
+        self._writer.write(blocks.HEADER, 0, described)
         self._add([])
         self._flush()
         server.after_step.append(self._add)
@@ -78,6 +80,8 @@ class Recorder:
         put(tick, len(events))
         for event in events:
             self._put_event(tick, event)
+        for number in pause_in(self._authority.state.tables[ROOT]):
+            put(tick, number)
         if self._kind == blocks.KEY and not self._ticks:
             self._run_room = min(max(MIN_RUN_BYTES, RUN_PER_KEY * len(tick)), MAX_BACKLOG_BYTES)
         self._out += tick

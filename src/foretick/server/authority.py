@@ -10,6 +10,7 @@ is undone by restoring the one before it, and a message that succeeds costs noth
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable
 from copy import copy
@@ -31,6 +32,7 @@ from foretick.world.state import INPUTS, ROOT, Rows, State
 from foretick.world.world import Emitted
 
 MISFITS = (FieldError, SettingError)  # a value does not fit the field that it was given to
+MAX_PAUSE_DELAY_S = 1.0
 ENDED = "The match has ended."
 HOST_LEFT = "The host has ended the match."
 
@@ -76,6 +78,7 @@ class AuthoritativeWorld:
         self.roster = Roster()
         self._simulation = Simulation(game, self.schema, self.roster, seed, authority=self)
         self.world, self.store = self._simulation.world, self._simulation.store
+        self.furthest_lead: Callable[[], float] = lambda: 0.0  # of any client's view, in ticks
         self._on_kick = on_kick
         self._ledger = Ledger(game)
         self._old_bots: tuple[Player, ...] = ()  # the last world's, whose ids the next may reuse
@@ -193,7 +196,7 @@ class AuthoritativeWorld:
             for entity in self.store.lists[table][::-1]:
                 self.world.remove(entity)
         # The counters and serials are not reset, so that no id is used twice.
-        self.store.lists[ROOT][0].began_at = ledger.began_at = self.world.tick + 1
+        self.store.lists[ROOT][0].began_at = ledger.began_at = self.state.tick + 1
         self._old_bots, ledger.bots, ledger.joined = ledger.bots, (), frozenset()
         for bot in self._old_bots:
             self.roster.remove(bot)
@@ -211,6 +214,9 @@ class AuthoritativeWorld:
                 self.world.remove(entity)
         for bot in bots:
             self.store.forget_player(bot.id)
+
+    def ticks_until_pause(self) -> int:
+        return min(math.ceil(self.furthest_lead()), int(MAX_PAUSE_DELAY_S * self.game.tick_rate))
 
     def stop(self, reason: str) -> None:
         """Asks for the match to end after this tick. The first reason stands."""
@@ -257,7 +263,8 @@ class AuthoritativeWorld:
 
     def step(self, inputs: Rows) -> list[Emitted]:
         """Makes the next tick from the clients' inputs, which are sorted by player."""
-        if bots := self._ledger.bots:  # One that `on_bot` adds is not asked until it has joined.
+        bots = self._ledger.bots  # One that `on_bot` adds is not asked until it has joined.
+        if bots and self.world.tick != self.store.lists[ROOT][0].paused_at:
             inputs = sorted([*inputs, *map(self._bot_input, bots)], key=row_id)
         self.state = self._gathered = self._simulation.step(inputs)
         return self._simulation.take_events()

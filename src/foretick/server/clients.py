@@ -33,6 +33,8 @@ MAX_INBOX_MESSAGES = 10_000
 MAX_INBOX_BYTES = 2**20
 MAX_BACKLOG_BYTES = 8 * 2**20
 
+_LOST_SNAPSHOTS_S = 0.15  # news of a pause may be this late, and still come in time
+
 
 class Clients:
     """Keeps a `RemoteClient` for each session that has joined, and acts on its messages."""
@@ -55,6 +57,7 @@ class Clients:
         self._untrained = untrained
         self._workspace = Workspace()
         self._options = options
+        self._host_account = options.host_account
         self._joining: dict[Session, tuple[str, float]] = {}  # the account, and hello's deadline
         table = messages.names_table(authority.schema)
         self._names = messages.encode(messages.Names(messages.PROTOCOL, table))
@@ -90,13 +93,25 @@ class Clients:
             if remote.session.backlog > MAX_BACKLOG_BYTES and not remote.player.is_host:
                 self.expel(remote.session, "Your link cannot keep up with the match's events.", now)
 
+    def expect_host(self, account: str) -> None:
+        """For the lab, which learns who its host is only when they join."""
+        if any(remote.player.is_host for remote in self.remotes):
+            raise ValueError("This match has a host already.")
+        self._host_account = account
+
     def restart(self, kept_tables: frozenset[int]) -> None:
         """Tells everyone of the game that the next tick will run."""
-        tick = self._authority.world.tick + 1
+        tick = self._authority.state.tick + 1
         message = messages.Restart(tick, self._settings(), sorted(kept_tables))
         for remote in self.remotes:
             remote.send_reliable(message)
             remote.restart(self._authority.game)
+
+    def furthest_lead(self) -> float:
+        """How many ticks ahead a client may have drawn by the time that it hears of this one."""
+        margin = _LOST_SNAPSHOTS_S * self._authority.game.tick_rate
+        present = [remote for remote in self.remotes if remote.session.connected]
+        return max((each.lead_ticks + each.sender.interval + margin for each in present), default=0)
 
     def announce(self, limits: messages.ServerLimits) -> None:
         """Sends the limits to everyone, and to whoever joins later."""
@@ -116,7 +131,7 @@ class Clients:
 
     def send_last_events(self, remote: RemoteClient) -> None:
         """Sends the confirmed events of a tick whose end this client will not be here to see."""
-        tick = self._authority.world.tick + 1
+        tick = self._authority.state.tick + 1
         for event in self._authority.pending_events:
             if event.confirmed and (
                 self._sees(remote, event.source) if event.to is None else remote.player in event.to
@@ -207,7 +222,7 @@ class Clients:
             return
         authority, options = self._authority, self._options
         account, _ = self._joining[session]
-        is_host = account == options.host_account
+        is_host = account == self._host_account
         returned = self.absentees.take_over(name, account, is_host)
         try:
             player = returned or authority.add_player(name, account, is_host=is_host)
@@ -230,7 +245,7 @@ class Clients:
         if is_host:  # The match would end with its host, who may therefore be away for any time.
             self._listener.hold(session)
         welcome = messages.Welcome(
-            player.id, authority.world.tick, authority.seed, self._settings(), player.account
+            player.id, authority.state.tick, authority.seed, self._settings(), player.account
         )
         remote.send_reliable(welcome)
         remote.send_reliable(self._limits)

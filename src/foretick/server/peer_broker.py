@@ -67,7 +67,7 @@ class Sharer:
         self.pairs: dict[Sharer, Pair] = {}
         self._layout = authority.schema.input
         self._patience_ticks = math.ceil(ONCE_LIFETIME_S * authority.game.tick_rate)
-        self._settled = authority.world.tick
+        self._settled = authority.state.tick
         self._inputs: dict[int, ReceivedInput] = {}
 
     @property
@@ -147,7 +147,7 @@ class PeerBroker:
 
     def update(self, now: float) -> None:
         """Call it after the tick's snapshots. The work is spread over ticks, to make no spike."""
-        tick = self._authority.world.tick
+        tick = self._authority.state.tick
         for sharer in self.sharers.values():
             if (tick + sharer.id) % self._period_ticks == 0:
                 self._review_pairs(sharer, now)

@@ -61,6 +61,7 @@ class Server:
         self.world = self.authority.world
         self._trainer = CodebookTrainer(self.authority.schema, game.tick_rate)
         self.clients = Clients(self.listener, self.authority, self._trainer.untrained, options)
+        self.authority.furthest_lead = self.clients.furthest_lead
         self._max_future_ms = options.max_future_ms
         self._begin_world()
         self._tick_s = 1 / game.tick_rate
@@ -76,7 +77,7 @@ class Server:
             session, payload = received
             remote = self.clients.by_session.get(session)
             if payload and remote is not None:
-                remote.receive(payload, self.world.tick, self.next_tick_at, now)
+                remote.receive(payload, self.authority.state.tick, self.next_tick_at, now)
             if session.inbox:
                 self.clients.mark_unread(session)
 
@@ -148,7 +149,7 @@ class Server:
             self._begin_world()
         self._run_hooks(now)
         remotes = self.clients.remotes
-        events = self.authority.step(take_inputs(remotes, self.world.tick + 1))
+        events = self.authority.step(take_inputs(remotes, self.authority.state.tick + 1))
         for watcher in self.after_step:
             watcher(events)
         state = self.clients.revisions.for_wire(self.authority.state)

@@ -7,8 +7,9 @@ from foretick.view.interpolation import Sources
 from foretick.view.riders import Riders
 from foretick.view.smoothing import DrawnTable, Smoother
 from foretick.view.spring import SpringStep
-from foretick.view.view import Delivery, Drawn, View, ViewContext
-from foretick.world.state import State
+from foretick.view.view import Delivery, Drawn, Moment, View, ViewContext
+from foretick.world.pause import NEVER_PAUSED, Pause, pause_in, world_tick_at
+from foretick.world.state import ROOT, State
 
 
 class ViewBuilder:
@@ -22,6 +23,7 @@ class ViewBuilder:
         self._riders = Riders(list(self._smoothers.values()))
         self._tables: Drawn = {}
         self._before: Drawn = {}
+        self._world_tick = 0.0  # The last view's.
 
     def draw(self, sources: Sources) -> None:
         step, me = SpringStep(sources.elapsed_s, self._tick_rate), self._context.me
@@ -41,13 +43,32 @@ class ViewBuilder:
                 return tick <= shown_tick
         return self._sources.near is not None or tick <= self._sources.past.shown.tick
 
-    def view(self, events: Delivery) -> View:
-        tick = (self._sources.near or self._sources.past).tick
-        return View(self._context, tick, self._tables, self._before, events)
+    def view(self, events: Delivery, pause: Pause | None = None) -> View:
+        """A live client gives the newest `pause` that it has heard of."""
+        past = self._sources.past
+        moment = _moment(past.states, past.tick) if pause is None else self._live_moment(pause)
+        self._world_tick = moment.tick
+        return View(self._context, moment, self._tables, self._before, events)
+
+    def _live_moment(self, pause: Pause) -> Moment:
+        past = self._sources.past
+        drawn = self._sources.near or past
+        if pause == NEVER_PAUSED:
+            return Moment(drawn.tick, paused=False)
+        tick = world_tick_at(drawn.states, drawn.tick)
+        if drawn.tick < drawn.states[0].tick:  # A restart took the states that told of its pause.
+            tick = max(tick, self._world_tick)
+        # What is not predicted is drawn in the past, and so is the last to stop.
+        return Moment(float(pause.limit(tick)), _moment(past.states, past.tick).paused)
+
+
+def _moment(states: list[State], tick: float) -> Moment:
+    world_tick = world_tick_at(states, tick)
+    return Moment(world_tick, world_tick == pause_in(states[-1].tables[ROOT]).paused_at)
 
 
 def still(context: ViewContext, state: State) -> View:
     """A view of one state, as it is."""
     layouts = context.schema.tables
     tables = {t: DrawnTable(state.tables[t], Blend(layouts[t]), 0) for t in context.packers}
-    return View(context, state.tick, tables, {}, Delivery())
+    return View(context, _moment([state], state.tick), tables, {}, Delivery())

@@ -43,18 +43,27 @@ class ViewContext:
         self.packers = {t: Packer(schema.tables[t], roster.player) for t in schema.entity_tables}
 
 
+class Moment(NamedTuple):
+    """A view's time as the game sees it, which leaves out the ticks that were paused."""
+
+    tick: float
+    paused: bool
+
+
 class View:
     """What to draw in one frame."""
 
     tick: float
     """The fractional tick being drawn."""
+    paused: bool
+    """Whether the drawing has come to a stop, because the world is paused."""
     players: Sequence[Player]
     """Everyone in the match, in the order that they joined."""
 
     def __init__(
-        self, context: ViewContext, tick: float, tables: Drawn, before: Drawn, events: Delivery
+        self, context: ViewContext, moment: Moment, tables: Drawn, before: Drawn, events: Delivery
     ) -> None:
-        self.tick = tick
+        self.tick, self.paused = moment
         self.players = context.roster.players
         self._context = context
         self._tables, self._before = tables, before

@@ -15,15 +15,18 @@ from foretick.world.state import ENTITIES
 MAX_TYPES = 256  # entities and events together
 MAX_COUNTERS = 32  # in a game with more entity types, some types share a spawn counter
 MAX_INPUT_WIDTH = 100  # so that one input always fits a packet
+NOT_PAUSED = -1
 
 
 class Root(Entity):
     """The world's own row. Its counters hold the state of `world.random()`."""
 
     began_at: int = 0  # the first tick since the last restart, or 0 if there has been none
+    paused_at: int = NOT_PAUSED  # the world's tick at which `step` stops; see pause.py
+    idle_ticks: int = 0
 
 
-BEGAN_AT = 2  # the column of `Root.began_at`, after the id and the owner
+BEGAN_AT, PAUSED_AT, IDLE_TICKS = 2, 3, 4  # the columns of `Root`, after the id and the owner
 
 
 class PlayerCounters(Entity):

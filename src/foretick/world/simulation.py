@@ -15,7 +15,7 @@ from foretick.world import native
 from foretick.world.packing.packer import FieldError
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
-from foretick.world.state import INPUTS, Rows, State
+from foretick.world.state import INPUTS, ROOT, Rows, State
 from foretick.world.store import Store
 from foretick.world.world import Authority, Emitted, LiveWorld
 
@@ -43,19 +43,28 @@ class Simulation:
 
     def restore(self, state: State) -> None:
         self.store.restore(state)
-        self.world.tick = state.tick
+        self.world.tick = state.tick - self._idle_ticks()
 
     def step(self, inputs: Rows, ticks: int = 1) -> State:
-        """Advances by one step that is `ticks` long. `inputs` is sorted by player id."""
+        """Advances by one step that is `ticks` long. `inputs` is sorted by player id.
+
+        A pause shortens the step, or leaves it out.
+        """
         world = self.world
+        if world.paused:
+            root = self.store.lists[ROOT][0]
+            live_ticks = max(0, min(ticks, root.paused_at - world.tick))
+            root.idle_ticks += ticks - live_ticks
+            ticks = live_ticks
         world.tick += ticks
         self._load_inputs(inputs)
         world._stepping = True
         world._spawned.clear()
         world._early_streams.clear()
         try:
-            self.game.step(world, ticks / self.game.tick_rate)
-            return self.store.gather(world.tick, inputs)
+            if ticks:
+                self.game.step(world, ticks / self.game.tick_rate)
+            return self.gather()
         except BaseException as error:
             self._abandon(error)
             raise
@@ -87,7 +96,11 @@ class Simulation:
         self.world._emitted = events
 
     def gather(self) -> State:
-        return self.store.gather(self.world.tick, self._input_rows)
+        return self.store.gather(self.world.tick + self._idle_ticks(), self._input_rows)
+
+    def _idle_ticks(self) -> int:
+        roots = self.store.lists[ROOT]
+        return int(roots[0].idle_ticks) if roots else 0
 
     def spawned(self) -> list[Entity]:
         """What the last step spawned, if this is a prediction."""

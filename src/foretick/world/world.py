@@ -13,7 +13,7 @@ from foretick.world import ids
 from foretick.world.compiled import Packer
 from foretick.world.layout import COUNTS, DRAWS, TELEPORTS
 from foretick.world.rng import MASK, Stream
-from foretick.world.schema import MAX_TYPES
+from foretick.world.schema import MAX_TYPES, NOT_PAUSED
 from foretick.world.spatial.positions import avatar_rank, position_of
 from foretick.world.state import INPUTS, ROOT
 from foretick.world.store import MAX_ENTITIES, Store
@@ -37,6 +37,7 @@ class Authority(Protocol):
     def kick(self, player: Player, reason: str) -> None: ...
     def restart(self, game: Game[Any], kept_tables: frozenset[int]) -> None: ...
     def stop(self, reason: str) -> None: ...
+    def ticks_until_pause(self) -> int: ...
 
 
 class LiveWorld(World[I]):
@@ -182,6 +183,20 @@ class LiveWorld(World[I]):
         if isinstance(keep, type):
             raise TypeError(f"`keep` takes a tuple of classes; write keep=({keep.__name__},).")
         authority.restart(game, frozenset().union(*map(self._schema.tables_of, keep)))
+
+    @property
+    def paused(self) -> bool:
+        roots = self._store.lists[ROOT]
+        return bool(roots) and roots[0].paused_at != NOT_PAUSED
+
+    def pause(self) -> None:
+        ticks = self._server("pause").ticks_until_pause()
+        if not self.paused:
+            self._store.lists[ROOT][0].paused_at = self.tick + ticks
+
+    def resume(self) -> None:
+        self._server("resume")
+        self._store.lists[ROOT][0].paused_at = NOT_PAUSED
 
     def stop(self, reason: str = "") -> None:
         self._server("stop").stop(str(reason))

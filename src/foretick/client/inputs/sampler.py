@@ -102,6 +102,7 @@ class InputSampler:
     def __init__(self, layout: Layout, player_id: int, tick_s: float) -> None:
         self._layout = layout
         self._player_id = player_id
+        self._tick_s = tick_s
         self._parts = {field.name: _part(field, tick_s) for field in layout.fields}
 
     def add(self, controls: object, now: float) -> None:
@@ -112,6 +113,12 @@ class InputSampler:
                 part.add(getattr(controls, name), now)
             except (TypeError, ValueError, OverflowError) as error:
                 raise FieldError(f"{self._layout.name}.{name}: {error}.") from None
+
+    def drop_once_fields(self) -> None:
+        """Forgets the presses and the motion that no input has taken yet."""
+        for field in self._layout.fields:
+            if field.options.once:
+                self._parts[field.name] = _part(field, self._tick_s)
 
     def take(self, now: float) -> bytes:
         words = [self._player_id]

@@ -11,6 +11,7 @@ Say that the newest snapshot is of tick 100 and the client is at tick 106, so `s
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -75,14 +76,15 @@ class Rollback:
         simulation, states = self.simulation, self.states
         if not states or states[-1].tick >= tick:
             return 0
-        size, states_before = 1 + entity_count(states[-1]), len(states)
+        size, began_at = 1 + entity_count(states[-1]), simulation.world.tick
         while states[-1].tick < tick:
             inputs = self._input_predictor.at(states[-1].tick + self._stride)
             states.append(simulation.step(inputs, self._stride))
             self._progress.append(self._input_predictor.progress)
             if on_step is not None:
                 on_step(states[-1].tick, self._input_predictor.late_ticks)
-        return size * (len(states) - states_before)
+        # The world's own tick leaves out the steps of a pause, which cost next to nothing.
+        return size * math.ceil((simulation.world.tick - began_at) / self._stride)
 
     def stop(self) -> None:
         self.states, self._progress = [], []

@@ -77,10 +77,10 @@ class ServerPlay:
         self.authority.step(self._inputs)
 
     def _gather(self) -> State:
-        return self._store.gather(self.authority.world.tick, [])
+        return self._store.gather(self.authority.state.tick, [])
 
     def _come_and_go(self) -> None:
-        tick = self.authority.world.tick
+        tick = self.authority.state.tick
         if self.controls and tick % round(LEAVE_EVERY_S / self._dt) == 0:
             self.authority.remove_player(next(iter(self.controls)))
             self._forget(next(iter(self.controls)))
@@ -133,7 +133,7 @@ class ServerPlay:
     def _warn(self, what: str, error: Exception, message: Message, outcome: str) -> None:
         where = place_of(error, GameCode(type(self.authority.game)))
         finding = Finding(
-            self.authority.world.tick,
+            self.authority.state.tick,
             f"{what} raised {_short(error)} {where}, given {_short(message)}.",
             f"the message is trusted. Any client can send this one, and {outcome}.",
             "Bound its fields with min, max and max_length, or test them in on_message.",

@@ -139,7 +139,7 @@ class HealthReporter:
         self._invite = invite
         self._capacity = capacity
         self._on_allocated = on_allocated
-        self._tick = loop.server.world.tick
+        self._tick = loop.server.authority.state.tick
         self._ready = self._allocated = False
         self._players: int | None = None
         self._problems: set[str] = set()
@@ -161,7 +161,7 @@ class HealthReporter:
             thread.join()
 
     def _report(self) -> None:
-        tick, self._tick = self._tick, self._loop.server.world.tick
+        tick, self._tick = self._tick, self._loop.server.authority.state.tick
         if tick == self._tick:
             return
         problems = set()
