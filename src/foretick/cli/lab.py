@@ -80,7 +80,8 @@ def lab(
         match = _start(game, bool(settings), seed, prediction, share_inputs, record)
         console = Console(stderr=True)
         bar = Progress(console=console, transient=True, disable=not console.is_terminal)
-        with match, bar:
+        # An older Rich prints an empty line when a bar stops, even a disabled one.
+        with match, bar if console.is_terminal else contextlib.nullcontext():
             task = bar.add_task("Playing", total=seconds)
             outcome = bots.play(
                 match,
