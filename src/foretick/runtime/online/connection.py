@@ -11,7 +11,7 @@ from collections import deque
 from dataclasses import dataclass
 
 import websockets.asyncio.client
-from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI
 from websockets.uri import parse_uri
 
 from foretick.runtime import addresses
@@ -52,7 +52,8 @@ class RendezvousConnection:
         # Without any password that the URL may hold.
         self.name = f"The rendezvous at {addresses.Invite(self._uri.host, self._uri.port, None)}"
         self._outgoing: asyncio.Queue[str] = asyncio.Queue()
-        self._loop = asyncio.new_event_loop()
+        # Windows' default loop would take the main thread's signals away from the game.
+        self._loop = asyncio.SelectorEventLoop()
         self._task = self._loop.create_task(self._talk(connect_s))
         threading.Thread(target=self._run, name="rendezvous", daemon=True).start()
 
@@ -90,7 +91,7 @@ class RendezvousConnection:
                         self.inbox.append(signalling.decode(await websocket.recv()))
                 finally:
                     sending.cancel()
-        except (OSError, ValueError, WebSocketException) as error:
+        except Exception as error:  # whatever it was, the owner must hear that this has ended
             self.inbox.append(Farewell(f"{self.name} {_explain(error)}."))
 
     async def _send_all(self, websocket: websockets.asyncio.client.ClientConnection) -> None:

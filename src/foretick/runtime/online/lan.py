@@ -34,7 +34,8 @@ MAX_TITLE_CHARS = 60  # at four bytes each, they still fit in one entry of a TXT
 MAX_LISTED = 256
 
 _LOOK_S = 0.1
-_REPEAT_S, _TTL_S = 4.0, 12  # so a server that was killed is soon off the list
+# A match soon leaves the list even if its server was killed, or a late answer undid its goodbye.
+_REPEAT_S, _TTL_S = 1.1, 4
 _FIRST_QUESTION_S = 2.5
 
 
@@ -69,7 +70,7 @@ def announce(
                 assert mdns.loop is not None
                 mdns.loop.call_soon_threadsafe(_publish, mdns, service)
                 told, repeat_at = latest, time.monotonic() + _REPEAT_S
-            stop.wait(2 * _LOOK_S)
+            stop.wait(_LOOK_S)
 
 
 def browse(

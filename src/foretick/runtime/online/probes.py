@@ -61,11 +61,6 @@ def local_addresses(listening_at: IpAddress) -> Addresses:
             udp.connect(_UNASSIGNED_V6)  # only looks up a route: nothing is sent
             if not ipaddress.ip_address(own := udp.getsockname()[0]).is_link_local:
                 found.append(own)
-    found += [
-        str(each.ip) for each in interfaces() if not (each.is_loopback or each.ip.is_unspecified)
-    ]
-    return tuple((each, port) for each in dict.fromkeys(found))[:MAX_ADDRESSES]
-
-
-def is_loopback(address: IpAddress) -> bool:
-    return ipaddress.ip_address(address[0]).is_loopback
+    found += [str(each.ip) for each in interfaces() if not each.ip.is_unspecified]
+    outward = [each for each in dict.fromkeys(found) if not ipaddress.ip_address(each).is_loopback]
+    return tuple((each, port) for each in outward or found[:1])[:MAX_ADDRESSES]

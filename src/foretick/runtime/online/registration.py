@@ -38,7 +38,8 @@ log = logging.getLogger("foretick.server")
 
 NO_RELAY = "The rendezvous has no relay."
 
-_BUSY_S, _IDLE_S = 0.005, 0.05  # between updates, while a guest is on the way and otherwise
+_BUSY_S, _IDLE_S = 0.005, 0.1  # between updates, while a guest is on the way and otherwise
+_LONGEST_WAIT_S = 0.02
 _RECONNECT_S = (0.5, 2.5)  # drawn at random, so that all hosts do not come back at once
 _PUNCH_AFTER_S = (0.0, 0.1, 0.25, 0.6)
 _UNPROVED_EACH = (8, 1 / 15)  # punches, as (burst, per second)
@@ -117,7 +118,7 @@ class RegisteredCarrier:
 
     def wait(self, seconds: float) -> None:
         """Only the server's own socket ends the wait early, so it is kept short."""
-        self._udp.wait(min(seconds, _BUSY_S if self._callers else _IDLE_S))
+        self._udp.wait(min(seconds, _BUSY_S if self._callers else _LONGEST_WAIT_S))
 
     def close(self) -> None:
         self._connection.close()
@@ -169,7 +170,10 @@ class RegisteredCarrier:
                 self._offer_relay(token, caller, now)
             if now - caller.since > _GUEST_S:
                 del self._callers[token]
-        self._update_at = now + (_BUSY_S if self._callers else _IDLE_S)
+        busy = any(
+            not each.offered or any(each.punches.values()) for each in self._callers.values()
+        )
+        self._update_at = now + (_BUSY_S if busy else _IDLE_S)
 
     def _stay_registered(self, now: float) -> None:
         if now >= self._reconnect_at:
@@ -203,6 +207,8 @@ class RegisteredCarrier:
             log.warning("The code does not work for now, but play goes on. %s", reason)
         self._connection.close()
         self._connection.inbox.clear()
+        for caller in self._callers.values():
+            caller.offered = True  # only the connection that announced a guest can answer it
         self._public, self._problem = None, self._problem or reason
         self._reconnect_at = now + random.SystemRandom().uniform(*_RECONNECT_S)
 

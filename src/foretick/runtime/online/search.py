@@ -16,6 +16,7 @@ sees only a player who rejoins from somewhere else.
 
 from __future__ import annotations
 
+import ipaddress
 import math
 import secrets
 from dataclasses import dataclass
@@ -132,14 +133,13 @@ class PathSearch:
     def _on_host(self, host: HostFound) -> None:
         self._found = True
         self.fingerprint = self.fingerprint or host.fingerprint
-        for address in host.local:
-            is_lan = host.nearby or (":" not in address[0] and address not in host.public)
+        for address in (*host.local, *host.public):
+            ip = ipaddress.ip_address(address[0])
+            is_private = ip.version == 4 and ip.is_private and address not in host.public
+            is_lan = address in host.local and (host.nearby or is_private)
             # Loopback means the host's machine only to a guest who is on it.
-            if host.nearby or not probes.is_loopback(address):
+            if host.nearby or not ip.is_loopback:
                 self._add(address, "lan" if is_lan else None)
-        for address in host.public:
-            if host.nearby or not probes.is_loopback(address):
-                self._add(address)
 
     def _add(self, address: IpAddress, path: str | None = None) -> None:
         if address in self._candidates and path is not None:
