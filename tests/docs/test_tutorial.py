@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from tests.docs.pages import blocks, commands
-from tests.examples.running import ENVIRONMENT, play_with_a_friend
+from tests.examples.running import ENVIRONMENT, play_with_a_friend, player
+from tests.online.rig import RendezvousProgram
 
 PAGE = "docs/tutorial.md"
 STEPS = blocks(PAGE, "python", "diff")
@@ -34,9 +35,19 @@ def run(command, folder):
     return subprocess.run(arguments, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("steps", [STEPS[:2], STEPS], ids=["the first window", "the end"])
-def test_two_players_drive(steps, tmp_path):
-    assert play_with_a_friend(follow(steps, tmp_path) / "play.py") == ("played", "played")
+def test_two_players_drive_in_the_first_window(tmp_path):
+    assert play_with_a_friend(follow(STEPS[:2], tmp_path) / "play.py") == ("played", "played")
+
+
+def test_a_friend_joins_the_finished_game_by_its_code(tmp_path, monkeypatch):
+    script = follow(STEPS, tmp_path) / "play.py"
+    with RendezvousProgram() as rendezvous:
+        monkeypatch.setitem(ENVIRONMENT, "TANKS_RENDEZVOUS", rendezvous.url)
+        with player(script) as host:
+            code = host.readline().split()[-1]
+            with player(script, code) as friend:
+                assert len(code) == 6 and friend.readline().split()[-1] == code
+                assert host.readline() == friend.readline() == "played\n"
 
 
 @pytest.mark.parametrize("command", [c for c in commands(PAGE) if c != "python play.py"])
