@@ -97,6 +97,15 @@ def walk(*clients):
     play(*clients, keys=Keys(move=1), until=lambda: all(own(c).x >= x for c, x in goals.items()))
 
 
+def best_path(*kinds):
+    return "relay" if "randomising" in kinds and "open" not in kinds else "direct"
+
+
+def cpu_s(program):
+    threads = Path(f"/proc/{program.process.pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
 def wait_until(condition, seconds=PATIENCE_S):
     """Returns how long it took."""
     began = time.monotonic()

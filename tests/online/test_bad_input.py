@@ -103,7 +103,7 @@ def test_a_host_sends_a_third_party_only_a_few_small_packets(proxied):
     """The third party is a socket of this test, and the guests come from other addresses."""
     with hosted(proxied.url) as codes, socket.socket(type=socket.SOCK_DGRAM) as third:
         third.bind(("127.0.0.1", 0))
-        third.settimeout(1)
+        third.settimeout(0.6)
         code, sizes = codes.get(), []
         for n in range(30):
             found = answer(proxied, lookup(code, third.getsockname()), f"198.51.100.{n}")

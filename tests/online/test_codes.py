@@ -7,7 +7,7 @@ import time
 import pytest
 
 import foretick as ft
-from foretick.runtime.online import codes
+from foretick.runtime.online import codes, registration
 from tests.online.rig import RendezvousProgram, hosted, wait_until, walk
 from tests.runtime.games import Walk
 from tests.runtime.rig import HERE, needs_posix, run, serve_command, served
@@ -48,12 +48,14 @@ def test_codes_are_random_and_have_no_look_alikes():
 
 
 @needs_posix
-def test_a_code_outlasts_a_restart_if_the_secret_does():
+def test_a_code_outlasts_a_restart_if_the_secret_does(monkeypatch):
+    monkeypatch.setattr(registration, "_RECONNECT_S", (0.1, 0.1))
+
     def joins():
         try:
             ft.join(Walk, code, rendezvous=first.url).close()
         except ft.Disconnected:
-            time.sleep(0.5)  # each try counts as a guess
+            time.sleep(0.3)  # each try counts as a guess
             return False
         return True
 

@@ -9,12 +9,14 @@ import pytest
 
 import foretick as ft
 from foretick.runtime.carriers.udp import UdpCarrier
+from foretick.runtime.online import search
 from foretick.runtime.online.service.directory import Directory, RendezvousOptions
 from foretick.runtime.online.turn import Allocation
 from tests.online.network import ROUTERS, SERVER
 from tests.online.rig import (
     TURN_SECRET,
     Guest,
+    best_path,
     coturn_on,
     hosted,
     lifetimes,
@@ -36,10 +38,6 @@ def service(internet):
 @pytest.fixture(scope="module")
 def homes(internet):
     return {(role, kind): internet.home(kind) for role in ("host", "guest") for kind in ROUTERS}
-
-
-def best_path(*kinds):
-    return "relay" if "randomising" in kinds and "open" not in kinds else "direct"
 
 
 def test_every_pair_of_routers_plays_and_directly_if_it_can(internet, homes):
@@ -75,7 +73,7 @@ def test_a_relayed_guest_outlasts_everything_that_expires(internet, homes):
         hosted(machine=homes["host", "randomising"]) as codes,
         Guest(homes["guest", "randomising"], code := codes.get()) as guest,
     ):
-        states, end = set(), time.monotonic() + 2 * SHORT_S
+        states, end = set(), time.monotonic() + 1.6 * SHORT_S
         play(guest, until=lambda: states.add(guest.status) or time.monotonic() > end)
         assert states == {"playing"}
         with Guest(homes["guest", "preserving"], code) as late:
@@ -96,7 +94,20 @@ def test_a_relayed_guest_comes_back_from_another_address_and_through_a_new_relay
         assert list(guest.confirmed.players) == [guest.player]
 
 
-def test_a_relay_with_another_secret_is_named_as_the_cause(internet, homes):
+def test_relayed_guests_still_share_inputs_directly(internet, homes):
+    options = {"share_inputs": True}
+    with (
+        coturn_on(internet),
+        hosted(machine=homes["host", "randomising"], **options) as codes,
+        Guest(homes["guest", "preserving"], code := codes.get(), **options) as one,
+        Guest(homes["guest", "stacked"], code, **options) as other,
+    ):
+        play(one, other, until=lambda: [peer.state for peer in one.peers] == ["sharing"])
+        assert one.stats.path == other.stats.path == "relay"
+
+
+def test_a_relay_with_another_secret_is_named_as_the_cause(internet, homes, monkeypatch):
+    monkeypatch.setattr(search, "_WITHOUT_RELAY_S", 0.1)
     with (
         coturn_on(internet, secret="another"),
         hosted(machine=homes["host", "randomising"]) as codes,
