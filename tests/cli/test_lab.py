@@ -42,7 +42,8 @@ def measured(capsys, *arguments):
     return json.loads(out)
 
 
-def test_the_tables_name_each_player_type_and_field(capsys):
+def test_the_tables_name_each_player_type_and_field(capsys, monkeypatch):
+    monkeypatch.setenv("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # in case this imports pygame first
     code, out, err = run(capsys, *ROCKETS, "--rtt", 80, "--loss", "2%")
     assert (code, err) == (0, "")
     for words in ("80 ms RTT, 2% loss", "Bot 1", "Bot 2", "Rocket ", "vel", "Corrections"):
