@@ -27,6 +27,7 @@ from foretick.client.snapshots import SnapshotReceiver
 from foretick.client.stats import Route, Stats
 from foretick.client.time_sync import TimeSync
 from foretick.client.timeline import Timeline
+from foretick.client.values import ValueReceiver
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I, default_game, settings_of
 from foretick.model.player import Player
@@ -91,6 +92,7 @@ class Client(Generic[G_co]):
         self._game: Any = game_from(schema.game, welcome.settings)
         rate = self._game.tick_rate
         self._receiver = SnapshotReceiver(schema, welcome.tick)
+        self._values = ValueReceiver(schema, self._roster.player)
         self._time_sync = TimeSync(rate, self._game.snapshot_rate)
         self._sampler = InputSampler(schema.input, me.id, 1 / rate)
         self._input_sender = InputSender(connection, self._receiver, self._time_sync, rate)
@@ -286,6 +288,12 @@ class Client(Generic[G_co]):
             self._events.on_confirmed(message)
         elif isinstance(message, messages.NewCodebook):
             self._receiver.on_codebook(message)
+        elif isinstance(message, messages.ValueData):
+            self._values.on_data(message)
+            if message.transfers:
+                self._connection.send_reliable(messages.ValuesReceived(message.transfers))
+        elif isinstance(message, messages.ForgetValues):
+            self._values.on_forget(message)
         elif isinstance(message, messages.Restart):
             self._restarts.on_restart(message)
         elif isinstance(message, messages.ServerLimits):
@@ -298,10 +306,11 @@ class Client(Generic[G_co]):
 
     def _on_snapshot(self, snapshot: Snapshot, arrival: float) -> None:
         input_history = self._input_sender.input_history
+        baseline = self._values.whole_baseline(self._receiver.baseline, snapshot)
         notes = [messages.decode(note) for note in snapshot.notes]
         for note in notes:
             self._events.on_note(note)
-        self._restarts.on_snapshot(self._receiver.baseline, snapshot)
+        self._restarts.on_snapshot(baseline, snapshot, self._values.withheld_without_position())
         self._timeline.note_arrivals(self._restarts.baseline)
         self._pause = pause_in(self._receiver.baseline.table(ROOT).rows)
         lost_before = arrival - self._time_sync.rtt_s
@@ -352,6 +361,16 @@ def keep_alive(client: Client[Any]) -> bool:
     if client._restarts.snapshot is None:
         client._follow_restart()
     return time_sync.knows_the_time and client._restarts.snapshot is not None
+
+
+def amount_loaded(client: Client[Any]) -> int:
+    """A number that grows for as long as the world is streaming in."""
+    return client._values.stream_bytes + sum(len(t.rows) for t in client._receiver.baseline.tables)
+
+
+def large_bytes(client: Client[Any]) -> Counter[tuple[str, str]]:
+    """The bytes that each large field has taken so far, by the names of its type and itself."""
+    return client._values.bytes_by_field.copy()
 
 
 def mispredicted_fields(client: Client[Any]) -> Counter[tuple[str, str]]:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Generator
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from foretick.client.client import Client, keep_alive, on_welcome
+from foretick.client.client import Client, amount_loaded, keep_alive, on_welcome
 from foretick.client.connection import ConditionedCarrier, Disconnected, ServerConnection
 from foretick.client.prediction import modes
 from foretick.client.stats import Route
@@ -25,6 +25,7 @@ G = TypeVar("G", bound=Game[Any])
 PATIENCE_S = 45.0  # The transport gives up sooner on a server that does not answer at all.
 
 _DIALLED, _CONNECTED, _WELCOMED = 0.05, 0.15, 0.2  # The progress at each step on the way.
+_HALF_LOADED = 30_000  # Nobody knows how large the world is, so progress only slows as it comes.
 
 
 class Destination(NamedTuple):
@@ -63,6 +64,7 @@ class Joining(Generic[G]):
             hint = f"; write {type(game).__name__}" if isinstance(game, Game) else ""
             raise TypeError(f"Joining takes a subclass of ft.Game, not {game!r:.60}{hint}.")
         self.progress = 0.0  # It never falls, and is 1 only once the client plays.
+        self._loaded = 0  # A large world on a slow link is waited for while more of it comes.
         self._schema = Schema(game)
         modes.checked(prediction, self._schema)
         digest = messages.names_digest(self._schema)
@@ -102,6 +104,9 @@ class Joining(Generic[G]):
             connection.on_joined()
             self.progress = 1.0
             return self.client
+        if self.progress >= _WELCOMED and (loaded := amount_loaded(self.client)) > self._loaded:
+            self._loaded, self._deadline = loaded, now + PATIENCE_S
+            self.progress = 1 - (1 - _WELCOMED) * _HALF_LOADED / (_HALF_LOADED + loaded)
         if now > self._deadline:
             connection.close("The server answered, but never started the match; try again.")
         connection.check()

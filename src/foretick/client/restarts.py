@@ -55,9 +55,7 @@ class Restarts:
             raise Corrupt("a restart has an impossible tick or tick rate")
         self._coming[message.tick], self._kept[message.tick] = game, message.kept_tables
 
-    def on_snapshot(
-        self, baseline: Baseline, snapshot: Snapshot, withheld: set[int] = set()
-    ) -> None:
+    def on_snapshot(self, baseline: Baseline, snapshot: Snapshot, withheld: Set[int]) -> None:
         """`withheld` has the ids of the entities without a position that lack a large value."""
         self._held_events += [event for event in snapshot.events if event[0] > self._newest_tick]
         self._newest_tick, began = snapshot.tick, _began_at(baseline)

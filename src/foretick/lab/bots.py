@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
-from foretick.client.client import Client, codebooks, mispredicted_fields
+from foretick.client.client import Client, codebooks, large_bytes, mispredicted_fields
 from foretick.client.connection import Disconnected
 from foretick.client.stats import Timing
 from foretick.lab.bits_by_field import BitsByField
@@ -87,7 +87,8 @@ class Bot:
         self._samples = [(0.0, client.stats)]
         self._disconnected: str | None = None
         self._old_corrections = mispredicted_fields(client)
-        self.bits_by_field = BitsByField(codebooks(client))
+        self._old_large_bytes = large_bytes(client)
+        self._bits_by_field = BitsByField(codebooks(client))
 
     def play_frame(self) -> None:
         if self._disconnected is not None:
@@ -98,7 +99,11 @@ class Bot:
         except Disconnected as error:
             self._disconnected = str(error)
         self._played_s = self._match.time - self._began
-        self.bits_by_field.follow(codebooks(self._client))
+        self._bits_by_field.follow(codebooks(self._client))
+
+    def bits_by_field(self) -> Counter[tuple[str, str]]:
+        sizes = large_bytes(self._client) - self._old_large_bytes
+        return self._bits_by_field.bits() + Counter({key: 8 * n for key, n in sizes.items()})
 
     def sample(self) -> None:
         if self._played_s > self._samples[-1][0]:
@@ -157,7 +162,7 @@ class Bot:
 
 
 def _outcome(game: Game[Any], bots: Sequence[Bot], seconds: float, seed: int) -> Outcome:
-    bits = sum((bot.bits_by_field.bits() for bot in bots), Counter[tuple[str, str]]())
+    bits = sum((bot.bits_by_field() for bot in bots), Counter[tuple[str, str]]())
     bits[OVERHEAD] = 8 * sum(bot.bytes_down() for bot in bots) - bits.total()
     corrections = sum((bot.corrections() for bot in bots), Counter[tuple[str, str]]())
     return Outcome(

@@ -148,7 +148,7 @@ def declare(
 
 def _is_large(kind: Kind, options: FieldOptions, role: Role) -> bool:
     """A text of the usual length is the widest thing that a row holds itself."""
-    is_large = kind.is_large
+    is_large = kind.is_large or kind.width > kinds.Text(role.text_length).width
     return is_large and role.has_large_fields and not (options.smooth or options.position)
 
 

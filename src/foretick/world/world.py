@@ -18,6 +18,8 @@ from foretick.world.spatial.positions import avatar_rank, position_of
 from foretick.world.state import INPUTS, ROOT
 from foretick.world.store import MAX_ENTITIES, Store
 
+MAX_REPEATED_EVENT_BYTES = 2**16  # a longer row would not get through in snapshots
+
 
 class Emitted(NamedTuple):
     """An event, and who is to receive it."""
@@ -144,6 +146,9 @@ class LiveWorld(World[I]):
             audience = frozenset(_checked(player, Player, "to") for player in several)
         number = self._schema.game.events.index(cls)
         row = self._event_packers[number].pack(event, id)
+        if len(row) > MAX_REPEATED_EVENT_BYTES and not confirmed:
+            self.emit(event, source, audience, confirmed=True)
+            return
         self._emitted.append(Emitted(number, row, source, audience, confirmed))
 
     def random(self, entity: Entity | None = None) -> random.Random:
