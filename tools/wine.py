@@ -89,7 +89,7 @@ def _install_python(python: Path) -> None:
 
 def _install_packages(builder: Path, python: Path, copy: Path) -> None:
     # pip reads markers as Linux would, so it misses colorama, which pytest needs on Windows.
-    wanted = [*requirements("demo", "dev"), "colorama"]
+    wanted = [*requirements("demo", "dev", "online"), "colorama"]
     site, installed = python / "Lib/site-packages", python / "packages.txt"
     if installed.exists() and installed.read_text().splitlines() == wanted:
         return
