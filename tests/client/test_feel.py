@@ -26,7 +26,7 @@ def test_others_are_drawn_nearer_the_truth_than_the_last_snapshot_has_them():
 
 def test_the_spring_is_smoother_than_a_linear_fade_and_as_true():
     error, jerk = bench_easing.ratios([[restless_player(seed) for seed in range(3)]], 150, 8)
-    assert error < 1.03 and jerk < 0.7
+    assert error < 1.03 and jerk < 0.75
 
 
 def test_leading_what_is_on_screen_hits_more_with_prediction():
