@@ -83,6 +83,22 @@ def test_kept_entities_stay_with_their_ids_and_owners():
     assert [ball.round for ball in view.all(Ball)] == [2]
 
 
+@pytest.mark.parametrize("mode", ["full", "nearby", "off"])
+def test_kept_entities_neither_vanish_nor_appear_under_a_tight_budget(mode):
+    match = lab.Match(Rounds(many=100), seed=2, max_byte_rate=3000)
+    client = match.join(link=lab.Link(rtt_ms=100, loss=0.1), prediction=mode)
+    for frame in range(600):
+        if frame in (300, 305, 420):
+            client.send(Next())
+        view = client.update(Controls())
+        match.advance(FRAME_S)
+        assert {ball.round for ball in view.all(Ball)} <= {client.game.round}
+        if frame >= 300:
+            assert len(view.all(Stone)) == 100
+            assert {type(each) for each in [*view.appeared, *view.vanished]} <= {Ball}
+    assert (client.game.round, len(view.all(Ball))) == (4, 100)
+
+
 def test_bot_that_is_not_added_again_loses_what_was_kept():
     match = lab.Match(Rounds(bots="AB"))
     match.advance(0.1)

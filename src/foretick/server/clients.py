@@ -105,7 +105,7 @@ class Clients:
         message = messages.Restart(tick, self._settings(), sorted(kept_tables))
         for remote in self.remotes:
             remote.send_reliable(message)
-            remote.restart(self._authority.game)
+            remote.restart(self._authority.game, keeps_rows=bool(kept_tables))
 
     def furthest_lead(self) -> float:
         """How many ticks ahead a client may have drawn by the time that it hears of this one."""
