@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from foretick.cli.games import GameName, Settings, failing_on, load_game
+from foretick.cli.games import GameName, OpeningName, Settings, failing_on, load_game, load_opening
 from foretick.lab.checking.sync_test import examine
+from foretick.lab.reach import ADVICE
 from foretick.server.log import format_traceback
 
 
@@ -20,18 +21,25 @@ def check(
     ] = None,
     players: Annotated[int, typer.Option(help="How many play at once.")] = 2,
     seed: Annotated[int, typer.Option(help="Chooses the inputs.")] = 0,
+    opening: OpeningName = None,
 ) -> None:
     """Play a game with generated inputs, and name what would make it mispredict."""
     game = load_game(name, settings)
+    messages = load_opening(opening, name)
     with failing_on(TypeError, ValueError):
-        report = examine(game, seconds, players, seed)
+        report = examine(game, seconds, players, seed, messages)
+    warning = typer.style("Warning.", fg="yellow", bold=True)
     for finding in report.warnings.values():
-        typer.echo(f"{typer.style('Warning.', fg='yellow', bold=True)} {finding}\n")
+        typer.echo(f"{warning} {finding}\n")
     if report.fault:
         if report.fault.__cause__:
             typer.echo(f"{format_traceback(report.fault.__cause__)}\n")
         typer.echo(f"{typer.style('Fault.', fg='red', bold=True)} {report.fault}")
         raise typer.Exit(1)
+    if report.unreached.is_much:
+        typer.echo(f"{warning} {report.unreached}\n  {ADVICE}\n")
+    elif str(report.unreached):
+        typer.echo(str(report.unreached))
     for note in report.skipped:
         typer.echo(note)
     verdict = typer.style(f"{type(game).__name__} passed", fg="green", bold=True)

@@ -29,6 +29,14 @@ Settings = Annotated[
         "--set", metavar="NAME=VALUE", help="A setting of the game. NAME=@FILE reads a text file."
     ),
 ]
+OpeningName = Annotated[
+    str | None,
+    typer.Option(
+        "--opening",
+        metavar="[MODULE:]NAME",
+        help="The messages that get the game going: a list, or a function of a player's place.",
+    ),
+]
 
 
 def fail(sentence: object) -> NoReturn:
@@ -62,6 +70,17 @@ def load_class(name: str) -> type[Game[Any]]:
         games = [key for key, value in vars(module).items() if _is_game(value)]
         fail(f"{module_name} has no game called {class_name}; it has {', '.join(games) or 'none'}.")
     return cls
+
+
+def load_opening(name: str | None, game_name: str) -> Any:
+    """Without a module, the name is looked for in the one that the game was named in."""
+    if name is None:
+        return ()
+    module_name, _, attribute = name.rpartition(":")
+    module = _import(module_name or game_name.rpartition(":")[0])
+    if not hasattr(module, attribute):
+        fail(f"{module.__name__} has no opening called {attribute!r}; name a list or a function.")
+    return getattr(module, attribute)
 
 
 def _is_game(value: object) -> bool:

@@ -18,11 +18,22 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from foretick.cli.games import ARENA, GameName, Settings, fail, failing_on, load_game
+from foretick.cli.games import (
+    ARENA,
+    GameName,
+    OpeningName,
+    Settings,
+    fail,
+    failing_on,
+    load_game,
+    load_opening,
+)
 from foretick.cli.replay import Record
 from foretick.client.prediction import modes
 from foretick.lab import Link, Match, bots, tables
+from foretick.lab.opening import Opening
 from foretick.lab.outcome import Outcome
+from foretick.lab.reach import ADVICE
 from foretick.lab.report import page
 from foretick.model.game import Game
 from foretick.replay.writer import CannotRecord
@@ -52,6 +63,7 @@ def lab(
     seed: Annotated[int, typer.Option(help="The same seed plays the same match.")] = 0,
     prediction: Annotated[str, typer.Option(help=", ".join(modes.MODES) + ".")] = "auto",
     settings: Settings = None,
+    opening_name: OpeningName = None,
     share_inputs: Annotated[
         bool, typer.Option("--share-inputs", help="Players also send inputs to each other.")
     ] = False,
@@ -77,6 +89,9 @@ def lab(
 
     with contextlib.redirect_stdout(sys.stderr):  # a game may print, and pygame does
         game = load_game(game_name, settings)
+        messages = load_opening(opening_name, game_name)
+        with failing_on(TypeError, ValueError):
+            opening = None if opening_name is None else Opening(messages, game, players)
         match = _start(game, bool(settings), seed, prediction, share_inputs, record)
         console = Console(stderr=True)
         bar = Progress(console=console, transient=True, disable=not console.is_terminal)
@@ -91,6 +106,7 @@ def lab(
                 seed=seed,
                 prediction=prediction,
                 peer_link=peer_link,
+                opening=opening,
                 on_progress=lambda played_s: bar.update(task, completed=played_s),
             )
 
@@ -212,6 +228,10 @@ def _print(outcome: Outcome, conditions: str) -> None:
         if table.rows:
             console.print(f"\n{table.title}", style="bold")
             console.print(_drawn(table))
+    if outcome.unreached.is_much:
+        console.print(f"\n{outcome.unreached}\n{ADVICE}", style="yellow", soft_wrap=True)
+    elif str(outcome.unreached):
+        console.print(f"\n{outcome.unreached}", soft_wrap=True)
 
 
 def _drawn(table: tables.Table) -> Table:

@@ -5,6 +5,7 @@ The game's `on_bot` plays them if it has one. As a server hook it sees the prese
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import itertools
 import math
@@ -20,13 +21,16 @@ from foretick.client.stats import Timing
 from foretick.lab.bits_by_field import BitsByField
 from foretick.lab.inputs import RandomInputs
 from foretick.lab.match import Match
+from foretick.lab.opening import Opening
 from foretick.lab.outcome import ByField, Outcome, PeerOutcome, PlayerOutcome
+from foretick.lab.reach import Reach, Unreached
 from foretick.link import Link
 from foretick.model.game import Game, overrides
-from foretick.model.records import fields_of
+from foretick.model.records import Message, fields_of
 
 FRAME_RATE = 60  # or the tick rate, if that is higher
 SAMPLE_S = 0.25
+ROUND_S = 0.25  # between the rounds of an opening, so that they mostly arrive in order
 MAX_SAMPLES = 600
 OVERHEAD = ("(packets)", "(headers and messages)")
 
@@ -40,16 +44,23 @@ def play(
     seed: int = 0,
     prediction: str = "auto",
     peer_link: Link | None = None,
+    opening: Opening | None = None,
     on_progress: Callable[[float], object] = lambda seconds: None,
 ) -> Outcome:
     """Joins a bot for each name to the match. `Disconnected` says if one cannot.
 
-    With a `peer_link`, they share their inputs, and each pair has such a link.
+    With a `peer_link`, they share their inputs, and each pair has such a link. With an `opening`,
+    the first bot is the host, since a lobby may wait for one.
     """
     share_inputs = peer_link is not None
-    game = match._server.authority.game
+    authority = match._server.authority
+    game, reach = authority.game, Reach(authority.schema)
+    match._server.after_step.append(lambda events: reach.add(authority.state, events))
+    host = None if opening is None else names[0]
     clients = [
-        match.join(name, link=link, prediction=prediction, share_inputs=share_inputs)
+        match.join(
+            name, link=link, prediction=prediction, share_inputs=share_inputs, host=name == host
+        )
         for name in names
     ]
     if peer_link is not None:
@@ -58,18 +69,26 @@ def play(
     bots = [
         Bot(match, client, random.Random(f"{seed} {place}")) for place, client in enumerate(clients)
     ]
+    began_at = authority.began_at
     frame_rate = max(FRAME_RATE, game.tick_rate)
     frames = max(1, round(seconds * frame_rate))
     frames_a_sample = max(round(SAMPLE_S * frame_rate), math.ceil(frames / MAX_SAMPLES))
     for frame in range(1, frames + 1):
-        match.advance(1 / frame_rate)
+        if opening is not None and authority.began_at != began_at:
+            began_at = authority.began_at
+            opening.on_restart(began_at)
+        if opening is not None and (frame - 1) % round(ROUND_S * frame_rate) == 0:
+            for place, message in opening.next_round(authority.state.tick):
+                bots[place].send(message)
+        with reach.tracing():
+            match.advance(1 / frame_rate)
         for bot in bots:
             bot.play_frame()
         if frame % frames_a_sample == 0 or frame == frames:
             for bot in bots:
                 bot.sample()
             on_progress(frame / frame_rate)
-    return _outcome(game, bots, frames / frame_rate, seed)
+    return _outcome(game, bots, frames / frame_rate, seed, reach.unreached())
 
 
 class Bot:
@@ -104,6 +123,10 @@ class Bot:
     def bits_by_field(self) -> Counter[tuple[str, str]]:
         sizes = large_bytes(self._client) - self._old_large_bytes
         return self._bits_by_field.bits() + Counter({key: 8 * n for key, n in sizes.items()})
+
+    def send(self, message: Message) -> None:
+        with contextlib.suppress(Disconnected):  # The next frame notes it.
+            self._client.send(message)
 
     def sample(self) -> None:
         if self._played_s > self._samples[-1][0]:
@@ -161,7 +184,9 @@ class Bot:
         )
 
 
-def _outcome(game: Game[Any], bots: Sequence[Bot], seconds: float, seed: int) -> Outcome:
+def _outcome(
+    game: Game[Any], bots: Sequence[Bot], seconds: float, seed: int, unreached: Unreached
+) -> Outcome:
     bits = sum((bot.bits_by_field() for bot in bots), Counter[tuple[str, str]]())
     bits[OVERHEAD] = 8 * sum(bot.bytes_down() for bot in bots) - bits.total()
     corrections = sum((bot.corrections() for bot in bots), Counter[tuple[str, str]]())
@@ -174,6 +199,7 @@ def _outcome(game: Game[Any], bots: Sequence[Bot], seconds: float, seed: int) ->
         players=[bot.outcome() for bot in bots],
         bytes_by_field=_by_field(bits, 1 / (8 * seconds * len(bots))),
         corrections_by_field=_by_field(corrections, 1),
+        unreached=unreached,
     )
 
 

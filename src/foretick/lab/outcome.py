@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foretick.client.stats import Stats, Timing
+from foretick.lab.reach import Unreached
 
 ByField = dict[str, dict[str, float]]  # by the name of the type, then of the field
 DIGITS = 4
@@ -56,6 +57,7 @@ class Outcome:
     players: list[PlayerOutcome]
     bytes_by_field: ByField  # bytes a second that a player receives, on average
     corrections_by_field: ByField  # of all the players together
+    unreached: Unreached
 
     def as_json(self) -> dict[str, Any]:
         """All but the samples."""

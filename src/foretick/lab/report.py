@@ -84,6 +84,7 @@ def page(outcome: Outcome, conditions: str) -> str:
 <style>{STYLE}</style>
 <h1>{escape(tables.heading(outcome), quote=False)}</h1>
 <p>{escape(conditions)}</p>
+<p>{escape(str(outcome.unreached))}</p>
 {"".join(sections)}</html>
 """
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import importlib
 import importlib.util
+import itertools
 import os
 import pickle
 import subprocess
@@ -22,6 +23,7 @@ from foretick.lab.checking.play import PlayedTick
 from foretick.lab.checking.resimulate import Resimulator, StepResult
 from foretick.model.game import Game, settings_of
 from foretick.model.player import Player
+from foretick.wire.messages import pack_fields, unpack_fields
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
 from foretick.world.state import Rows, State
@@ -30,6 +32,7 @@ from foretick.world.values.history import HistoryReader, HistoryWriter
 TIMEOUT_S, TIMEOUT_PER_TICK_S = 60.0, 0.1
 IN_CHILD = "FORETICK_CHECK_CHILD"
 
+Run = tuple[Game[Any], PlayedTick, Conditions]
 Exported = tuple[list[Rows], dict[int, bytearray]]
 
 
@@ -38,14 +41,14 @@ class NoFreshProcess(Exception):
 
 
 class ChildJob(NamedTuple):
-    """What the fresh process is sent: where the game is, its settings, and the ticks to run."""
+    """What the fresh process is sent: where the game is, and the ticks to run."""
 
     module: str
     file: str
     name: str
-    settings: list[int]
     seed: int
-    runs: list[tuple[int, Exported, Rows, Conditions]]  # each tick before, with its inputs
+    # Each is the settings, the tick before and its tables, the inputs, and the conditions.
+    runs: list[tuple[list[int], int, Exported, Rows, Conditions]]
 
 
 class Courier:
@@ -74,9 +77,7 @@ class Courier:
         return tables
 
 
-def run_in_fresh_process(
-    client: Resimulator, runs: list[tuple[PlayedTick, Conditions]], hash_seed: int
-) -> list[StepResult]:
+def run_in_fresh_process(client: Resimulator, runs: list[Run], hash_seed: int) -> list[StepResult]:
     job = _job(client, runs)
     path = os.pathsep.join(entry or os.curdir for entry in sys.path)
     with tempfile.TemporaryDirectory() as folder:
@@ -101,7 +102,7 @@ def run_in_fresh_process(
         return [StepResult(courier.restore(tables), *rest) for tables, *rest in outcomes]
 
 
-def _job(client: Resimulator, runs: list[tuple[PlayedTick, Conditions]]) -> ChildJob:
+def _job(client: Resimulator, runs: list[Run]) -> ChildJob:
     cls = type(client.game)
     module = sys.modules.get(cls.__module__)
     file = getattr(module, "__file__", None)
@@ -111,19 +112,18 @@ def _job(client: Resimulator, runs: list[tuple[PlayedTick, Conditions]]) -> Chil
         )
     if getattr(sys, "frozen", False) or IN_CHILD in os.environ:
         raise NoFreshProcess("this process cannot start another Python")
-    words: list[int] = []
-    for setting in settings_of(cls):
-        setting.kind.pack(getattr(client.game, setting.name), words)
-    export = Courier(client.schema).export
-    ticks = [(p.before.tick, export(p.before.tables), p.inputs, each) for p, each in runs]
-    return ChildJob(cls.__module__, file, cls.__qualname__, words, client.seed, ticks)
+    export, ticks = Courier(client.schema).export, []
+    for game, own in itertools.groupby(runs, key=lambda run: run[0]):
+        words = pack_fields(game, settings_of(cls))
+        ticks += [(words, p.before.tick, export(p.before.tables), p.inputs, c) for _, p, c in own]
+    return ChildJob(cls.__module__, file, cls.__qualname__, client.seed, ticks)
 
 
 def _named(module: object, name: str) -> Any:
     return functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), module)
 
 
-def _load(job: ChildJob) -> Game[Any]:
+def _load(job: ChildJob, settings: list[int]) -> Game[Any]:
     try:
         module = importlib.import_module(job.module)
     except ModuleNotFoundError:  # pytest, for one, imports files that are not on the path
@@ -132,20 +132,22 @@ def _load(job: ChildJob) -> Game[Any]:
         module = sys.modules[job.module] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
     cls: type[Game[Any]] = _named(module, job.name)
-    words = iter(job.settings)
-    return cls(**{each.name: each.kind.unpack(words, Player) for each in settings_of(cls)})
+    return cls(**unpack_fields(settings, settings_of(cls), Player))
 
 
 def main() -> None:
     """The child's side. A step that raises gives an empty outcome, and is the last."""
     folder = Path(sys.argv[1])
     job: ChildJob = pickle.loads((folder / "job").read_bytes())
-    game = _load(job)
+    settings = job.runs[0][0]
+    game = _load(job, settings)
     client = Resimulator(game, job.seed, FixedGlobals(), Schema(type(game)))
     courier, outcomes = Courier(client.schema), []
     with client.fixed_globals.installed(GameCode(type(game)).modules):
         try:
-            for tick, tables, inputs, conditions in job.runs:
+            for words, tick, tables, inputs, conditions in job.runs:
+                if words is not settings:
+                    client.game, settings = _load(job, words), words
                 played = PlayedTick(State(tick, courier.restore(tables)), inputs)
                 outcomes.append(client.run(played, conditions))
         except Exception as error:

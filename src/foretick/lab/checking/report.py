@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from foretick.lab.reach import Unreached
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -34,6 +36,7 @@ class Report:
     fault: CheckFailed | None = None
     warnings: dict[object, Finding] = field(default_factory=dict)  # by subject
     skipped: list[str] = field(default_factory=list)
+    unreached: Unreached = field(default_factory=Unreached)
 
     def warn(self, subject: object, finding: Finding) -> None:
         """Keeps the first warning on each subject."""

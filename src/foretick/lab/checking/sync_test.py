@@ -6,8 +6,10 @@ on nothing but the world and the inputs makes the same tick both times.
 
 from __future__ import annotations
 
+import logging
 import math
 import random
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,9 +29,13 @@ from foretick.lab.checking.partial import PartialWorldCheck
 from foretick.lab.checking.play import JOIN_EVERY_TICKS, PlayedTick, ServerPlay
 from foretick.lab.checking.report import CheckFailed, Finding, Report
 from foretick.lab.checking.resimulate import Resimulator, StepResult, client_copy_of
+from foretick.lab.opening import Messages, Opening
+from foretick.lab.reach import ADVICE, Reach
 from foretick.model.game import Game
 from foretick.server.options import MAX_PLAYERS
 from foretick.world.schema import Schema
+
+log = logging.getLogger("foretick.lab")
 
 USUAL_S = 60.0  # how long the game is played by default
 BUDGET_S = 3.0  # the real time after which that play is cut short
@@ -55,6 +61,7 @@ def check(
     seconds: float | None = None,
     players: int = 2,
     seed: int = 0,
+    opening: Messages = (),
 ) -> None:
     """Plays the game with generated inputs, and raises an `AssertionError` if it would mispredict.
 
@@ -64,23 +71,36 @@ def check(
         seconds: How long to play. By default a minute, or as much as three real seconds allow.
         players: How many play at once, besides the game's own bots.
         seed: Chooses the inputs.
+        opening: The messages that each player sends to get the game going, or a function that
+            returns them for a player's place, which counts from 0.
     """
     __tracebackhide__ = True  # for pytest
-    report = examine(game() if isinstance(game, type) else game, seconds, players, seed)
+    report = examine(game() if isinstance(game, type) else game, seconds, players, seed, opening)
     for finding in report.warnings.values():
         warnings.warn(str(finding), stacklevel=2)
     if report.fault:
         raise report.fault.with_traceback(None)
+    if report.unreached.is_much:
+        text = f"{report.unreached}\n  {ADVICE}"
+        try:
+            warnings.warn(text, stacklevel=2)
+        except UserWarning:  # It is no finding about the game, so no filter makes it a failure.
+            caller = sys._getframe(1)
+            warnings.showwarning(text, UserWarning, caller.f_code.co_filename, caller.f_lineno)
+    elif str(report.unreached):
+        log.info("%s", report.unreached)
 
 
-def examine(game: Game[Any], seconds: float | None, players: int, seed: int) -> Report:
+def examine(
+    game: Game[Any], seconds: float | None, players: int, seed: int, opening: Messages
+) -> Report:
     if not isinstance(game, Game):
         raise TypeError(f"check takes an ft.Game, not {game!r:.60}.")
     if seconds is not None and not 0 < seconds < math.inf:
         raise ValueError(f"seconds must be above 0, not {seconds}.")
     if not 1 <= players <= MAX_PLAYERS:
         raise ValueError(f"players must be from 1 to {MAX_PLAYERS}, not {players}.")
-    sync_test = SyncTest(game, seed)
+    sync_test = SyncTest(game, seed, Opening(opening, game, players))
     try:
         sync_test.run(seconds, players)
     except CheckFailed as fault:
@@ -91,12 +111,13 @@ def examine(game: Game[Any], seconds: float | None, players: int, seed: int) -> 
 class SyncTest:
     """One check of one game. It drives the play, the repeated runs and the lesser checks."""
 
-    def __init__(self, game: Game[Any], seed: int) -> None:
+    def __init__(self, game: Game[Any], seed: int, opening: Opening) -> None:
         self.report = report = Report()
         self._game_code = game_code = GameCode(type(game))
         self._random = random.Random(seed)
         self._fixed_globals = FixedGlobals()
-        self._server = client_copy_of(game)
+        self._opening = opening
+        self._first_game = self._server = client_copy_of(game)
         self._ahead = Resimulator(
             client_copy_of(game), seed, self._fixed_globals, Schema(type(game))
         )
@@ -110,31 +131,58 @@ class SyncTest:
         self._drift = DriftCheck(behind.schema)
         self._drifts: list[CheckFailed] = []
         self._calls = Calls()
-        self._runs: list[CheckRun] = []
+        self._reach = Reach(behind.schema)
+        self._runs: list[CheckRun] = []  # with the present settings
+        self._finished: list[tuple[Game[Any], CheckRun]] = []  # for the fresh process
         self._tick = 0
 
     def run(self, seconds: float | None, players: int) -> None:
         with self._fixed_globals.installed(self._game_code.modules):
             play = self._play(seconds, players)
-            for run in self._runs[-ROLLBACK_TICKS:] + self._runs[::PROBE_EVERY_TICKS]:
-                self._repeat(run)
+            self._finish_runs()
+            self._try_stopping(play)
+        self.report.unreached = self._reach.unreached()
         self._conclude()
-        self._try_fresh_process(has_deadline=seconds is None)
+        if self._finished:
+            self._try_fresh_process(has_deadline=seconds is None)
         if self._server.messages:
             with self._fixed_globals.installed(self._game_code.modules), self._on_server():
                 self._try_messages(play, players)
 
+    def _finish_runs(self) -> None:
+        for run in self._runs[-ROLLBACK_TICKS:] + self._runs[::PROBE_EVERY_TICKS]:
+            self._repeat(run)
+        self._finished += [(self._ahead.game, run) for run in self._runs]
+        self._runs = []
+
+    def _change_settings(self, server: Game[Any]) -> None:
+        """After a restart, a client builds the game anew. The lesser checks go on counting."""
+        self._finish_runs()
+        self._server = self._as_host.game = server
+        self._ahead.game = self._behind.game = client_copy_of(server)
+        self._cause_finder = CauseFinder(self._behind, server, self._game_code)
+
+    def _try_stopping(self, play: ServerPlay) -> None:
+        if play.authority.stop_reason is not None:
+            self.report.skipped.append(f"The game stopped the match at tick {self._tick}.")
+        before = play.authority.checkpoint()
+        with self._on_server():
+            play.authority.run_last_hook()
+        play.authority.restore(before)
+
     def _try_messages(self, played_out: ServerPlay, players: int) -> None:
         """In a world that has just begun and in one that has not, as a lobby's rules differ."""
-        begun = self._new_play(client_copy_of(self._server), players)
+        game = client_copy_of(self._first_game)
+        begun = self._new_play(game, players, Opening((), game, players))
         for _ in range(JOIN_EVERY_TICKS * min(players, 2)):
             begun.prepare()
             begun.step()
         begun.try_extreme_messages()
-        played_out.try_extreme_messages()
+        if played_out.authority.stop_reason is None:
+            played_out.try_extreme_messages()
 
-    def _new_play(self, game: Game[Any], players: int) -> ServerPlay:
-        return ServerPlay(game, self._ahead.schema, self._ahead.seed, players, self.report)
+    def _new_play(self, game: Game[Any], players: int, opening: Opening) -> ServerPlay:
+        return ServerPlay(game, self._ahead.schema, self._ahead.seed, players, self.report, opening)
 
     def _try_fresh_process(self, has_deadline: bool) -> None:
         if self._calls.engine:
@@ -148,28 +196,39 @@ class SyncTest:
     def _play(self, seconds: float | None, players: int) -> ServerPlay:
         deadline = perf_counter() + BUDGET_S if seconds is None else math.inf
         with self._on_server():
-            play = self._new_play(self._server, players)
-        while self._tick < (seconds or USUAL_S) * self._server.tick_rate:
+            play = self._new_play(self._server, players, self._opening)
+        authority, ticks = play.authority, (seconds or USUAL_S) * self._server.tick_rate
+        # Paused ticks do not count, but a pause may never end.
+        while self.report.ticks < ticks and self._tick < 2 * ticks and not authority.stop_reason:
             self._tick += 1
             with self._on_server():
                 played = play.prepare()
-            if play.authority.game != self._server:
-                break  # it restarted with other settings
-            run = self._predict(played)
-            if self._tick % PROBE_EVERY_TICKS == 0:
-                self._probe(run, play)
-            with self._on_server():
-                play.step()
-            if len(self._runs) > ROLLBACK_TICKS:
-                self._repeat(self._runs[-1 - ROLLBACK_TICKS])
-            self.report.ticks = self._tick
+            self._reach.add(played.before)
+            if authority.game != self._server:
+                self._change_settings(authority.game)
+            if authority.world.paused:
+                with self._on_server():
+                    play.step()
+            else:
+                self._play_tick(played, play)
             if self._tick >= FEWEST_TICKS and perf_counter() > deadline:
                 break
         return play
 
+    def _play_tick(self, played: PlayedTick, play: ServerPlay) -> None:
+        run = self._predict(played)
+        if self._tick % PROBE_EVERY_TICKS == 0:
+            self._probe(run, play)
+        with self._on_server(), self._reach.tracing():
+            events = play.step()
+        self._reach.add(play.authority.state, events)
+        if len(self._runs) > ROLLBACK_TICKS:
+            self._repeat(self._runs[-1 - ROLLBACK_TICKS])
+        self.report.ticks += 1
+
     def _predict(self, played: PlayedTick) -> CheckRun:
         conditions = self._conditions(0.0)
-        with self._on_client(played):
+        with self._on_client(played), self._reach.tracing():
             self._runs.append(CheckRun(played, conditions, self._ahead.run(played, conditions)))
         return self._runs[-1]
 
@@ -228,7 +287,8 @@ class SyncTest:
             self.report.warn("clock", Finding(self._tick, what, *causes.from_clock(calls.clock)))
 
     def _compare_fresh_process(self, has_deadline: bool) -> None:
-        client, runs = self._ahead, [(run.played, run.conditions) for run in self._runs]
+        client, firsts = self._ahead, [run for _, run in self._finished]
+        runs = [(game, run.played, run.conditions) for game, run in self._finished]
         uses_sets = self._game_code.may_use_hashes(client.game, self._calls.executed)
         deadline = perf_counter() + BUDGET_S if has_deadline else math.inf
         for seed in HASH_SEEDS if uses_sets else HASH_SEEDS[:1]:
@@ -236,9 +296,9 @@ class SyncTest:
                 self.report.skipped.append("Some hash seeds were left out; --seconds tries all.")
                 return
             for place, outcome in enumerate(run_in_fresh_process(client, runs, seed)):
-                if outcome != self._runs[place].outcome:
+                if outcome != firsts[place].outcome:
                     again = run_in_fresh_process(client, runs[: place + 1], seed)[-1]
-                    self._report_process_difference(self._runs[place], outcome, again, uses_sets)
+                    self._report_process_difference(firsts[place], outcome, again, uses_sets)
 
     def _report_process_difference(
         self, run: CheckRun, there: StepResult, again: StepResult, uses_sets: bool
