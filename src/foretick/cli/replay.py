@@ -1,4 +1,4 @@
-"""`foretick replay`: what a replay holds, read without the game's code."""
+"""`foretick replay`: what a replay or a save holds, read without the game's code."""
 
 from __future__ import annotations
 
@@ -13,12 +13,21 @@ import typer
 
 from foretick.cli.games import fail
 from foretick.model.player import Player
+from foretick.replay.decoder import Words
+from foretick.replay.header import Header
 from foretick.replay.kinds import NamedValues, printable
-from foretick.replay.reader import ReplayReader, Start, naming, read_file
+from foretick.replay.reader import ReplayReader, Start, naming, read_from
+from foretick.saves.format import SIGNATURE, SaveReader
 from foretick.world.layout import ID, OWNER
+from foretick.world.pause import Pause
+from foretick.world.schema import NOT_PAUSED
+from foretick.world.state import ENTITIES, PLAYERS, ROOT
 
 MAX_SETTING_LENGTH = 60
 
+AnyFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A file that --record or --save made.")
+]
 ReplayFile = Annotated[Path, typer.Argument(metavar="FILE", help="A file that --record made.")]
 Record = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Record a replay to this new file.")
@@ -26,18 +35,27 @@ Record = Annotated[
 
 
 def replay(
-    file: ReplayFile,
+    file: AnyFile,
     at: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="List the world at this time instead.")
     ] = None,
 ) -> None:
-    """Check a replay and say what it holds. It needs none of the game's code."""
+    """Check a replay or a save, and say what it holds. It needs none of the game's code."""
     with reading(file), naming(file):
-        data = read_file(file)
-        reader = ReplayReader(data)
-        lines = list(summary(reader, len(data)) if at is None else world_at(reader, at))
+        lines = list(_lines(file, at))
     for line in lines:
         typer.echo(printable(line))
+
+
+def _lines(file: Path, at: float | None) -> Iterator[str]:
+    with file.open("rb") as opened:
+        is_save = opened.peek().startswith(SIGNATURE)
+        data = opened.read() if is_save else read_from(opened)
+    if is_save:
+        save = SaveReader(data)
+        return save_summary(save, len(data)) if at is None else saved_world(save, at)
+    reader = ReplayReader(data)
+    return summary(reader, len(data)) if at is None else world_at(reader, at)
 
 
 @contextlib.contextmanager
@@ -95,17 +113,50 @@ def world_at(reader: ReplayReader, seconds: float) -> Iterator[str]:
         length_s = (reader.last_tick - reader.first_tick) / header.tick_rate
         raise ValueError(f"--at must be from 0 to {length_s:g} seconds, not {seconds:g}.")
     recorded = next(reader.ticks_from(round(tick)))
-    paused = ", paused" * recorded.pause.has_begun(recorded.tick)
-    yield f"Tick {recorded.tick - recorded.pause.idle_ticks}{paused}"
-    for row in recorded.players:
-        yield _call("Player", {"id": row[ID]} | header.players.values(row))
-    for stored, rows in zip(header.entities, recorded.entities, strict=True):
-        for row in rows:
-            owner = Player(row[OWNER]) if row[OWNER] else None
-            yield _call(stored.name, {"id": row[ID], "owner": owner} | stored.values(row))
+    yield _tick(recorded.tick, recorded.pause)
+    yield from _world(header, [recorded.players, *recorded.entities])
     for event in recorded.events:
         stored = header.events[event.number]
         yield _call(stored.name, stored.values(event.words))
+
+
+def save_summary(save: SaveReader, size: int) -> Iterator[str]:
+    header, facts = save.header, save.facts
+    tables = [save.rows(table) for table in range(len(save.types))]
+    accounts = {id: account for id, _, account in facts.known}
+    settings = ", ".join(f"{name}={_short(value)}" for name, value in save.settings().items())
+    yield f"Game      {header.game}, at {header.tick_rate:g} ticks a second"
+    yield f"Saved     at {_time(facts.tick / header.tick_rate)}, tick {facts.tick}, {size:,} bytes"
+    yield f"Settings  {settings}".rstrip()
+    for words, _ in tables[PLAYERS]:
+        name = header.players.values(words).get("name", "")
+        yield f"Player    {words[ID]} {name}, {accounts.get(words[ID], '')}"
+    for stored, rows in zip(header.entities, tables[ENTITIES:], strict=True):
+        yield f"Entity    {stored.name}, {len(rows):,}"
+
+
+def saved_world(save: SaveReader, seconds: float) -> Iterator[str]:
+    if seconds != 0:
+        raise ValueError("A save holds one moment, which --at 0 lists.")
+    tables = [PLAYERS, *range(ENTITIES, len(save.types))]
+    root = save.types[ROOT].values(save.rows(ROOT)[0].words)
+    pause = Pause(root.get("paused_at", NOT_PAUSED), root.get("idle_ticks", 0))
+    yield _tick(save.facts.tick, pause)
+    yield from _world(save.header, [[row.words for row in save.rows(each)] for each in tables])
+
+
+def _tick(tick: int, pause: Pause) -> str:
+    return f"Tick {tick - pause.idle_ticks}{', paused' * pause.has_begun(tick)}"
+
+
+def _world(header: Header, tables: list[list[Words]]) -> Iterator[str]:
+    """The tables are the players' and then the entity types'."""
+    for row in tables[0]:
+        yield _call("Player", {"id": row[ID]} | header.players.values(row))
+    for stored, rows in zip(header.entities, tables[1:], strict=True):
+        for row in rows:
+            owner = Player(row[OWNER]) if row[OWNER] else None
+            yield _call(stored.name, {"id": row[ID], "owner": owner} | stored.values(row))
 
 
 def _call(name: str, values: dict[str, Any]) -> str:
@@ -128,5 +179,9 @@ def _short(value: Any) -> str:
 
 
 def _clock(reader: ReplayReader, tick: int) -> str:
-    minutes, tenths = divmod(round(10 * (tick - reader.first_tick) / reader.header.tick_rate), 600)
+    return _time((tick - reader.first_tick) / reader.header.tick_rate)
+
+
+def _time(seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
     return f"{minutes}:{tenths / 10:04.1f}"

@@ -23,6 +23,7 @@ from foretick.runtime.ops import console, output
 from foretick.runtime.ops.agones import HealthReporter, IdleExit, Sidecar
 from foretick.runtime.ops.metrics import exported
 from foretick.runtime.serve import listening
+from foretick.saves.file import CannotSave
 from foretick.server.options import ServerOptions
 from foretick.world.compiled import mention_fallback
 
@@ -85,6 +86,9 @@ def serve(
         str | None, typer.Option(metavar="TITLE", help="List the match on the LAN.")
     ] = None,
     record: Record = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Go on from this file, and save to it.")
+    ] = None,
     metrics: Metrics = None,
     agones: Annotated[bool, typer.Option("--agones", help="Run in an Agones fleet.")] = False,
     idle_exit_s: Annotated[
@@ -125,7 +129,7 @@ def serve(
             console.listen(loop, say)
             say(f"Invite: {invite}")
             loop.run()
-    except (CannotListen, CannotRecord) as error:
+    except (CannotListen, CannotRecord, CannotSave) as error:
         fail(error)
     except KeyboardInterrupt:
         pass  # the clients have been told

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+from contextlib import closing
 from typing import Any, Generic, Self, TypeVar, overload
 
 from foretick.client.client import Client, idle
@@ -15,16 +16,20 @@ from foretick.lab.network import SERVER_ADDRESS, LabCarrier, LabClock, Network
 from foretick.link import Link, checked_link
 from foretick.model.game import Game, I, World
 from foretick.replay.recorder import Recorder
+from foretick.saves.saver import Saver
 from foretick.server.authority import ENDED
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.transport import Identity
 from foretick.world.compiled import mention_fallback
+from foretick.world.state import entity_count
 
 G_co = TypeVar("G_co", bound=Game[Any], covariant=True)
 
 JOIN_FRAME_S = 1 / 120
 ROUNDING_S = 1e-9  # so that sixty advances of 1/60 reach the tick that is due at 1
+# The virtual clock outruns any disk, so it waits for a small world's save, which a test may read.
+SMALL_WORLD, SAVE_WAIT_S = 1000, 0.5
 
 
 class Match(Generic[G_co]):
@@ -44,6 +49,7 @@ class Match(Generic[G_co]):
         max_byte_rate: float = ServerOptions.max_byte_rate,
         max_future_ms: float | None = None,
         record: str | os.PathLike[str] | None = None,
+        save: str | os.PathLike[str] | None = None,
         entity_step_us: float = 4.0,
     ) -> None:
         options = ServerOptions.from_arguments(locals())
@@ -51,16 +57,30 @@ class Match(Generic[G_co]):
         self._game_type = type(game)
         self._clock = LabClock(entity_step_us / 1e6)
         self._network = Network(seed, self._clock)
-        entropy = self._network.generator().randbytes
-        self._server = Server(game, options, 0.0, epoch=self._clock.epoch, entropy=entropy)
+        with contextlib.ExitStack() as files:
+            self._saver = None if save is None else files.enter_context(closing(Saver(save, game)))
+            self._server = self._new_server(game, options)
+            if record is not None:
+                files.callback(Recorder(self._server, record).close)
+            self._files = files.pop_all()
         self._carriers: dict[Client[Any], LabCarrier] = {}
         self._frozen_until = self._busy_until = 0.0
-        self._tick_rate, self._tick_cost_s = game.tick_rate, 0.0
+        self._tick_rate, self._tick_cost_s = self._server.authority.game.tick_rate, 0.0
         self._is_world_lent = False
-        self._recorder = None if record is None else Recorder(self._server, record)
+
+    def _new_server(self, game: Game[Any], options: ServerOptions) -> Server:
+        generator = self._network.generator()
+        saved = None if self._saver is None else self._saver.loaded
+        if saved is not None:  # Otherwise the same seed would give a guest a saved guest's account.
+            generator.seed(f"{generator.random()} {saved.state.tick}")
+        epoch, entropy = self._clock.epoch, generator.randbytes
+        server = Server(game, options, 0.0, epoch=epoch, entropy=entropy, saved=saved)
+        if self._saver is not None:
+            self._saver.follow(server)
+        return server
 
     def close(self) -> None:
-        """Ends the match, and finishes its replay if there is one.
+        """Ends the match, and finishes its replay and its save if it has them.
 
         The clock does not move. Reliable data that is lost is sent again if `advance` moves it.
         """
@@ -70,8 +90,7 @@ class Match(Generic[G_co]):
             self._server.stop(self._server.authority.stop_reason or ENDED, self.time)
         finally:
             self._flush(self.time)
-            if self._recorder is not None:
-                self._recorder.close()
+            self._files.close()
 
     def __enter__(self) -> Self:
         return self
@@ -164,6 +183,8 @@ class Match(Generic[G_co]):
                 server.advance(tick_at)
             finally:
                 self._flush(self._busy_until)
+        if self._saver is not None and entity_count(server.authority.state) < SMALL_WORLD:
+            self._saver.wait(SAVE_WAIT_S)
         self._deliver(end)
         clock.seconds = max(end, clock.seconds)
 

@@ -307,6 +307,10 @@ class World(ABC, Generic[I]):
         """On the server, ends the match after this tick. `on_stop` runs, and players are told."""
 
     @abstractmethod
+    def save(self) -> None:
+        """On the server, saves the match as it is before the next step, if it has a `save` file."""
+
+    @abstractmethod
     def _avatar_position(self, player: Player) -> list[float] | None:
         """Where the player's first entity with a position is, if they have one."""
 

@@ -12,7 +12,7 @@ import os
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from foretick.replay import blocks
 from foretick.replay.blocks import END, HEADER, KEY, MORE, SETTINGS, Block, Damaged, Unreadable
@@ -65,9 +65,13 @@ class _Run:
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
     with open(os.fspath(path), "rb") as file:
-        opening = file.read(len(blocks.OPENING))
-        blocks.check_opening(opening)  # before taking in what may be a huge file of another kind
-        return opening + file.read()
+        return read_from(file)
+
+
+def read_from(file: BinaryIO) -> bytes:
+    opening = file.read(len(blocks.OPENING))
+    blocks.check_opening(opening)  # before taking in what may be a huge file of another kind
+    return opening + file.read()
 
 
 @contextlib.contextmanager

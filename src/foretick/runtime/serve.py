@@ -20,6 +20,7 @@ from foretick.runtime.discover import announced
 from foretick.runtime.ops.output import spooled
 from foretick.runtime.server_loop import ServerLoop
 from foretick.runtime.signals import stopping_on_signals
+from foretick.saves.saver import Saver
 from foretick.server.options import ServerOptions
 from foretick.transport.address import IpAddress, describe
 from foretick.world.compiled import mention_fallback
@@ -43,6 +44,7 @@ def serve(
     rendezvous: str | None = None,
     announce: str | None = None,
     record: str | os.PathLike[str] | None = None,
+    save: str | os.PathLike[str] | None = None,
     on_ready: Callable[[str], object] | None = None,
     on_code: Callable[[str], object] | None = None,
     stop: threading.Event | None = None,
@@ -52,14 +54,15 @@ def serve(
     `address` is where it listens: by default every interface, on port 7777. Port 0 takes a free
     one. `on_ready` is given the invite once players can join. The invite names `public_address`,
     or the one that `open_port` got from the router, or else this machine's own. `record` names a
-    new file for a replay.
+    new file for a replay. `save` names a file that the match goes on from, and is saved to.
 
     With the URL of a `rendezvous`, `on_code` is given the match's code, and any that replaces it.
     `announce` lists the match on the LAN under that title.
 
     With a `token_key` it admits the holders of `issue_token`'s tokens, and others only if there is
     also a `password`. `token_lifetime_s` is how long the tokens of another netcode library last.
-    An `OSError` says why it cannot listen or record. If the game raises, so does this.
+    An `OSError` says why it cannot listen, record or use the save. If the game raises, so does
+    this.
     """
     mention_fallback()
     token_key = None if token_key is None else tokens.read_key(token_key)
@@ -78,6 +81,11 @@ def listening(
 ) -> Iterator[tuple[ServerLoop, IpAddress, Invite]]:
     """A server that is ready to run, the address that it listens at, and its invite."""
     with contextlib.ExitStack() as stack:
+        saver = None
+        if options.save is not None:
+            with spooled():
+                saver = Saver(options.save, game)
+            stack.callback(saver.close)
         try:
             udp = UdpCarrier(*addresses.parse(options.address))
             stack.callback(udp.close)
@@ -97,8 +105,14 @@ def listening(
         except ValueError as error:
             raise CannotListen(str(error)) from None
         carrier = registered or udp
-        loop = ServerLoop(game, options, carrier, SystemClock(), carrier.wait)
+        loop = ServerLoop(
+            game, options, carrier, SystemClock(), carrier.wait, saver.loaded if saver else None
+        )
         stack.enter_context(stopping_on_signals(loop.stop))
+        game = loop.server.authority.game
+        if saver is not None:
+            saver.follow(loop.server)
+            stack.callback(saver.wait)  # while a second signal cannot yet cut the last save short
         if options.record is not None:
             stack.callback(Recorder(loop.server, options.record).close)
         invite = Invite(*reached_at, loop.server.listener.fingerprint)

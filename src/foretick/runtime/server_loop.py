@@ -18,6 +18,7 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.runtime.ops.output import spooled
+from foretick.server.authority import SavedMatch
 from foretick.server.options import ServerOptions
 from foretick.server.server import Server
 from foretick.transport import Carrier, Clock
@@ -42,15 +43,18 @@ class ServerLoop:
         carrier: Carrier,
         clock: Clock,
         wait: Callable[[float], None] = time.sleep,
+        saved: SavedMatch | None = None,
     ) -> None:
         """An empty server sleeps in `wait(seconds)`, which may return early if a datagram comes."""
         with spooled():  # The game's `start` runs here.
-            self.server = Server(game, options, clock.now(), epoch=clock.epoch, entropy=os.urandom)
+            self.server = Server(
+                game, options, clock.now(), epoch=clock.epoch, entropy=os.urandom, saved=saved
+            )
         self._carrier = carrier
         self._now = clock.now
         self._wait = wait
         self.after_tick: list[Callable[[float], object]] = []  # each is given the tick's cost in s
-        self._tick_s = 1 / game.tick_rate
+        self._tick_s = 1 / self.server.authority.game.tick_rate
         # The game's `start` may have taken long, and that must not count as a stall.
         self._read_at = self.server.next_tick_at = self._now()
         self._calls: deque[Callable[[], object]] = deque()

@@ -28,7 +28,7 @@ from foretick.world.packing.packer import FieldError
 from foretick.world.players import Roster
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
-from foretick.world.state import INPUTS, ROOT, Rows, State
+from foretick.world.state import INPUTS, PLAYERS, ROOT, Rows, State
 from foretick.world.world import Emitted
 
 MISFITS = (FieldError, SettingError)  # a value does not fit the field that it was given to
@@ -47,6 +47,8 @@ class Ledger:
     began_at: int = 0  # the first tick since the last restart
     last_serial: int = 0
     last_player_id: int = 0
+    retired_ids: frozenset[int] = frozenset()  # no spawn may have these; see saves/loading.py
+    wants_save: bool = False
     bots: tuple[Player, ...] = ()
     joined: frozenset[Player] = frozenset()  # `join` has run for these, and `leave` has not
 
@@ -62,6 +64,16 @@ class Checkpoint(NamedTuple):
     hook_count: int
 
 
+class SavedMatch(NamedTuple):
+    """All that the next tick depends on. The state's large values belong to this schema."""
+
+    schema: Schema
+    roster: Roster
+    seed: int
+    state: State
+    ledger: Ledger
+
+
 class AuthoritativeWorld:
     """Steps the true world, and does for it what only a server may: bots, kicks and restarts."""
 
@@ -71,21 +83,32 @@ class AuthoritativeWorld:
         seed: int,
         on_kick: Callable[[Player, str], None],
         schema: Schema | None = None,
+        saved: SavedMatch | None = None,
     ) -> None:
+        """A `saved` match has its own game, seed and schema, and `start` does not run for it."""
+        if saved is not None:
+            game, seed, schema = saved.ledger.game, saved.seed, saved.schema
         self.seed = seed
         self.schema = schema or Schema(type(game))
         check_settings_fit(game, MAX_SETTINGS_BYTES)
-        self.roster = Roster()
+        self.roster = Roster() if saved is None else saved.roster
         self._simulation = Simulation(game, self.schema, self.roster, seed, authority=self)
         self.world, self.store = self._simulation.world, self._simulation.store
         self.furthest_lead: Callable[[], float] = lambda: 0.0  # of any client's view, in ticks
         self._on_kick = on_kick
-        self._ledger = Ledger(game)
+        self._ledger = Ledger(game) if saved is None else saved.ledger
         self._old_bots: tuple[Player, ...] = ()  # the last world's, whose ids the next may reuse
         self._misfits: list[tuple[Player, Exception]] = []
         self._hooks: deque[Callable[[], object]] = deque()
-        self.state: State = self._simulation.run_hook(game.start)  # as the last step left it
+        # This is the world as the last step left it.
+        self.state = self._simulation.run_hook(game.start) if saved is None else self._load(saved)
         self._gathered: State | None = self.state  # the world as it is now, if that is known
+
+    def _load(self, saved: SavedMatch) -> State:
+        self._simulation.go_on_from(saved.state)
+        unwelcomed = [each for each in self.roster.players if each not in self._ledger.joined]
+        self._hooks += [partial(self._join, player) for player in unwelcomed]
+        return self._simulation.gather()
 
     @property
     def game(self) -> Game[Any]:
@@ -107,6 +130,9 @@ class AuthoritativeWorld:
     def next_serial(self) -> int:
         self._ledger.last_serial += 1
         return self._ledger.last_serial
+
+    def is_retired(self, id: int) -> bool:
+        return id in self._ledger.retired_ids
 
     def add_player(
         self, name: str, account: str = "", *, id: int | None = None, **roles: bool
@@ -221,6 +247,21 @@ class AuthoritativeWorld:
     def stop(self, reason: str) -> None:
         """Asks for the match to end after this tick. The first reason stands."""
         self._ledger.stop_reason = self._ledger.stop_reason or reason or ENDED
+
+    def request_save(self) -> None:
+        self._ledger.wants_save = True
+
+    def take_save_request(self) -> bool:
+        wants_save, self._ledger.wants_save = self._ledger.wants_save, False
+        return wants_save
+
+    def saved(self) -> SavedMatch:
+        """The match as it is now, between two hooks. Nothing large is copied."""
+        now = self.checkpoint()
+        tables = now.state.tables.copy()
+        tables[PLAYERS] = now.players
+        state = State(now.state.tick, tables)
+        return SavedMatch(self.schema, self.roster, self.seed, state, now.ledger)
 
     def run_last_hook(self) -> None:
         self._run_hook(self.game.on_stop)

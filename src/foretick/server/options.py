@@ -39,6 +39,7 @@ class ServerOptions:
     rendezvous: str | None = None
     announce: str | None = None
     record: str | os.PathLike[str] | None = None
+    save: str | os.PathLike[str] | None = None
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any], **more: Any) -> ServerOptions:
@@ -51,6 +52,10 @@ class ServerOptions:
             raise TypeError(f"A password must be a str, not {type(self.password).__name__}.")
         if not isinstance(self.record, str | os.PathLike | None):
             raise TypeError(f"record takes the path of a new file, not {self.record!r:.60}.")
+        if not isinstance(self.save, str | os.PathLike | None):
+            raise TypeError(f"save takes the path of a file, not {self.save!r:.60}.")
+        if self.save and self.record and os.path.abspath(self.save) == os.path.abspath(self.record):
+            raise ValueError(f"save and record both name {os.fspath(self.save)}; use two files.")
         if not isinstance(self.rendezvous, str | None):
             raise TypeError(f"rendezvous takes a URL, not {self.rendezvous!r:.60}.")
         if not isinstance(self.announce, str | None):

@@ -13,7 +13,7 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.model.player import Player
-from foretick.server.authority import AuthoritativeWorld
+from foretick.server.authority import AuthoritativeWorld, SavedMatch
 from foretick.server.clients import Clients
 from foretick.server.fair_delay import send_fair_delay
 from foretick.server.log import MisfitLog, log
@@ -31,20 +31,33 @@ from foretick.world.world import Emitted
 _LINGER_EVERY_S = 0.005
 
 
+def check_game(game: object) -> None:
+    if not isinstance(game, Game):
+        hint = f"; write {game.__name__}()" if isinstance(game, type) else ""
+        raise TypeError(f"A server needs an instance of an ft.Game, not {game!r:.60}{hint}.")
+
+
 class Server:
     """Runs one match. It does no I/O: call `receive` and `advance`, and send its `outbox`."""
 
     def __init__(
-        self, game: Game[Any], options: ServerOptions, now: float, *, epoch: float, entropy: Entropy
+        self,
+        game: Game[Any],
+        options: ServerOptions,
+        now: float,
+        *,
+        epoch: float,
+        entropy: Entropy,
+        saved: SavedMatch | None = None,
     ) -> None:
-        if not isinstance(game, Game):
-            hint = f"; write {game.__name__}()" if isinstance(game, type) else ""
-            raise TypeError(f"A server needs an instance of an ft.Game, not {game!r:.60}{hint}.")
+        check_game(game)
         self.outbox: Outbox = []
         self.closed = False
         self.finished = False  # it is closed, and no client's last words are still on their way
         self.game_failed = False
         self.after_step: list[Callable[[list[Emitted]], None]] = []  # each gets the tick's events
+        self.after_hooks: list[Callable[[], None]] = []  # just before each step
+        self.after_stop: list[Callable[[], None]] = []  # just after `on_stop`
         self.next_tick_at = now
         self.listener = Listener(
             self.outbox,
@@ -57,10 +70,14 @@ class Server:
             token_lifetime_s=options.token_lifetime_s,
             public_address=options.token_address,
         )
-        self.authority = AuthoritativeWorld(game, int.from_bytes(entropy(7), "big"), self._kick)
-        self.world = self.authority.world
+        seed = int.from_bytes(entropy(7), "big")
+        self.authority = AuthoritativeWorld(game, seed, self._kick, saved=saved)
+        self.world, game = self.authority.world, self.authority.game
         self._trainer = CodebookTrainer(self.authority.schema, game.tick_rate)
         self.clients = Clients(self.listener, self.authority, self._trainer.untrained, options)
+        for player in self.authority.roster.players:
+            if not player.is_bot:  # Only a saved match begins with people in it.
+                self.clients.absentees.add(player, now)
         self.authority.furthest_lead = self.clients.furthest_lead
         self._max_future_ms = options.max_future_ms
         self._begin_world()
@@ -104,6 +121,8 @@ class Server:
                 self.clients.read_last_messages(now)
                 self._run_hooks(now)
                 self.authority.run_last_hook()
+                for watcher in self.after_stop:
+                    watcher()
                 for remote in self.clients.remotes:
                     self.clients.send_last_events(remote)
             self.close(reason, now)
@@ -148,6 +167,8 @@ class Server:
             self.clients.restart(kept_tables)
             self._begin_world()
         self._run_hooks(now)
+        for call in self.after_hooks:
+            call()
         remotes = self.clients.remotes
         events = self.authority.step(take_inputs(remotes, self.authority.state.tick + 1))
         for watcher in self.after_step:

@@ -34,6 +34,14 @@ class Roster:
             player = self._known[id] = Player(id)
         return player
 
+    def remembered(self) -> list[Player]:
+        """Those who are in the match, and those who have left it."""
+        return list(self._known.values())
+
+    def remember(self, id: int, name: str, account: str) -> None:
+        player = self.player(id)
+        player._name, player._account = name, account
+
     def lookup(self, id: int) -> Player:
         """As `player`, for an id that a client gave: one that is unknown is not remembered."""
         return self._known.get(id) or Player(id)

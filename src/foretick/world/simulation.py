@@ -45,6 +45,11 @@ class Simulation:
         self.store.restore(state)
         self.world.tick = state.tick - self._idle_ticks()
 
+    def go_on_from(self, state: State) -> None:
+        """As `restore`, and hooks also see that tick's inputs, as if it had just been stepped."""
+        self.restore(state)
+        self._load_inputs(state.tables[INPUTS])
+
     def step(self, inputs: Rows, ticks: int = 1) -> State:
         """Advances by one step that is `ticks` long. `inputs` is sorted by player id.
 

@@ -35,10 +35,12 @@ class Authority(Protocol):
     """What only the server can do for a world."""
 
     def next_serial(self) -> int: ...
+    def is_retired(self, id: int) -> bool: ...
     def add_bot(self, name: str) -> Player: ...
     def kick(self, player: Player, reason: str) -> None: ...
     def restart(self, game: Game[Any], kept_tables: frozenset[int]) -> None: ...
     def stop(self, reason: str) -> None: ...
+    def request_save(self) -> None: ...
     def ticks_until_pause(self) -> int: ...
 
 
@@ -105,7 +107,9 @@ class LiveWorld(World[I]):
         if owner is not None:
             entity.owner = _checked(owner, Player, "owner")
         id = self._predictable_id(type(entity), source, entity.owner)
-        if self._authority is not None and (id == ids.NO_ID or id in self._store.by_id):
+        if self._authority is not None and (
+            id == ids.NO_ID or id in self._store.by_id or self._authority.is_retired(id)
+        ):
             id = ids.serial_id(self._authority.next_serial())
         if id != ids.NO_ID and id not in self._store.by_id:
             entity.id = id  # type: ignore[misc]
@@ -205,6 +209,9 @@ class LiveWorld(World[I]):
 
     def stop(self, reason: str = "") -> None:
         self._server("stop").stop(str(reason))
+
+    def save(self) -> None:
+        self._server("save").request_save()
 
     def _check_listed(self, record: object, where: str) -> None:
         if isinstance(record, type):

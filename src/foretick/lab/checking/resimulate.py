@@ -78,6 +78,9 @@ class _SerialIds:
     def __init__(self) -> None:
         self.next_serial = itertools.count(FIRST_SERIAL).__next__
 
+    def is_retired(self, id: int) -> bool:
+        return False
+
     def __getattr__(self, call: str) -> NoReturn:
         raise RuntimeError(f"Only the server can {call}; put it under `if world.is_server`.")
 

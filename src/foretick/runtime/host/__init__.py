@@ -50,6 +50,7 @@ def host(
     rendezvous: str | None = None,
     announce: str | None = None,
     record: str | os.PathLike[str] | None = None,
+    save: str | os.PathLike[str] | None = None,
 ) -> Client[G]:
     """Starts a server and joins it. Friends join with the client's `invite`, or its `code`.
 

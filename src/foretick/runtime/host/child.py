@@ -32,6 +32,7 @@ from foretick.runtime.ops.output import MAX_WAITING
 from foretick.runtime.serve import listening
 from foretick.runtime.server_loop import ServerLoop
 from foretick.runtime.signals import FROM_THE_TERMINAL
+from foretick.saves.file import CannotSave
 from foretick.server.authority import HOST_LEFT
 from foretick.server.options import ServerOptions
 from foretick.transport import IpAddress
@@ -160,7 +161,7 @@ def _serve(spec: ServerSpec, outgoing: queue.SimpleQueue[object], running: list[
             running.append(loop)
             outgoing.put(Ready(address, invite))
             loop.run()
-    except (CannotListen, CannotRecord) as error:
+    except (CannotListen, CannotRecord, CannotSave) as error:
         return str(error)
     except Exception as error:
         if not (running and running[0].game_failed):
