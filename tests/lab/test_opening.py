@@ -15,7 +15,20 @@ from foretick import lab
 from foretick.cli import app
 from tests.games import lobby
 from tests.games.lobby import Ready, Relay, Runner, Start, opening
-from tests.lab.test_check import here_only, warnings_of
+
+
+def check(cls, **options):
+    """Of a class that no other process can import, and that leads to none of pytest's modules."""
+    if cls.__module__ == __name__:
+        cls.__module__ = lobby.__name__
+    lab.check(type("Local", (cls,), {"__module__": lobby.__name__}), **options)
+
+
+def warnings_of(cls, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        check(cls, **options)
+    return [str(warning.message) for warning in caught]
 
 
 def line_of(function, offset):
@@ -27,7 +40,7 @@ def command(text):
 
 
 def test_a_check_that_sat_in_the_lobby_names_the_types_and_lines_that_it_missed():
-    (warning,) = warnings_of(here_only(Relay), seconds=2)
+    (warning,) = warnings_of(Relay, seconds=2)
     assert warning.startswith("Never spawned: Runner. Never emitted: Lap. Never ran: 6 of the 7")
     assert f"step (lobby.py:{line_of(Relay.step, 2)})" in warning
     assert f"move (lobby.py:{line_of(Relay.move, 1)}-{line_of(Relay.move, 3)})" in warning
@@ -37,13 +50,13 @@ def test_a_check_that_sat_in_the_lobby_names_the_types_and_lines_that_it_missed(
 def test_missing_much_is_no_failure_even_where_warnings_are_errors():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("error")
-        lab.check(here_only(Relay), seconds=1)
+        check(Relay, seconds=1)
     assert "Never spawned" in str(caught[0].message) and caught[0].filename == __file__
 
 
 def test_with_an_opening_all_is_reached(caplog):
     caplog.set_level(logging.INFO, "foretick.lab")
-    assert warnings_of(here_only(Relay), seconds=2, players=5, opening=opening) == []
+    assert warnings_of(Relay, seconds=2, players=5, opening=opening) == []
     assert caplog.messages == []
 
 
@@ -59,7 +72,7 @@ def test_a_list_is_sent_by_everyone_in_rounds():
         def on_message(self, world, player, message):
             heard.append((player.id, len(world.players), type(message)))
 
-    warnings_of(Listener(), seconds=1, opening=[Ready(), Start()])
+    warnings_of(Listener, seconds=1, opening=[Ready(), Start()])
     assert heard[:4] == [(1, 2, Ready), (2, 2, Ready), (1, 2, Start), (2, 2, Start)]
 
 
@@ -71,8 +84,27 @@ def test_a_few_missed_lines_are_only_logged(caplog):
                 world.stop()
 
     caplog.set_level(logging.INFO, "foretick.lab")
-    assert warnings_of(Rare(), seconds=1, opening=opening) == []
+    assert warnings_of(Rare, seconds=1, opening=opening) == []
     assert f"in step (test_opening.py:{line_of(Rare.step, 3)})." in caplog.text
+
+
+class Trophy(ft.Entity):
+    __module__ = lobby.__name__
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_type_that_never_spawned_is_a_warning_only_if_step_names_it(is_named):
+    class Prizes(Relay):
+        entities = (*Relay.entities, Trophy)
+
+    class Judged(Prizes):
+        def step(self, world, dt):
+            super().step(world, dt)
+            world.all(Trophy)
+
+    Prizes.__module__ = lobby.__name__
+    said = warnings_of(Judged if is_named else Prizes, seconds=1, opening=opening)
+    assert [text.splitlines()[0] for text in said] == ["Never spawned: Trophy."] * is_named
 
 
 def test_the_check_goes_on_through_restarts_with_other_settings():
@@ -90,7 +122,7 @@ def test_the_opening_is_sent_again_when_a_restart_brings_the_lobby_back():
                 world.restart(ft.replace(self, round=self.round + 1))
 
     with pytest.raises(AssertionError, match="the global `random`"):
-        lab.check(Rounds, seconds=4, opening=opening)
+        check(Rounds, seconds=4, opening=opening)
 
 
 def test_a_newcomer_sends_the_opening_of_the_player_who_left():
@@ -102,11 +134,12 @@ def test_a_newcomer_sends_the_opening_of_the_player_who_left():
         def on_message(self, world, player, message):
             heard.append((player.id, message.team))
 
-    warnings_of(Listener(), seconds=21, opening=lambda place: [Ready(team=place)])
+    warnings_of(Listener, seconds=21, opening=lambda place: [Ready(team=place)])
     assert heard[:3] == [(1, 0), (2, 1), (3, 0)]
 
 
 class Pausing(Relay):
+    __module__ = lobby.__name__
     messages = (Start,)
 
     def join(self, world, player):
@@ -123,7 +156,7 @@ def test_the_check_goes_on_through_pauses_and_does_not_count_them():
                 runner.x = random.random()
 
     with pytest.raises(AssertionError, match="the global `random`") as raised:
-        lab.check(Late, seconds=10)
+        check(Late, seconds=10)
     assert int(str(raised.value).split()[2].rstrip(",")) > 300  # so some ticks were paused
 
 
@@ -135,7 +168,7 @@ def test_a_pause_that_never_ends_is_reported():
         def on_message(self, world, player, message):
             pass
 
-    (warning,) = warnings_of(Stuck(), seconds=1)
+    (warning,) = warnings_of(Stuck, seconds=1)
     assert "Never ran: 7 of the 7 lines" in warning
 
 
@@ -150,14 +183,14 @@ def test_play_ends_when_a_step_stops_the_match_and_on_stop_is_tried():
             return world.all(Runner)[0]
 
     with pytest.raises(AssertionError, match=r"At tick 20, the game raised IndexError.* on_stop"):
-        lab.check(Brief, seconds=2)
+        check(Brief, seconds=2)
 
 
 def test_a_debugger_or_coverage_keeps_its_tracer():
     before = sys.gettrace()
     sys.settrace(tracer := lambda *_: None)
     try:
-        warnings_of(here_only(Relay), seconds=0.1)
+        warnings_of(Relay, seconds=0.1)
         assert sys.gettrace() is tracer
     finally:
         sys.settrace(before)

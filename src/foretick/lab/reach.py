@@ -42,10 +42,7 @@ class Unreached:
     lines: list[str] = field(default_factory=list)  # such as "fire (tanks.py:40-44, 52)"
     line_count: int = 0
     of_lines: int = 0  # those that ran, and those that did not
-
-    @property
-    def is_much(self) -> bool:
-        return bool(self.entities) or 2 * self.line_count >= self.of_lines > 0
+    is_much: bool = False  # half of the lines, or an entity type that they name
 
     def __str__(self) -> str:
         """Empty if play reached everything."""
@@ -134,44 +131,53 @@ class Reach:
             missed += len(unrun)
             if unrun:
                 places.append(f"{code.co_name} ({os.path.basename(file)}:{_runs(lines, unrun)})")
+        unspawned = [schema.tables[table].cls for table in self._unspawned]
+        named = [value for each in functions.items() for _, value in self._named(*each)]
+        lacks_type = any(
+            base in cls.__mro__ for cls in unspawned for base in named if isinstance(base, type)
+        )
         return Unreached(
-            entities=[schema.tables[table].name for table in self._unspawned],
+            entities=[cls.__name__ for cls in unspawned],
             events=[each.name for n, each in enumerate(schema.events) if n not in self._emitted],
             lines=places,
             line_count=missed,
             of_lines=len(counted),
+            is_much=lacks_type or 2 * missed >= len(counted) > 0,
         )
 
-    def _functions(self) -> set[CodeType]:
+    def _functions(self) -> dict[CodeType, dict[str, Any]]:
         """The game's functions that ran, and those that the lines which did not would call."""
         waiting = [*self._globals.items(), *_functions_in(self._schema.game.step)]
-        found: set[CodeType] = set()
+        found: dict[CodeType, dict[str, Any]] = {}  # with their globals
         while waiting:
             code, scope = waiting.pop()
             is_written = code.co_filename == scope.get("__file__")  # unlike a dataclass's methods
             if code in found or not (is_written and self._game_code.includes(scope["__name__"])):
                 continue
-            found.add(code)
+            found[code] = scope
             waiting += [(each, scope) for each in code.co_consts if isinstance(each, CodeType)]
-            for value in self._named(code, scope):
-                waiting += _functions_in(value)
+            unrun = self._unrun.get(code, _lines_of(code))
+            for line, value in self._named(code, scope):
+                waiting += _functions_in(value) if line in unrun else []
         return found
 
-    def _named(self, code: CodeType, scope: dict[str, Any]) -> Iterator[object]:
-        """What the names on a function's unrun lines may stand for."""
-        game, unrun = self._schema.game, self._unrun.get(code, _lines_of(code))
+    def _named(self, code: CodeType, scope: dict[str, Any]) -> Iterator[tuple[int | None, object]]:
+        """What the names in a function may stand for, each with its line."""
+        game = self._schema.game
         holder: object = None
         for step in dis.get_instructions(code):
             if step.opname == "LOAD_GLOBAL":
                 values = [scope.get(step.argval)]
+            elif step.opname == "LOAD_DEREF":  # A game that is defined in a function has these.
+                values = [cls for cls in game.entities if cls.__name__ == step.argval] or [None]
             elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval not in HOOKS:
                 holders = [holder] if holder else [game, *game.entities]
                 values = [inspect.getattr_static(each, step.argval, None) for each in holders]
             else:
                 values = [None]
             holder = values[0] if isinstance(values[0], ModuleType | type) else None
-            if step.positions and step.positions.lineno in unrun:
-                yield from values
+            line = step.positions.lineno if step.positions else None
+            yield from ((line, value) for value in values)
 
 
 def _functions_in(value: Any) -> list[tuple[CodeType, dict[str, Any]]]:
