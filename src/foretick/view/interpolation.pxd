@@ -25,12 +25,12 @@ cdef class TrackCursor:
     cdef Track _track
     cdef list _before, _after
     cdef double _tick, _share, _ticks
-    cdef Py_ssize_t _table, _place_before, _place_after
+    cdef Py_ssize_t place, _table
 
     @cython.locals(place=Py_ssize_t)
     cdef seek(self, Track track, double tick)
     @cython.locals(place=Py_ssize_t, blend=Blend)
-    cdef bint sample(self, word id) except -1
+    cdef bint sample(self, word id, Py_ssize_t likely) except -1
 
 
 cdef Py_ssize_t place_near(list rows, word id, Py_ssize_t likely) except -2

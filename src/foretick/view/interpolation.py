@@ -71,13 +71,13 @@ class TrackCursor:
         self.blend = Blend(layout)
         self.shown_tick = 0
         self.start = self.end = b""  # The rows that were blended. `end` is the one shown.
+        self.place = 0  # Where `end` is among its state's rows.
         self.is_cut = False  # Whether the entity has just been spawned, or has teleported.
         self._table = table
         self._track: Track | None = None
         self._tick = self._share = self._ticks = 0.0
         self._before: Rows = []
         self._after: Rows = []
-        self._place_before = self._place_after = 0
 
     def seek(self, track: Track, tick: float) -> None:
         if track is self._track and tick == self._tick:
@@ -89,16 +89,16 @@ class TrackCursor:
         self.shown_tick, self._ticks = after.tick, after.tick - before.tick
         self._share = min(track.reach, (tick - before.tick) / self._ticks) if place else 1.0
 
-    def sample(self, id: int) -> bool:
-        """Returns whether the entity exists at this moment."""
-        place = place_near(self._after, id, self._place_after)
+    def sample(self, id: int, likely: int) -> bool:
+        """Returns whether the entity exists at this moment. `likely` is a guess at its `place`."""
+        place = place_near(self._after, id, likely)
         if place < 0:
             return False
         self.start = self.end = self._after[place]
-        self._place_after = place + 1
-        place = place_near(self._before, id, self._place_before)
+        self.place = place
+        place = place_near(self._before, id, place)
         if place >= 0:
-            self.start, self._place_before = self._before[place], place + 1
+            self.start = self._before[place]
         blend = self.blend
         self.is_cut = place < 0 or blend.teleports(self.start) != blend.teleports(self.end)
         if self.is_cut or native.same(self.start, self.end):

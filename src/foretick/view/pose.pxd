@@ -13,7 +13,7 @@ cdef class Pose:
     cdef word id, shown_tick
     cdef Spring spring
     cdef bytes row, last_row
-    cdef Py_ssize_t place
+    cdef Py_ssize_t place, track_place
     cdef bint is_near, is_still, is_stale, had_speed
     cdef double tick, then, slide, late, late_speed
 

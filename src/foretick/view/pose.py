@@ -19,7 +19,7 @@ class Pose:
         self.spring = Spring(count)
         self.row: bytes | None = None  # The one shown. There is none if it is not drawn.
         self.last_row: bytes | None = None  # The one in the last view.
-        self.place = 0  # Among the table's rows.
+        self.place = self.track_place = 0  # Among the rows that are drawn, and among its track's.
         self.is_near = False
         self.is_still = False  # Whether the rows that it is blended between are the same.
         self.is_stale = False  # Whether it needs a correction, even if no state has changed.

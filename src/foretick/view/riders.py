@@ -133,9 +133,9 @@ class Riders:
         own, theirs = rider.blend, carrier.blend
         rider.seek(track, tick)
         carrier.seek(track, tick)
-        if not rider.sample(seat.id):
+        if not rider.sample(seat.id, rider.place):
             return False
-        if carrier.sample(seat.carrier_id):
+        if carrier.sample(seat.carrier_id, carrier.place):
             is_boarding = _carrier_in(seat.rider, rider.start) != seat.carrier_id
             if rider.is_cut or carrier.is_cut or (is_boarding and seat.was_placed):
                 own.load(rider.end)

@@ -185,7 +185,7 @@ class Smoother:
         track = self.tracks.track(self.tracks.is_near(id, False))
         cursor = self.cursor
         cursor.seek(track, track.tick)
-        if id in self.poses or not cursor.sample(id):
+        if id in self.poses or not cursor.sample(id, cursor.place + 1):
             return
         if track.states[-1].tick > track.known.tick and not self.tracks.holds(track.known, id):
             first = track.lifetime(self._table, id)[0]
@@ -220,13 +220,13 @@ class Smoother:
         self._adjust_lag(pose, track, step)
         tick = track.tick - (pose.late + pose.slide * pose.is_near)
         cursor.seek(track, tick)
-        exists = cursor.sample(pose.id)
+        exists = cursor.sample(pose.id, pose.track_place)
         if not exists and self.tracks.holds(track.shown, pose.id):
             # A rollback has put its spawn after its own clock, which must jump to the track's.
             pose.late = pose.late_speed = pose.slide = lag_before = 0.0
             tick, pose.is_stale = track.tick, True
             cursor.seek(track, tick)
-            exists = cursor.sample(pose.id)
+            exists = cursor.sample(pose.id, pose.track_place)
         if exists:
             pose.tick, pose.then = tick, track.then - lag_before
             self._follow(pose, track, changed or pose.is_stale)
@@ -255,13 +255,13 @@ class Smoother:
             pose.spring.settle()
         elif needs_correction:
             then.seek(track, pose.then)
-            if not then.sample(pose.id):
+            if not then.sample(pose.id, cursor.place):
                 pose.correct(blend)
             elif blend.teleports(then.end) == teleports:
                 pose.correct(then.blend)
         pose.follow(blend)
         pose.row, pose.shown_tick, pose.is_stale = cursor.end, cursor.shown_tick, False
-        pose.is_still = native.same(cursor.start, cursor.end)
+        pose.is_still, pose.track_place = native.same(cursor.start, cursor.end), cursor.place
 
     def _awaits_its_removal(self, pose: Pose, track: Track) -> bool:
         """A far removal is predicted without its events. So until the server has confirmed it, the
