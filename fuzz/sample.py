@@ -173,7 +173,6 @@ def batches(seed: int, player_id: int, tick: int) -> Iterator[InputPacket]:
     chance = random.Random(seed)
     while True:
         batch = InputPacket()
-        batch.serial = chance.randrange(256)
         if chance.random() < 0.9:
             batch.held_s = chance.randrange(64) * 0.002
             batch.newest = max(1, tick - chance.choice([0, 5, 30_000]))

@@ -149,7 +149,8 @@ def test_the_rtt_leaves_out_the_servers_wait_and_one_slow_packet():
     sync = TimeSync(RATE, RATE)
     assert not sync.knows_the_time
     for now, rtt_s in enumerate([0.1, 0.1, 0.5]):
-        echo = report(inputs=0, serial=sync.next_serial(now), waited_us=20_000)
+        sync.on_sent(7, now)
+        echo = report(inputs=0, serial=7, waited_us=20_000)
         sync.on_report(echo, 1, now + rtt_s + 0.02, {})
     assert sync.knows_the_time
     assert (sync.rtt_s, sync.last_rtt_s) == pytest.approx((0.1, 0.5))

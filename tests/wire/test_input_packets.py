@@ -7,7 +7,13 @@ import pytest
 from foretick.model.kinds import MAX_WORD
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import Codebook
-from foretick.wire.inputs import MAX_INPUTS, InputPacket, read_input_packet, write_input_packet
+from foretick.wire.inputs import (
+    MAX_INPUTS,
+    InputPacket,
+    RecentInputs,
+    read_input_packet,
+    write_input_packet,
+)
 from foretick.wire.peers import HintPacket, read_hints, write_hints
 from foretick.world.native import row_id
 from fuzz import sample
@@ -22,7 +28,7 @@ either_codebook = pytest.mark.parametrize(
 
 
 def contents(packet):
-    names = ["slot", "serial", "newest", "held_s", "earlier", "stamps", "rows"]
+    names = ["slot", "newest", "held_s", "earlier", "stamps", "rows"]
     return [getattr(packet, name) for name in names]
 
 
@@ -63,6 +69,18 @@ def test_acknowledging_a_long_unbroken_run_takes_no_more_bytes_than_a_short_one(
         sizes.add(len(encoded(write_input_packet, packet, UNTRAINED)))
         assert sent(packet, tick=100, known_tick=packet.since).earlier == packet.earlier
     assert len(sizes) == 1
+
+
+def test_inputs_follow_on_from_one_that_the_server_has():
+    packet = next(each for each in sample.batches(2, PLAYER, 100) if len(each.rows) > 2)
+    packet.follows, *packet.rows = packet.rows
+    packet.stamps, recent = list(range(101, 101 + len(packet.rows))), RecentInputs()
+    data = encoded(write_input_packet, packet, UNTRAINED)
+    with pytest.raises(Corrupt, match="never received"):
+        read_input_packet(data, [UNTRAINED], 100, PLAYER, 0, 100, recent)
+    assert read_input_packet(data, [UNTRAINED], 100, PLAYER, 0, 116, recent).rows == []
+    recent.add(100, packet.follows)
+    assert read_input_packet(data, [UNTRAINED], 100, PLAYER, 0, 100, recent).rows == packet.rows
 
 
 def test_client_cannot_send_another_players_input():

@@ -63,7 +63,7 @@ def test_example_snapshot(bowls):
 def test_example_input_packet(bowls):
     got = input_packets.read_input_packet(example("inputs"), [Codebook(bowls)], 107, 1, 0, 0)
     keys = [Packer(bowls.input, ft.Player).make(row) for row in got.rows]
-    assert (got.serial, got.newest, got.held_s, got.earlier) == (7, 105, 0.004, [104])
+    assert (got.newest, got.held_s, got.earlier) == (105, 0.004, [104])
     assert got.stamps == [110, 111]
     assert [(each.move, each.fire) for each in keys] == [(1, False), (1, True)]
 

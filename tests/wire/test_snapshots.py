@@ -102,8 +102,16 @@ def test_whole_floats_cost_what_integers_do():
 
 
 def test_entity_that_comes_back_is_coded_against_how_it_left():
-    rows = [row(PAWNS, id, 987_654_321 + id, -123_456_789) for id in range(50)]
+    rows = [
+        row(PAWNS, id, 987_654_321 * id**3 % 10**9, -123_456_789 * id**2 % 10**9)
+        for id in range(50)
+    ]
     assert size_of_last(PAWNS, (1, rows), (2, []), (3, rows)) < size_of_last(PAWNS, (1, rows)) / 5
+
+
+def test_new_entities_that_are_alike_are_coded_against_each_other():
+    rows = [row(PAWNS, id, 987_654_321 + id, -123_456_789) for id in range(50)]
+    assert size_of_last(PAWNS, (1, rows)) < 10 * size_of_last(PAWNS, (1, rows[:1]))
 
 
 def test_memory_of_departed_rows_is_bounded():

@@ -29,7 +29,6 @@ from collections.abc import Mapping
 from foretick.client.pace import ClockSkew, LostTime
 from foretick.client.stats import Timing
 from foretick.wire import messages
-from foretick.wire.inputs import SERIAL_BITS
 
 MEMORY_S = 25.0
 PERCENTILE = 0.993
@@ -130,7 +129,6 @@ class TimeSync:
         self.rtt_s = self.last_rtt_s = 0.0
         self.frame_s = FIRST_FRAME_S  # A longish frame: an input may wait that long to be sent.
         self.timing = Timing()
-        self._serial = 0  # The number of the last input packet.
         self._tick_rate = tick_rate
         self._lead = LeadEstimator(tick_rate)
         self._skew, self._lost = ClockSkew(), LostTime()
@@ -158,11 +156,9 @@ class TimeSync:
         """Our time, made to pass as fast as the server's ticks do. It is out by a constant."""
         return self._skew.corrected(time) - self._lost.taken_s
 
-    def next_serial(self, now: float) -> int:
-        """Numbers an input packet that leaves now. A report that echoes it gives the RTT."""
-        self._serial = (self._serial + 1) % (1 << SERIAL_BITS)
-        self._sent_at[self._serial] = now
-        return self._serial
+    def on_sent(self, serial: int, now: float) -> None:
+        """Notes when an input packet left, since a report may name it."""
+        self._sent_at[serial] = now
 
     def on_report(
         self, report: messages.TimingReport, tick: int, arrival: float, made_at: Mapping[int, float]

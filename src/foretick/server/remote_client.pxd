@@ -8,14 +8,14 @@ from foretick.server.replication.index cimport LocatedEvent, WorldIndex
 from foretick.server.replication.interest cimport Interest
 from foretick.transport.rate_limit cimport TokenBucket
 from foretick.transport.session cimport Session
-from foretick.wire.inputs cimport InputPacket
+from foretick.wire.inputs cimport InputPacket, RecentInputs
 from foretick.wire.codebook cimport Codebook
 from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport word
 from foretick.world.input_queue cimport InputQueue
 
 cdef double _MAX_AHEAD_S, _MAX_LEAD_S, _FIRST_LEAD_S, _LEAD_FADE
-cdef word _PACKETS_PER_TICK, _LEAST_PACKETS_PER_S, _PACKET_BURST
+cdef word _SERIAL_BITS, _PACKETS_PER_TICK, _LEAST_PACKETS_PER_S, _PACKET_BURST
 
 
 @cython.final
@@ -34,6 +34,7 @@ cdef class RemoteClient:
     cdef list _codebooks, _parts
     cdef object _observer
     cdef bint _wants_future
+    cdef RecentInputs _recent_inputs
     cdef TokenBucket _packet_limit
 
     cdef prefetch(self)

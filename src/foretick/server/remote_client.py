@@ -25,12 +25,13 @@ from foretick.wire import messages
 from foretick.wire.baseline import Workspace
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import SLOTS, Codebook
-from foretick.wire.inputs import InputPacket
+from foretick.wire.inputs import SERIAL_BITS, InputPacket, RecentInputs
 from foretick.wire.snapshot import MAX_PENDING_ONCE
 from foretick.world import native
 from foretick.world.input_queue import InputQueue
 from foretick.world.layout import words_of
 
+_SERIAL_BITS = SERIAL_BITS  # a C variable once compiled
 _MAX_AHEAD_S = 3.0
 _MAX_LEAD_S = 1.0  # interest widens with the lead, so a client may claim no more than this
 _FIRST_LEAD_S = 0.25
@@ -92,6 +93,7 @@ class RemoteClient:
         per_tick = max(_PACKETS_PER_TICK, int(_LEAST_PACKETS_PER_S / game.tick_rate))
         self._packet_limit = TokenBucket(_PACKET_BURST, per_tick)  # it keeps time in ticks
         self._first_tick = 0
+        self._recent_inputs = RecentInputs()
         self._wants_future = False  # as `options` says, but without a look-up in every tick
         sender = self.sender
         self._parts: list[object] = [
@@ -99,6 +101,7 @@ class RemoteClient:
             self.input_queue,
             self.input_timing,
             self._packet_limit,
+            self._recent_inputs,
         ]
         self._parts += [self.interest, sender, sender.congestion, sender.acked, self._codebooks]
 
@@ -129,7 +132,7 @@ class RemoteClient:
             self._slot = packet.slot
         if not self.sender.is_open:
             self.sender.open(now)
-        self.input_timing.add_packet(packet.serial, now)
+        self.input_timing.add_packet(self.session.last_heard(_SERIAL_BITS), now)
         self.sender.acked.acknowledge(packet, now)
         self.session.rtt = self.sender.congestion.rtt or self.session.rtt
         stamp = 0
@@ -142,6 +145,7 @@ class RemoteClient:
             self.input_timing.add_input(stamp, early_s, stamp > tick)
             self.late_inputs += stamp <= tick
             self.input_queue.add(stamp, packet.rows[place])
+            self._recent_inputs.add(stamp, packet.rows[place])
             if self._observer is not None:
                 self._observer.record(stamp, packet.rows[place], tick)
         if stamp:
@@ -158,7 +162,13 @@ class RemoteClient:
         base_tick = self.sender.acked.base_tick
         try:
             return input_packets.read_input_packet(
-                payload, self._codebooks, tick, self._player_id, base_tick, known_stamp
+                payload,
+                self._codebooks,
+                tick,
+                self._player_id,
+                base_tick,
+                known_stamp,
+                self._recent_inputs,
             )
         except Corrupt:
             return None

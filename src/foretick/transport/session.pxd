@@ -35,6 +35,8 @@ cdef class Session:
     @cython.locals(room=Py_ssize_t, head=bytes, trickles=bint, is_bare=bint)
     cpdef send(self, bytes payload, double now)
 
+    cpdef int last_sent(self, int bits) except -1
+    cpdef int last_heard(self, int bits) except -1
     cpdef send_reliable(self, bytes message)
 
     @cython.locals(body=bytes)

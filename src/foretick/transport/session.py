@@ -101,6 +101,13 @@ class Session:
         is_bare = len(head) == 1 and len(payload) > 0 and not _is_reserved(payload[0])
         self._send_payload_packet(payload if is_bare else head + payload, now)
 
+    def last_sent(self, bits: int) -> int:
+        """The low bits of the number of the last packet sent. Both ends know it at no cost."""
+        return 0 if self.cipher is None else self.cipher.sequence - 1 & (1 << bits) - 1
+
+    def last_heard(self, bits: int) -> int:
+        return 0 if self.cipher is None else self.cipher.opened & (1 << bits) - 1
+
     def send_reliable(self, message: bytes) -> None:
         """Queues a reliable message."""
         self.channel.send_reliable(message)

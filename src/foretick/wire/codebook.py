@@ -2,6 +2,7 @@
 
     for each row codec, in the order of `Codebook.codecs`:
         the count of extrapolated columns, and each column
+        the count of links, and for each its column and the input's
         each of its codes
 
 Both ends start with the untrained codebook, which needs no bytes.
@@ -37,7 +38,10 @@ class Codebook:
         self.schema = schema
         self.codecs = list(codecs or [RowCodec(each, (), linear) for each, linear in _plan(schema)])
         rest = iter(self.codecs)
-        self.tables = [TableCodec(next(rest), next(rest)) for _ in snapshot_layouts(schema)]
+        self.tables = [
+            TableCodec(next(rest), next(rest), table >= ENTITIES)
+            for table in range(len(snapshot_layouts(schema)))
+        ]
         self.events = [next(rest) for _ in schema.events]
         self.first_input, self.next_input = rest
         self.diff = TableDiff()  # These two are for whoever writes a snapshot under it.
@@ -53,6 +57,10 @@ class Codebook:
             out.write_count(len(codec.linear), 0)
             for column in codec.linear:
                 out.write_count(column - 1, 2)
+            out.write_count(len(codec.links), 0)
+            for link in codec.links:
+                out.write_count(link[0] - 1, 2)
+                out.write_count(link[1] - 1, 2)
             for code in codec.codes:
                 write_code(out, code)
         return out.finish()
@@ -60,14 +68,18 @@ class Codebook:
 
 def read_codebook(schema: Schema, data: bytes) -> Codebook:
     source = Reader(data)
-    codecs = []
+    codecs, inputs = [], schema.input.width
     for layout, _ in _plan(schema):
         count = source.read_small(0, layout.width - 1)
         linear = [1 + source.read_small(2, layout.width - 2) for _ in range(count)]
         if linear != sorted(set(linear)):
             raise Corrupt("its extrapolated columns are out of order")
+        links = [
+            (1 + source.read_small(2, layout.width - 2), 1 + source.read_small(2, inputs - 2))
+            for _ in range(source.read_small(0, layout.width - 1))
+        ]
         codes = [read_code(source) for _ in range(code_count(layout))]
-        codecs.append(RowCodec(layout, codes, linear))
+        codecs.append(RowCodec(layout, codes, linear, links=links))
     source.finish()
     return Codebook(schema, codecs)
 

@@ -16,6 +16,7 @@ from foretick.wire.huffman import ESCAPE, UNTRAINED, Code, train
 from foretick.wire.inputs import write_inputs
 from foretick.wire.row_delta import CONTEXTS, GROUP, RowCodec
 from foretick.wire.snapshot import Snapshot, write_snapshot
+from foretick.world.layout import Layout
 from foretick.world.schema import Schema
 from foretick.world.state import Rows
 
@@ -35,6 +36,7 @@ class CodebookLearner:
         counting = [RowCodec(c.layout, (), c.linear, defaultdict(Counter)) for c in untrained]
         self._counting = Codebook(schema, counting)
         self.observed_bits = 0  # since the last `learn`, as an untrained codebook would code them
+        self.is_unsettled = False  # It has found better columns to predict, and has no codes yet.
         self._scratch = Writer()
 
     def observe_snapshot(self, snapshot: Snapshot, base: Baseline) -> None:
@@ -72,13 +74,20 @@ class CodebookLearner:
                 if work > KEYS_IN_A_STEP:
                     work = 0
                     yield
-            trained.append(RowCodec(old.layout, codes, counted.linear))
-            faded.append(_faded(counted))
-            changed |= counted.linear != old.linear
+            trained.append(RowCodec(old.layout, codes, counted.linear, links=counted.links))
+            faded.append(_faded(counted, schema.input))
+            changed |= _plan(counted) != _plan(old)
             work += KEYS_IN_A_STEP // 8
+        self.is_unsettled = any(
+            _plan(new) != _plan(old) for new, old in zip(faded, counting, strict=True)
+        )
         self._counting = Codebook(schema, faded)
         if changed or new_bits < (1 - WORTHWHILE) * old_bits:
             self.codebook = Codebook(schema, trained)
+
+
+def _plan(codec: RowCodec) -> object:
+    return codec.linear, codec.links
 
 
 def _counts(codec: RowCodec) -> defaultdict[int, Counter[int]]:
@@ -106,21 +115,30 @@ def _public_counts(codec: RowCodec) -> Iterator[tuple[int, Counter[int]]]:
             yield index, counts
 
 
-def _faded(codec: RowCodec) -> RowCodec:
-    """The codec that counts for the next codebook, extrapolating the columns where it pays."""
+def _faded(codec: RowCodec, inputs: Layout) -> RowCodec:
+    """The codec that counts for the next codebook, extrapolating and linking where it pays."""
     linear = [
         column
         for column, gain in enumerate(codec.gains)
         if gain > (-MIN_GAIN_BITS if column in codec.linear else MIN_GAIN_BITS)
         and column not in codec.layout.private
     ]
+    tried = {
+        (column, other): gain // 2
+        for (column, other), gain in sorted(codec.link_gains.items(), key=lambda item: item[1])
+        if gain > 0 and column not in codec.layout.private and other not in inputs.private
+    }
+    # They are in order of gain, so each column is left with its best link.
+    worthy = (link for link, gain in tried.items() if gain > MIN_GAIN_BITS or link in codec.links)
+    links = sorted(dict(worthy).items())
     faded: defaultdict[int, Counter[int]] = defaultdict(Counter)
     # Counts made under another choice say little about this one, but they beat having none.
-    keep = 2 if linear == codec.linear else 16
+    keep = 2 if (linear, links) == (codec.linear, codec.links) else 16
     for index, counts in _counts(codec).items():
         if left := {key: count // keep for key, count in counts.items() if count >= keep}:
             faded[index] = Counter(left)
-    return RowCodec(codec.layout, (), linear, faded, [gain // 2 for gain in codec.gains])
+    gains = [gain // 2 for gain in codec.gains]
+    return RowCodec(codec.layout, (), linear, faded, gains, links, tried)
 
 
 def _bits(code: Code, counts: Counter[int]) -> int:

@@ -17,6 +17,8 @@ cdef class Code:
     @cython.locals(place=Py_ssize_t)
     cdef Py_ssize_t _find(self, word key) except -1
     @cython.locals(at=Py_ssize_t)
+    cpdef int packed(self, word key) except -1
+    @cython.locals(at=Py_ssize_t)
     cpdef bint write(self, Writer out, word key) except -1
     @cython.locals(offset=word, first=word, length=Py_ssize_t, key=word)
     cpdef word read(self, Reader source) except? -1

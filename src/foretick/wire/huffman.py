@@ -55,6 +55,11 @@ class Code:
             place = place + 1 & self._places - 1
         return 3 * place
 
+    def packed(self, key: int) -> int:
+        """The key's bits << 4 | their number."""
+        at = self._find(key)
+        return self._table[at + 1] << 4 | self._table[at + 2]
+
     def write(self, out: Writer, key: int) -> bool:
         """Writes the key and returns true, or writes the escape."""
         at = self._find(key)

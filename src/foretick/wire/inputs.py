@@ -1,9 +1,10 @@
 """An input packet: all that a client sends, once a tick.
 
-    any snapshot accepted: 1 | codebook slot: 2 | serial: 8 | and if one was:
+    any snapshot accepted: 1 | codebook slot: 2 | and if one was:
         newest accepted tick: 16 | how long ago it came: 6
         the accepted ticks since its baseline are evenly spaced: 1
             if so the spacing; if not their count, and each as a gap, going back
+        the inputs follow on from the newest that the server is known to have: 1
         the count of inputs, and if any:
             the first stamp, from the newest accepted tick | any gap between stamps: 1
             each input, oldest first: [its gap] and its row, against the one before,
@@ -14,6 +15,7 @@ It repeats every input and acknowledgement until the server shows that it has th
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 
 from foretick.wire import bits
@@ -22,17 +24,18 @@ from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.wire.snapshot import TICK_BITS
 from foretick.world.state import Rows
 
-SERIAL_BITS = 8
+SERIAL_BITS = 8  # A timing report names a packet by so many bits of the transport's number for it.
 MAX_INPUTS = 512
 MAX_ACCEPTED = 2048
+MAX_FOLLOWING = 16  # inputs in a packet that follows on from an earlier input
 
 _HELD_BITS = 6
 _HELD_UNIT_S = 0.002
 _TICK_BITS = TICK_BITS  # these are C variables once compiled
 _SLOT_BITS = SLOT_BITS
-_SERIAL_BITS = SERIAL_BITS
 _MAX_INPUTS = MAX_INPUTS
 _MAX_ACCEPTED = MAX_ACCEPTED
+_MAX_FOLLOWING = MAX_FOLLOWING
 
 
 class InputPacket:
@@ -40,25 +43,46 @@ class InputPacket:
 
     def __init__(self) -> None:
         self.slot = 0  # the codebook's
-        self.serial = 0
         self.newest = 0  # the newest snapshot that the client accepted, or 0
         self.held_s = 0.0  # from that snapshot's arrival until this packet left
         self.since = 0  # the tick of its baseline, which is not sent
         self.earlier: list[int] = []  # the accepted ticks between those two, going back
         self.stamps: list[int] = []
         self.rows: Rows = []
+        self.follows: bytes | None = None  # the input before the first, if the server has said so
+
+
+class RecentInputs:
+    """The last inputs that the server took from one client, which later ones may be coded against.
+
+    A packet that names an older one has nothing new in it, as it holds at most `MAX_FOLLOWING`.
+    """
+
+    def __init__(self) -> None:
+        self._stamps = array("q", [0]) * _MAX_FOLLOWING
+        self._rows: list[bytes | None] = [None] * _MAX_FOLLOWING
+
+    def add(self, stamp: int, row: bytes) -> None:
+        self._stamps[stamp % _MAX_FOLLOWING], self._rows[stamp % _MAX_FOLLOWING] = stamp, row
+
+    def at(self, stamp: int) -> bytes | None:
+        place = stamp % _MAX_FOLLOWING
+        return self._rows[place] if self._stamps[place] == stamp else None
 
 
 def write_input_packet(out: Writer, packet: InputPacket, codebook: Codebook) -> None:
     out.write(packet.newest != 0, 1)
     out.write(packet.slot, _SLOT_BITS)
-    out.write(packet.serial, _SERIAL_BITS)
     if not packet.newest:
         return
     out.write(packet.newest, _TICK_BITS)
     out.write(min(round(max(0.0, packet.held_s) / _HELD_UNIT_S), 2**_HELD_BITS - 1), _HELD_BITS)
     _write_earlier(out, packet)
-    write_inputs(out, packet.stamps, packet.rows, packet.newest, codebook)
+    stamps = packet.stamps
+    is_short = len(stamps) > 0 and stamps[-1] - stamps[0] < _MAX_FOLLOWING
+    follows = packet.follows if is_short else None
+    out.write(follows is not None, 1)
+    write_inputs(out, stamps, packet.rows, packet.newest, codebook, follows)
 
 
 def _write_earlier(out: Writer, packet: InputPacket) -> None:
@@ -78,7 +102,12 @@ def _write_earlier(out: Writer, packet: InputPacket) -> None:
 
 
 def write_inputs(
-    out: Writer, stamps: Sequence[int], rows: Rows, near: int, codebook: Codebook
+    out: Writer,
+    stamps: Sequence[int],
+    rows: Rows,
+    near: int,
+    codebook: Codebook,
+    follows: bytes | None = None,
 ) -> None:
     out.write_count(len(rows), 3)
     if not rows:
@@ -86,8 +115,12 @@ def write_inputs(
     gapped = stamps[-1] - stamps[0] >= len(rows)
     out.write_signed(stamps[0] - near, 2)
     out.write(gapped, 1)
-    codebook.first_input.write_against(out, rows[0], codebook.input_default)
     codec, changed = codebook.next_input, False
+    if follows is None:
+        codebook.first_input.write_against(out, rows[0], codebook.input_default)
+    else:
+        codec.enter(False)
+        changed = codec.write_against(out, rows[0], follows)
     for place in range(1, len(rows)):
         if gapped:
             out.write_count(stamps[place] - stamps[place - 1] - 1, 0)
@@ -102,13 +135,13 @@ def read_input_packet(
     player_id: int,
     known_tick: int,
     known_stamp: int,
+    recent: RecentInputs | None = None,
 ) -> InputPacket:
     """The packet, less the ticks and stamps up to those that are known. Raises `Corrupt`."""
     source = Reader(data)
     packet = InputPacket()
     has_accepted = source.flag()
     packet.slot = source.read(_SLOT_BITS)
-    packet.serial = source.read(_SERIAL_BITS)
     codebook = codebooks[packet.slot]
     if codebook is None:
         raise Corrupt("it needs a codebook that was never sent")
@@ -118,7 +151,12 @@ def read_input_packet(
             raise Corrupt("it acknowledges a tick that has not happened")
         packet.held_s = source.read(_HELD_BITS) * _HELD_UNIT_S
         _read_earlier(source, packet, known_tick)
-        read_inputs(source, packet, codebook, player_id, known_stamp)
+        if not source.flag():
+            recent = None
+        elif recent is None:
+            raise Corrupt("it follows on from an input that was never received")
+        if not read_inputs(source, packet, codebook, player_id, known_stamp, recent):
+            return packet
     source.finish()
     return packet
 
@@ -139,22 +177,41 @@ def _read_earlier(source: Reader, packet: InputPacket, known_tick: int) -> None:
 
 
 def read_inputs(
-    source: Reader, packet: InputPacket, codebook: Codebook, player_id: int, known_stamp: int
-) -> None:
-    """Adds to the packet those that are newer than `known_stamp`."""
+    source: Reader,
+    packet: InputPacket,
+    codebook: Codebook,
+    player_id: int,
+    known_stamp: int,
+    recent: RecentInputs | None = None,
+) -> bool:
+    """Adds to the packet those that are newer than `known_stamp`. With `recent`, they follow on.
+
+    Returns false if it left them unread, since they follow on from one that is long past.
+    """
     count = source.read_small(3, _MAX_INPUTS)
     if not count:
-        return
+        return True
     stamp = packet.newest + source.read_signed(2)
     gapped = source.flag()
-    row = codebook.first_input.read_against(source, codebook.input_default, player_id)
+    if recent is None:
+        row: bytes | None = codebook.first_input.read_against(
+            source, codebook.input_default, player_id
+        )
+    else:
+        row = recent.at(stamp - 1)
+    if row is None:
+        if stamp + _MAX_FOLLOWING > known_stamp + 1:
+            raise Corrupt("it follows on from an input that was never received")
+        return False
     codec, changed = codebook.next_input, False
     codec.expect(row)
     for place in range(count):
         if place:
             stamp += 1 + (source.read_small(0, 1 << _TICK_BITS) if gapped else 0)
+        if place or recent is not None:
             codec.enter(changed)
             changed = codec.read(source, codec.read_key(source, 0))
         if stamp > known_stamp:
             packet.stamps.append(stamp)
             packet.rows.append(codec.expected())
+    return True

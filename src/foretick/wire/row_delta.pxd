@@ -6,20 +6,24 @@ from foretick.wire.huffman cimport Code
 from foretick.world.native cimport word, words_t
 
 cdef Py_ssize_t _GROUP
-cdef word _ZERO, _EXACT, _SIZES
+cdef word _SHORT_KEYS, _LOWEST_SHORT_KEY, _MOST_TRIED_LINKS, _ZERO, _EXACT, _SIZES
 cdef double _WHOLE, _FAR
 
 
 @cython.final
 cdef class RowCodec:
     cdef readonly object layout
-    cdef readonly list codes, linear
+    cdef readonly list codes, linear, links
+    cdef readonly dict link_gains
     cdef readonly object counts
     cdef readonly word[::1] gains, spent
     cdef Py_ssize_t _width, _groups, _first_code
-    cdef word[::1] _low, _high, _floats, _linear, _expected, _masks
+    cdef word[::1] _low, _high, _floats, _linear, _expected, _masks, _links
+    cdef int[::1] _short, _short_starts
     cdef bint _whole
 
+    @cython.locals(trained=list, place=Py_ssize_t, code=Code, start=Py_ssize_t, key=word)
+    cdef _index_short_keys(self)
     cpdef int enter(self, Py_ssize_t context) noexcept
     cdef Py_ssize_t _mask_code(self, Py_ssize_t group) noexcept
     cdef Py_ssize_t _value_code(self, Py_ssize_t column, word expected) noexcept
@@ -28,6 +32,8 @@ cdef class RowCodec:
     cpdef expect(self, bytes row)
     @cython.locals(words=words_t, earlier=words_t, part=Py_ssize_t, column=Py_ssize_t)
     cpdef int expect_after(self, bytes row, bytes earlier_row, word span, word elapsed) except -1
+    @cython.locals(link=Py_ssize_t, column=Py_ssize_t, other=Py_ssize_t, value=word)
+    cpdef int expect_input(self, bytes input_row) except -1
     cpdef bytes expected(self)
     @cython.locals(now=double, before=double, guess=double, nearest=word)
     cdef word _extrapolate(
@@ -49,11 +55,13 @@ cdef class RowCodec:
     cpdef int write_value(self, Writer out, Py_ssize_t column, word value, word expected) except -1
     @cython.locals(symbol=word, size=word, extra=int, residual=word, rank=word)
     cdef int _write_residual(self, Writer out, Py_ssize_t column, word value, word expected) except -1
-    @cython.locals(code=Code)
+    @cython.locals(code=Code, packed=int)
     cdef bint _write_symbol(self, Writer out, Py_ssize_t index, word key) except -1
     cdef word _residual(self, Py_ssize_t column, word value, word expected) except? -1
     @cython.locals(words=words_t, last=words_t, earlier=words_t, column=Py_ssize_t, guess=word)
     cpdef survey(self, bytes held, bytes earlier_row, word span, word elapsed, bytes row)
+    @cython.locals(count=Py_ssize_t, words=words_t, inputs=words_t, column=Py_ssize_t, other=Py_ssize_t, gain=word)
+    cpdef survey_input(self, bytes row, bytes input_row)
     cdef word _rough_bits(self, Py_ssize_t column, word value, word expected) except -1
 
     @cython.locals(group=Py_ssize_t, mask=word, column=Py_ssize_t, differs=bint)

@@ -4,7 +4,8 @@
     for each 62 columns after the id: the mask of those that differ, as one Huffman key
         for each that differs: the residual's Huffman symbol, then its low bits
 
-The expected row is a base row, with some columns carried on at their last velocity. A float32 that
+The expected row is a base row, with some columns carried on at their last velocity. A column that
+is *linked* is expected to copy one of its owner's input, as an aim often does. A float32 that
 is a whole number is differenced as an integer. A column with two values needs only its mask bit.
 
 The caller names a context, such as "this row was moving", and each context has its own codes. In a
@@ -30,6 +31,8 @@ _ZERO = 0  # the symbol for "the value is now 0"
 _EXACT = 8  # a residual under this has a symbol to itself
 _SIZES = 128  # the ranks that a residual's size may have
 _WHOLE = 2.0**24  # up to here a float32 holds every integer
+_SHORT_KEYS, _LOWEST_SHORT_KEY = 256, -16  # Most keys are among these, which one flat table holds.
+_MOST_TRIED_LINKS = 32
 _FAR = 2.0**48  # extrapolation stays well within a double's integers
 
 
@@ -52,11 +55,15 @@ class RowCodec:
         linear: Sequence[int] = (),
         counts: defaultdict[int, Counter[int]] | None = None,
         gains: Sequence[int] = (),
+        links: Sequence[tuple[int, int]] = (),
+        link_gains: dict[tuple[int, int], int] | None = None,
     ) -> None:
         """A codec that is given `counts` is in training: it adds to those, and to the `gains`."""
         self.layout = layout
         self.codes = list(codes) or [UNTRAINED] * code_count(layout)
         self.linear = list(linear)  # the columns that are extrapolated
+        self.links = list(links)  # each a column, and the input's column that it copies
+        self.link_gains = link_gains or {}  # the bits that each link would save
         self.counts = counts  # for each code, how often each key was written
         self.gains = array("q", gains or [0] * layout.width)  # bits that extrapolating would save
         self.spent = array("q", [0] * layout.width)  # bits read, by column
@@ -70,6 +77,20 @@ class RowCodec:
         self._expected = array("q", [0] * layout.width)
         self._masks = array("q", [0] * self._groups)
         self._whole = False
+        self._links = array("q", [column for link in links for column in link] + [0])
+        self._index_short_keys()
+
+    def _index_short_keys(self) -> None:
+        """Lists each short key's bits << 4 | their number, or 0. Untrained codes share a block."""
+        trained = [index for index, code in enumerate(self.codes) if code is not UNTRAINED]
+        self._short_starts = array("i", [0]) * len(self.codes)
+        self._short = array("i", [0]) * (_SHORT_KEYS * (1 + len(trained)))
+        for place in range(len(trained)):
+            code, start = self.codes[trained[place]], _SHORT_KEYS * (1 + place)
+            self._short_starts[trained[place]] = start
+            for key in code.lengths:
+                if 0 <= key - _LOWEST_SHORT_KEY < _SHORT_KEYS:
+                    self._short[start + key - _LOWEST_SHORT_KEY] = code.packed(key)
 
     def enter(self, context: int) -> None:
         """Switches to a context's codes."""
@@ -101,6 +122,13 @@ class RowCodec:
                     self._expected[column] = self._extrapolate(
                         column, words[column], earlier[column], elapsed, span
                     )
+
+    def expect_input(self, input_row: bytes) -> None:
+        for link in range(len(self._links) >> 1):
+            column, other = self._links[2 * link], self._links[2 * link + 1]
+            value = native.words(input_row, other + 1)[other]
+            if self._low[column] <= value <= self._high[column]:
+                self._expected[column] = value
 
     def expected(self) -> bytes:
         return native.row_from(self._expected, self._width)
@@ -193,6 +221,11 @@ class RowCodec:
     def _write_symbol(self, out: Writer, index: int, key: int) -> bool:
         if self.counts is not None:
             self.counts[index][key] += 1
+        if 0 <= key - _LOWEST_SHORT_KEY < _SHORT_KEYS:
+            packed = self._short[self._short_starts[index] + key - _LOWEST_SHORT_KEY]
+            if packed:
+                out.write(packed >> 4, packed & 15)
+                return True
         code = self.codes[index]
         return code.write(out, key)
 
@@ -212,6 +245,20 @@ class RowCodec:
                 guess = self._extrapolate(column, last[column], earlier[column], elapsed, span)
                 self.gains[column] += self._rough_bits(column, words[column], last[column])
                 self.gains[column] -= self._rough_bits(column, words[column], guess)
+
+    def survey_input(self, row: bytes, input_row: bytes) -> None:
+        """Adds to `link_gains`. A link is tried once a surprising value was also in the input."""
+        count = len(input_row) >> 3
+        words, inputs = native.words(row, self._width), native.words(input_row, count)
+        for column in range(2, self._width):
+            if words[column] != self._expected[column] and words[column] != 0:
+                for other in range(1, count):
+                    if inputs[other] == words[column] and len(self.link_gains) < _MOST_TRIED_LINKS:
+                        self.link_gains.setdefault((column, other), 0)
+        for column, other in self.link_gains:
+            gain = self._rough_bits(column, words[column], self._expected[column])
+            gain -= self._rough_bits(column, words[column], inputs[other])
+            self.link_gains[column, other] += gain
 
     def _rough_bits(self, column: int, value: int, expected: int) -> int:
         if value == expected:

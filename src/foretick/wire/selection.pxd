@@ -43,8 +43,9 @@ cdef class Selection:
     cpdef bint follows(self, Selection older) except -1
     @cython.locals(place=Py_ssize_t)
     cpdef list rows(self, Py_ssize_t table, list rows)
-    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t, found=word)
     cpdef bint has(self, Py_ssize_t table, word id) except -1
+    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, first=word, middle=Py_ssize_t, slot=Py_ssize_t, found=word)
+    cpdef Py_ssize_t find(self, Py_ssize_t table, list rows, word id) except -2
     cdef inline int _reserve(self, Py_ssize_t size) except -1
     @cython.locals(slots=slot_array)
     cdef _grow(self, Py_ssize_t size)

@@ -116,21 +116,27 @@ class Selection:
 
     def has(self, table: int, id: int) -> bool:
         """Whether one of the rows that are selected of the frame's table has this id."""
-        if table >= len(self.frame.tables):
-            return False
+        return (
+            table < len(self.frame.tables) and self.find(table, self.frame.tables[table], id) >= 0
+        )
+
+    def find(self, table: int, rows: Rows, id: int) -> int:
+        """The slot of the selected row with this id, or -1."""
         if self.start(table) == _ALL:
-            return native.place_of(self.frame.tables[table], id) >= 0
+            return native.place_of(rows, id)
         low, high = self.start(table), self.stop(table)
+        first = self.frame.starts[table] if self.frame.tick else -1
         while low < high:
             middle = low + high >> 1
-            found = self.frame.ids[self.frame.starts[table] + self.slots[middle]]
+            slot = self.slots[middle]
+            found = native.id_at(rows, slot) if first < 0 else self.frame.ids[first + slot]
             if found == id:
-                return True
+                return slot
             if found < id:
                 low = middle + 1
             else:
                 high = middle
-        return False
+        return -1
 
     def _reserve(self, size: int) -> None:
         if size > len(self.slots):

@@ -32,7 +32,7 @@ cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Codebook codebo
 @cython.locals(number=Py_ssize_t, gone=set, codec=TableCodec, table=BaselineTable, rows=list)
 cpdef write_snapshot(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
 
-@cython.locals(number=Py_ssize_t, codec=TableCodec, table=BaselineTable)
+@cython.locals(number=Py_ssize_t, codec=TableCodec)
 cpdef write_steady_snapshot(
     Writer out, Snapshot snapshot, Selection earlier, Selection held, Baseline departed, Codebook codebook
 )

@@ -85,6 +85,7 @@ def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Co
         if table.is_unchanged(rows, snapshot.selection, number):
             codec.write_unchanged(out, rows)
         else:
+            codec.use_inputs(snapshot.tables, snapshot.selection)
             codebook.diff.compare(table, rows, snapshot.selection, number)
             codec.write(out, codebook.diff, base.tick, snapshot.tick, gone)
     _write_events(out, snapshot, codebook)
@@ -101,8 +102,8 @@ def write_steady_snapshot(
     """The same bits, against the baseline that two accepted selections stand for."""
     _write_header(out, snapshot, held.frame.tick, codebook)
     for number in range(len(snapshot.tables)):
-        codec, table = codebook.tables[number], departed.table(number)
-        codebook.steady.write(out, codec, number, table, earlier, held, snapshot.selection)
+        codec = codebook.tables[number]
+        codebook.steady.write(out, codec, number, departed, earlier, held, snapshot.selection)
     _write_events(out, snapshot, codebook)
 
 
@@ -207,6 +208,7 @@ def _read_tables(source: Reader, snapshot: Snapshot, base: Baseline, codebook: C
             gone = set() if source.flag() else None
             snapshot.gone.append(gone)
         table = codebook.tables[index]
+        table.use_inputs(snapshot.tables, snapshot.selection)
         rows = table.read(source, base.table(index), base.tick, snapshot.tick, gone)
         snapshot.tables.append(rows)
 

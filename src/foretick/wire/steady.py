@@ -19,7 +19,7 @@ from __future__ import annotations
 
 from array import array
 
-from foretick.wire.baseline import BaselineTable
+from foretick.wire.baseline import Baseline, BaselineTable
 from foretick.wire.bits import Writer
 from foretick.wire.selection import SelectedRows, Selection
 from foretick.wire.table_delta import TableCodec
@@ -39,8 +39,8 @@ class SteadyEncoder:
         self._now, self._held, self._earlier = SelectedRows(), SelectedRows(), SelectedRows()
         self._scratch = Writer()
         self._span = self._elapsed = self._ticks = 0
-        # Three words for each row of the frame: the ticks and the slots of a code, and that code.
-        self._cache = array("q", [0]) * 3
+        # Four words for each row of the frame: a code, and the ticks and slots that it is for.
+        self._cache = array("q", [0]) * 4
         # For each held row: its slots now and earlier, or -1, and its code.
         self._slots, self._earlier_slots = array("q", [0]), array("q", [0])
         self._codes = array("q", [0])
@@ -50,7 +50,7 @@ class SteadyEncoder:
         out: Writer,
         codec: TableCodec,
         table: int,
-        departed: BaselineTable,
+        departed: Baseline,
         earlier: Selection,
         held: Selection,
         now: Selection,
@@ -59,15 +59,16 @@ class SteadyEncoder:
         if now.repeats(held, table) and held.repeats(earlier, table):
             codec.write_unchanged(out, held.frame.tables[table])
             return
+        codec.use_inputs(now.frame.tables, now)
         self._earlier.load(earlier, table)
         self._held.load(held, table)
         self._now.load(now, table)
         self._span = held.frame.tick - earlier.frame.tick
         self._elapsed = now.frame.tick - held.frame.tick
         self._ticks = now.frame.tick << 24 | self._elapsed << 12 | self._span
-        if len(self._cache) < 3 * len(now.frame.ids):
-            self._cache = array("q", [0]) * (6 * len(now.frame.ids))
-        new = self._now.count - self._match()
+        if len(self._cache) < 4 * len(now.frame.ids):
+            self._cache = array("q", [0]) * (8 * len(now.frame.ids))
+        new = self._now.count - self._match(codec)
         for place in range(self._held.count):
             if self._codes[place] < 0:
                 self._codes[place] = self._find_code(codec, place)
@@ -75,9 +76,9 @@ class SteadyEncoder:
         self._write_pass(out, codec, 0)
         out.write_count(new, 0)
         if new:
-            self._write_new(out, codec, departed)
+            self._write_new(out, codec, departed.table(table))
 
-    def _match(self) -> int:
+    def _match(self, codec: TableCodec) -> int:
         """Finds each held row's slots, and its code if that is known. Returns how many stay."""
         now, held, earlier = self._now, self._held, self._earlier
         if len(self._codes) < len(held.ids):
@@ -95,9 +96,16 @@ class SteadyEncoder:
                 index += 1
             if now.ids[index] == id:
                 slot, index, staying = now.slots[index], index + 1, staying + 1
-                at, slots = 3 * (now.first + slot), held.slots[place] << 32 | earlier_slot + 1
-                if self._cache[at] == self._ticks and self._cache[at + 1] == slots:
-                    code = self._cache[at + 2]
+                at, slots = 4 * (now.first + slot), held.slots[place] << 32 | earlier_slot + 1
+                linked = (
+                    codec.input_slot(held.rows[held.slots[place]]) if codec.needs_inputs else -1
+                )
+                is_known = self._cache[at + 1] == self._ticks and self._cache[at + 2] == slots
+                if is_known and self._cache[at + 3] == linked:
+                    code = self._cache[at]
+                else:  # `_find_code` will fill in the code.
+                    self._cache[at + 1], self._cache[at + 2] = self._ticks, slots
+                    self._cache[at + 3] = linked
             if code < 0:
                 native.prefetch_at(held.rows, held.slots[place])
                 native.prefetch_at(earlier.rows, earlier_slot)
@@ -123,18 +131,18 @@ class SteadyEncoder:
                 code |= _TOO_LONG << 1
             else:
                 code |= out.value() << 7 | out.position << 1
-        at = 3 * (self._now.first + slot)
-        self._cache[at], self._cache[at + 1] = self._ticks, held_slot << 32 | earlier_slot + 1
-        self._cache[at + 2] = code
+        self._cache[4 * (self._now.first + slot)] = code
         return code
 
     def _write_row(self, out: Writer, codec: TableCodec, place: int, moving: bool) -> None:
         changes, row = codec.changes, self._now.rows[self._slots[place]]
-        earlier = self._earlier.rows[self._earlier_slots[place]] if moving else None
+        held = self._held.rows[self._held.slots[place]]
         changes.enter(moving)
-        changes.expect_after(
-            self._held.rows[self._held.slots[place]], earlier, self._span, self._elapsed
-        )
+        if moving:
+            earlier = self._earlier.rows[self._earlier_slots[place]]
+            codec.expect_moving(held, earlier, self._span, self._elapsed, None)
+        else:
+            changes.expect(held)
         if changes.differs(row):
             changes.write(out, row)
 
@@ -168,4 +176,6 @@ class SteadyEncoder:
             if held.ids[place] == now.ids[index]:
                 place += 1
             elif out.position <= out.limit:
-                previous = codec.write_new(out, departed, now.rows[now.slots[index]], previous)
+                before = now.rows[now.slots[index - 1]] if index else None
+                row = now.rows[now.slots[index]]
+                previous = codec.write_new(out, departed, row, before, previous)

@@ -4,11 +4,12 @@ cimport foretick.world.native as native
 from foretick.wire.baseline cimport BaselineTable, TableDiff
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.row_delta cimport RowCodec
+from foretick.wire.selection cimport Selection
 from foretick.world.native cimport word
 
 cdef word _CHANGED, _ABSENT, _NEW
 cdef word _REMOVED, _END, _FIRST_RUN, _EXPECTED, _DEFERRED, _MAX_RUN_BITS, _MAX_ROWS
-cdef int _RESTING, _MOVING, _UNSEEN, _RETURNING
+cdef int _RESTING, _MOVING, _UNSEEN, _ALIKE, _OWNER, _INPUTS
 
 
 @cython.final
@@ -17,17 +18,24 @@ cdef class TableCodec:
     cdef bytes _default
     cdef set _gone
     cdef BaselineTable _table
-    cdef list _kept
+    cdef list _kept, _inputs
+    cdef Selection _selection
+    cdef readonly bint needs_inputs
     cdef word _run, _run_kind, _base_tick, _tick, _left_out
 
-    @cython.locals(count=word, edit=Py_ssize_t, previous=word, index=Py_ssize_t, row=bytes)
+    cpdef int use_inputs(self, list tables, Selection selection) except -1
+    cpdef Py_ssize_t input_slot(self, bytes held) except -2
+    @cython.locals(slot=Py_ssize_t)
+    cpdef int expect_moving(self, bytes held, bytes earlier, word span, word elapsed, bytes surveyed) except -1
+
+    @cython.locals(count=word, edit=Py_ssize_t, previous=word, index=Py_ssize_t, row=bytes, before=bytes)
     cpdef write(self, Writer out, TableDiff diff, word base_tick, word tick, set gone)
     cpdef write_unchanged(self, Writer out, list rows)
     cpdef int write_expected(self, Writer out, word count) except -1
     cpdef int write_rest_expected(self, Writer out) except -1
     cpdef int write_removed(self, Writer out) except -1
-    @cython.locals(id=word, base=bytes, last=bytes, returning=bint)
-    cpdef word write_new(self, Writer out, BaselineTable table, bytes row, word previous_id) except -1
+    @cython.locals(id=word, base=bytes, last=bytes, is_alike=bint, bits=word, fresh=RowCodec)
+    cpdef word write_new(self, Writer out, BaselineTable table, bytes row, bytes before, word previous_id) except -1
     cpdef word measure(self, Writer out, TableDiff diff, Py_ssize_t edit, word base_tick, word tick) except -1
     @cython.locals(edit=Py_ssize_t)
     cdef int _write_moving(self, Writer out, TableDiff diff) except -1

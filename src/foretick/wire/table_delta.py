@@ -8,7 +8,8 @@
         END          all the rest are as expected
     the count of new rows, and for each: the gap to its id
         if a row with that id departed: whether to start from it: 1
-        the row, against that one or the defaults
+        if not, and a row comes before it in the table: whether to start from that: 1
+        the row, against one of those or the defaults
 
 So an idle entity, or one that keeps its velocity, costs only its share of a run.
 """
@@ -18,11 +19,14 @@ from __future__ import annotations
 from foretick.wire.baseline import ABSENT, CHANGED, NEW, BaselineTable, TableDiff
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.row_delta import RowCodec
+from foretick.wire.selection import Selection
 from foretick.world import native
-from foretick.world.state import Rows
+from foretick.world.layout import OWNER
+from foretick.world.state import INPUTS, Rows
 from foretick.world.store import MAX_ENTITIES
 
 _CHANGED, _ABSENT, _NEW = CHANGED, ABSENT, NEW  # these are C variables once compiled
+_OWNER, _INPUTS = OWNER, INPUTS
 _REMOVED = -1
 _END = -2
 _FIRST_RUN = 3  # the key of a run is -(3 + 2 * extra bits + kind)
@@ -30,14 +34,14 @@ _EXPECTED = 0
 _DEFERRED = 1
 _MAX_RUN_BITS = 24
 _RESTING, _MOVING = 0, 1  # the contexts of a kept row
-_UNSEEN, _RETURNING = 0, 1  # the contexts of a new row
+_UNSEEN, _ALIKE = 0, 1  # the contexts of a new row: against the defaults, or another row
 _MAX_ROWS = 2 * MAX_ENTITIES  # all of a baseline's rows may give way to as many new ones
 
 
 class TableCodec:
     """Codes one table: with `changes` the rows that the baseline has, and with `fresh` the new."""
 
-    def __init__(self, changes: RowCodec, fresh: RowCodec) -> None:
+    def __init__(self, changes: RowCodec, fresh: RowCodec, is_entities: bool) -> None:
         self.changes = changes
         self.fresh = fresh
         self._default = fresh.layout.default
@@ -49,6 +53,31 @@ class TableCodec:
         self._table = BaselineTable([])
         self._kept: Rows = []  # what each of the baseline's rows is now, or b"" if it was not sent
         self._left_out = 0
+        self._inputs: Rows = []
+        self._selection = Selection()
+        self.needs_inputs = is_entities and (bool(changes.links) or changes.counts is not None)
+
+    def use_inputs(self, tables: list[Rows], selection: Selection) -> None:
+        """Takes the snapshot that is to be coded, whose inputs the linked columns copy."""
+        if self.needs_inputs:
+            self._inputs, self._selection = tables[_INPUTS], selection
+
+    def input_slot(self, held: bytes) -> int:
+        """The slot of the input of this row's owner, or -1 if the snapshot does not carry that."""
+        return self._selection.find(_INPUTS, self._inputs, native.words(held, 2)[_OWNER])
+
+    def expect_moving(
+        self, held: bytes, earlier: bytes, span: int, elapsed: int, surveyed: bytes | None
+    ) -> None:
+        """A codec in training also learns from the row that is really sent, as `surveyed`."""
+        self.changes.expect_after(held, earlier, span, elapsed)
+        slot = self.input_slot(held) if self.needs_inputs else -1
+        if surveyed is not None:
+            self.changes.survey(held, earlier, span, elapsed, surveyed)
+            if slot >= 0:
+                self.changes.survey_input(surveyed, self._inputs[slot])
+        if slot >= 0:
+            self.changes.expect_input(self._inputs[slot])
 
     def write(
         self, out: Writer, diff: TableDiff, base_tick: int, tick: int, gone: set[int] | None
@@ -64,7 +93,8 @@ class TableCodec:
             for index in range(diff.indices[edit], diff.stops[edit]):
                 if diff.kinds[edit] == _NEW and out.position <= out.limit:
                     row = diff.rows[diff.slot(index)]
-                    previous = self.write_new(out, diff.table, row, previous)
+                    before = diff.rows[diff.slot(index - 1)] if index else None
+                    previous = self.write_new(out, diff.table, row, before, previous)
                 else:
                     break
 
@@ -84,19 +114,26 @@ class TableCodec:
     def write_removed(self, out: Writer) -> None:
         self.changes.write_key(out, 0, _REMOVED)
 
-    def write_new(self, out: Writer, table: BaselineTable, row: bytes, previous_id: int) -> int:
-        """Returns the row's id."""
-        id = native.row_id(row)
-        self.fresh.enter(_UNSEEN)
-        self.fresh.write_value(out, 0, id - previous_id - 1, 0)
+    def write_new(
+        self, out: Writer, table: BaselineTable, row: bytes, before: bytes | None, previous_id: int
+    ) -> int:
+        """`before` is the row before it in the snapshot's table. Returns the row's id."""
+        id, fresh = native.row_id(row), self.fresh
+        fresh.enter(_UNSEEN)
+        fresh.write_value(out, 0, id - previous_id - 1, 0)
         base, last = self._default, table.last_seen(id)
+        bits = fresh.distance(row, base)
+        is_alike = False
         if last is not None:
-            returning = self.fresh.distance(row, last) < self.fresh.distance(row, base)
-            out.write(returning, 1)
-            if returning:
-                self.fresh.enter(_RETURNING)
-                base = last
-        self.fresh.write_against(out, row, base)
+            is_alike = fresh.distance(row, last) < bits
+            base = last if is_alike else base
+            out.write(is_alike, 1)
+        if before is not None and not is_alike:
+            is_alike = fresh.distance(row, before) < bits
+            base = before if is_alike else base
+            out.write(is_alike, 1)
+        fresh.enter(_ALIKE if is_alike else _UNSEEN)
+        fresh.write_against(out, row, base)
         return id
 
     def measure(self, out: Writer, diff: TableDiff, edit: int, base_tick: int, tick: int) -> int:
@@ -148,12 +185,12 @@ class TableCodec:
                 self._extend_run(out, _EXPECTED, 1)
 
     def _expect(self, table: BaselineTable, place: int, entry: int, surveyed: bytes | None) -> None:
-        """Expects a held row at this tick. A codec in training also learns from the real one."""
         held, earlier = table.rows[place], table.earlier[entry] if entry >= 0 else None
-        elapsed = self._tick - (table.stale_of(entry) or self._base_tick)
-        if surveyed is not None and earlier is not None:
-            self.changes.survey(held, earlier, table.span_of(entry), elapsed, surveyed)
-        self.changes.expect_after(held, earlier, table.span_of(entry), elapsed)
+        if earlier is None:
+            self.changes.expect(held)
+        else:
+            elapsed = self._tick - (table.stale_of(entry) or self._base_tick)
+            self.expect_moving(held, earlier, table.span_of(entry), elapsed, surveyed)
 
     def _extend_run(self, out: Writer, kind: int, count: int) -> None:
         if kind != self._run_kind:
@@ -278,8 +315,11 @@ class TableCodec:
                 raise Corrupt("a new row has an impossible id")
             base, last = self._default, self._table.last_seen(id)
             if last is not None and source.flag():
-                self.fresh.enter(_RETURNING)
+                self.fresh.enter(_ALIKE)
                 base = last
+            elif rows and source.flag():
+                self.fresh.enter(_ALIKE)
+                base = rows[len(rows) - 1]
             rows.append(self.fresh.read_against(source, base, id))
         native.put_range(rows, len(rows), kept, place, len(kept))
         return rows

@@ -17,7 +17,7 @@ from foretick.client.snapshots import SnapshotReceiver
 from foretick.client.time_sync import STALL_S, TimeSync
 from foretick.transport import MAX_PAYLOAD
 from foretick.wire.bits import Writer
-from foretick.wire.inputs import MAX_INPUTS, InputPacket, write_input_packet
+from foretick.wire.inputs import MAX_INPUTS, SERIAL_BITS, InputPacket, write_input_packet
 from foretick.world.input_queue import ONCE_LIFETIME_S
 
 REMEMBERED_S = 8.0  # A report may name an input this long after it was made.
@@ -39,6 +39,7 @@ class InputHistory:
         self.stamp = 0  # The newest that has been made.
         self._unapplied: list[StampedInput] = []  # The server has yet to apply these.
         self.received = 0  # The newest stamp that the server has.
+        self.received_row: bytes | None = None  # The input with that stamp, if it is known.
         self.made_at: dict[int, float] = {}  # By stamp, for time sync.
         self._history: deque[StampedInput] = deque()
         self._count = 0
@@ -54,7 +55,9 @@ class InputHistory:
 
     def on_acknowledged(self, received: int, consumed: int, lost_before: float) -> None:
         """Forgets what the server has applied, and what will now never reach it."""
-        self.received = received
+        if received != self.received:
+            rows = [each.row for each in self.after(received - 1)[:1] if each.stamp == received]
+            self.received, self.received_row = received, rows[0] if rows else None
         self._unapplied = [
             each
             for each in self.after(consumed)
@@ -105,12 +108,13 @@ class InputSender:
         if self.input_history.stamp == self._sent_stamp and now - self._sent_at < QUIET_S:
             return
         packet = InputPacket()
-        packet.serial = self._time_sync.next_serial(now)
         self._receiver.acknowledge(packet, now)
         inputs = self.input_history.unacknowledged(now)[-MAX_INPUTS:]
         while True:
             packet.stamps = [each.stamp for each in inputs]
             packet.rows = [each.row for each in inputs]
+            follows_on = packet.stamps[:1] == [self.input_history.received + 1]
+            packet.follows = self.input_history.received_row if follows_on else None
             self._out.clear()
             write_input_packet(self._out, packet, self._receiver.codebook)
             data = self._out.finish()
@@ -119,4 +123,5 @@ class InputSender:
             # The server takes stamps only in order, and has most likely had the oldest.
             inputs = inputs[(len(inputs) + 1) // 2 :]
         self._connection.session.send(data, now)
+        self._time_sync.on_sent(self._connection.session.last_sent(SERIAL_BITS), now)
         self._sent_at, self._sent_stamp = now, self.input_history.stamp

@@ -1,6 +1,7 @@
 import cython
 
 cimport foretick.wire.snapshot as snapshots
+cimport foretick.world.native as native
 from foretick.server.replication.congestion cimport CongestionControl
 from foretick.wire.baseline cimport Baseline, Workspace
 from foretick.wire.bits cimport Writer
@@ -21,7 +22,7 @@ cdef class AckedBaseline:
     cdef readonly word base_tick, generation, acknowledged, newest_lost
     cdef Workspace _workspace
     cdef CongestionControl _congestion
-    cdef Py_ssize_t _most_in_flight, _accepted
+    cdef Py_ssize_t _most_in_flight, _accepted, _spare_count
     cdef list _sent, _spares
     cdef word _newest_sent, _older_generations_end
 

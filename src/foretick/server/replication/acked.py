@@ -20,6 +20,7 @@ from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
 from foretick.wire.inputs import InputPacket
 from foretick.wire.snapshot import GENERATION_BITS, MEMORY_S, Snapshot
+from foretick.world import native
 
 _MOST_SPARES = 4
 
@@ -40,7 +41,8 @@ class AckedBaseline:
         self._most_in_flight = round(MEMORY_S * tick_rate) + 1
         self._sent: list[Snapshot] = []  # those that were accepted, then those in flight
         self._accepted = 0  # how many
-        self._spares: list[Snapshot] = []
+        self._spares: list[Snapshot] = []  # It never shrinks, since that would free its memory.
+        self._spare_count = 0
         self._held, self._earlier = Snapshot(0, []), Snapshot(0, [])  # the last two caught up with
         self._is_steady = False  # whether those two stand for the baseline
         self._newest_sent = self._older_generations_end = 0
@@ -63,7 +65,10 @@ class AckedBaseline:
 
     def blank(self) -> Snapshot:
         """A snapshot to fill in, and then to `add`. It may still hold an earlier one's values."""
-        return self._spares.pop() if self._spares else Snapshot(0, [])
+        if not self._spare_count:
+            return Snapshot(0, [])
+        self._spare_count -= 1
+        return self._spares[self._spare_count]
 
     def add(self, snapshot: Snapshot) -> None:
         self._sent.append(snapshot)
@@ -129,5 +134,6 @@ class AckedBaseline:
         self._keep_spare(snapshot)
 
     def _keep_spare(self, snapshot: Snapshot) -> None:
-        if len(self._spares) < _MOST_SPARES:
-            self._spares.append(snapshot)
+        if self._spare_count < _MOST_SPARES:
+            native.put(self._spares, self._spare_count, snapshot)
+            self._spare_count += 1

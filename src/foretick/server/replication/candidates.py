@@ -99,6 +99,7 @@ class TableCandidates:
     ) -> None:
         diff, table = self._diff, self._table
         diff.compare(base.table(table), snapshot.tables[table], self._interest.selection, table)
+        codec.use_inputs(snapshot.tables, self._interest.selection)
         self._contest, self._codec = contest, codec
         self._tick, self._base_tick = snapshot.tick, base.tick
         self._rows: list[tuple[int, int, Candidate]] = []  # each one's id, and when it last went
@@ -285,7 +286,7 @@ class TableCandidates:
         out = self._contest.out
         out.clear()
         previous_id = min(self._previous_id, native.row_id(row) - 1)
-        self._previous_id = self._codec.write_new(out, self._diff.table, row, previous_id)
+        self._previous_id = self._codec.write_new(out, self._diff.table, row, None, previous_id)
         return out.position
 
     def _chosen_new(self) -> list[int]:

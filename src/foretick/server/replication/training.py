@@ -16,6 +16,7 @@ from foretick.world.schema import Schema
 from foretick.world.state import INPUTS, Rows, State, find
 
 SOONEST_RUN_S = 1.0  # of play since the last training run
+UNSETTLED_RUN_S = 3.0
 LATEST_RUN_S = 20.0
 OFFER_EVERY_S = 0.5
 INPUTS_SAMPLED = 6  # in a row, about as many as a packet repeats
@@ -60,6 +61,8 @@ class CodebookTrainer:
     def _run_is_due(self) -> bool:
         enough = self._learner.observed_bits >= 2 * self._last_run_bits
         wait_s = SOONEST_RUN_S if enough else LATEST_RUN_S
+        if self._learner.is_unsettled:
+            wait_s = min(wait_s, UNSETTLED_RUN_S)
         return self._ticks_sampled >= wait_s * self._tick_rate
 
     def _sample(self, tick: int, remotes: list[RemoteClient]) -> None:

@@ -15,6 +15,7 @@ cpdef bytes tail(bytes data, Py_ssize_t start)
 @cython.final
 cdef class PacketCipher:
     cdef public unsigned long long sequence
+    cdef readonly unsigned long long opened
     cdef object _encrypt, _decrypt
     cdef bytearray _nonce, _head
     cdef unsigned long long _newest

@@ -53,6 +53,7 @@ class PacketCipher:
 
     def __init__(self, send_key: bytes, receive_key: bytes) -> None:
         self.sequence = 0
+        self.opened = 0  # the sequence number of the last packet that was opened
         self._encrypt = encryptor(send_key)
         self._decrypt = decryptor(receive_key)
         self._nonce = bytearray(_NONCE_BYTES)
@@ -111,7 +112,7 @@ class PacketCipher:
             return None
         if guarded:
             self._seen[sequence % _REPLAY_WINDOW] = sequence
-            self._newest = max(self._newest, sequence)
+            self._newest, self.opened = max(self._newest, sequence), sequence
         return body
 
     def _is_replay(self, sequence: int) -> bool:
