@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from foretick.model.game import Game
+from foretick.model.player import Player
 from foretick.model.records import Message, fields_of
-from foretick.wire.messages import pack_fields
+from foretick.wire.messages import pack_fields, unpack_fields
 from foretick.world.schema import Schema
 
 # The same messages for everyone, or a function of the player's place, which counts from 0.
@@ -64,7 +65,10 @@ def _checked(given: Any, schema: Schema) -> list[Message]:
             "An opening is a list of messages, such as [Ready()], or a function that takes a"
             f" player's place and returns one, not {given!r:.60}."
         )
-    for message in messages:
-        schema.check_listed(type(message), "messages")
-        pack_fields(message, fields_of(type(message)))
-    return messages
+    return [_as_received(message, schema) for message in messages]
+
+
+def _as_received(message: Message, schema: Schema) -> Message:
+    schema.check_listed(type(message), "messages")
+    fields = fields_of(type(message))
+    return type(message)(**unpack_fields(pack_fields(message, fields), fields, Player))

@@ -90,6 +90,7 @@ class SaveFile:
     def _put(self, data: bytes, target: Path) -> None:
         draft = self._beside("new")
         try:
+            draft.unlink(missing_ok=True)  # A crash may have left one that cannot be written to.
             with draft.open("wb") as file:
                 with contextlib.suppress(OSError):  # There may be no save yet, or no permissions.
                     shutil.copymode(self._path, draft)

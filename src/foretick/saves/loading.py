@@ -40,10 +40,10 @@ class Loader:
         self._reader, self._given = reader, given
         self._schema, self._roster = Schema(type(given)), Roster()
         self._adapter = adapter = Adapter(reader.header, self._schema, self._roster)
+        self._load_players()  # first, so that a full roster forgets none who are in the match
         self._stored = [reader.rows(table) for table in range(len(reader.types))]
         self.changes = adapter.differences
         self.losses: list[str] = []
-        self._load_players()
         state = State(reader.facts.tick, self._tables())
         ledger = self._ledger(state)
         self.match = SavedMatch(self._schema, self._roster, reader.facts.seed, state, ledger)
@@ -57,23 +57,22 @@ class Loader:
                 yield f"{setting.name} is {saved!r:.{MAX_QUOTE}}, not {given!r:.{MAX_QUOTE}}"
 
     def _load_players(self) -> None:
-        roster, rows = self._roster, self._converted(PLAYERS)
+        self._roster.restore(self._converted(PLAYERS, self._reader.rows(PLAYERS)))
         for id, name, account in self._reader.facts.known:
-            roster.remember(id, name, account)
-        roster.restore(rows)
+            self._roster.remember(id, name, account)
 
-    def _converted(self, table: int) -> Rows:
+    def _converted(self, table: int, olds: list[StoredRow]) -> Rows:
         """One of the tables that every game has."""
         converter = RowConverter(
             self._reader.types[table], self._schema.tables[table], self._roster
         )
-        return self._rows(converter, self._stored[table])
+        return self._rows(converter, olds)
 
     def _tables(self) -> list[Rows]:
         tables: list[Rows] = [[] for _ in self._schema.tables]
         tables[PLAYERS] = self._roster.rows
         for table in (ROOT, PLAYER_COUNTERS, INPUTS):
-            tables[table] = self._converted(table)
+            tables[table] = self._converted(table, self._stored[table])
         for number, stored in enumerate(self._reader.header.entities):
             olds, layout, rows = self._stored[ENTITIES + number], None, []
             if number in self._adapter.entities:

@@ -80,16 +80,16 @@ class Saver:
         self._encoder = SaveEncoder(authority.schema, authority.game)
         self._schedule()
         server.after_hooks.append(self._save_if_due)
-        server.after_stop.append(self._save)
+        server.after_stop.append(self._save_last)
         with contextlib.suppress(RuntimeError):  # This starts the thread, which a tick must not do.
             self._thread.submit(int)
 
     def wait(self, most_s: float | None = None) -> None:
         """Until what has been handed over is on the disk."""
         if self._job is not None and not self._job.done():
-            self._is_awaited = True
+            was_awaited, self._is_awaited = self._is_awaited, True
             futures.wait([self._job], most_s)
-            self._is_awaited = False
+            self._is_awaited = was_awaited
 
     def close(self) -> None:
         self.wait()
@@ -106,6 +106,10 @@ class Saver:
         authority = self._authority
         if authority.take_save_request() or authority.state.tick >= self._due_at_tick:
             self._save()
+
+    def _save_last(self) -> None:
+        self._is_awaited = True  # No tick is left to make way for.
+        self._save()
 
     def _save(self) -> None:
         self._schedule()
