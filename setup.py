@@ -19,6 +19,7 @@ def extensions() -> list[Extension]:
     sources = [*SOURCE.rglob("*.pyx"), *filter(Path.exists, typed)]
     # Fused multiply-add would round differently from the Python fallback.
     flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]
+    flags += os.environ.get("FORETICK_CFLAGS", "").split()  # Unlike CFLAGS, these come last.
     modules = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in sources}
     modules[SHARED] = Path("build/cython/_shared.c")
     modules[SHARED].parent.mkdir(parents=True, exist_ok=True)

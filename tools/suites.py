@@ -1,4 +1,4 @@
-"""The tests on another Python, without a compiler, and with the oldest dependencies.
+"""The tests on another Python, without a compiler, with the oldest dependencies, and sanitized.
 
 Each makes a copy of the checkout, and has that copy's own `dev.py` install and test it.
 """
@@ -9,8 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools.workspace import PIP_INSTALL, PYPROJECT, mirror, must_run, requirements
+from tools.workspace import PIP_INSTALL, PYPROJECT, ROOT, mirror, must_run, requirements
 
+_SANITIZED_TESTS = ["tests/server/test_soak.py", "tests/runtime/test_carriers.py"]
 _DESCRIBE = "import sys; print(sys.implementation.cache_tag + getattr(sys, 'abiflags', ''))"
 
 
@@ -30,6 +31,26 @@ def without_compiler(*pytest_args: str) -> int:
     copy = mirror("plain")
     _set_up([sys.executable], copy, compiled=False)
     return _test([sys.executable], copy, pytest_args)
+
+
+def with_address_sanitizer(seconds: str = "10") -> int:
+    """Runs each fuzzer for so many seconds, and then the short soak, on a build with GCC's ASan."""
+    if sys.platform != "linux":
+        sys.exit("This needs Linux and GCC.")
+    python = ROOT / ".venv/bin/python"
+    if not python.exists():
+        sys.exit("Run python3 dev.py setup first.")
+    copy = mirror("asan")
+    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+    os.environ.update(CC="gcc", FORETICK_CFLAGS="-O0 -g1 -fsanitize=address")
+    must_run(python, "setup.py", "--quiet", "build_ext", "--inplace", cwd=copy)
+    if not any((copy / "src").rglob("*.so")):
+        sys.exit("Nothing was compiled. Install GCC and this Python's headers.")
+    os.environ["PYTHONPATH"] = str(copy / "src")
+    # Python's own allocator would hide an overrun inside one of its pools. It frees little at exit.
+    os.environ.update(LD_PRELOAD=runtime, PYTHONMALLOC="malloc", ASAN_OPTIONS="detect_leaks=0")
+    runs = ["fuzz", "all", "--no-guided", "--seconds", seconds], ["pytest", *_SANITIZED_TESTS]
+    return max(abs(subprocess.call([python, "-m", *run], cwd=copy)) for run in runs)
 
 
 def with_oldest_dependencies(*pytest_args: str) -> int:

@@ -34,5 +34,5 @@ cdef class TrackCursor:
 
 
 cdef Py_ssize_t place_near(list rows, word id, Py_ssize_t likely) except -2
-@cython.locals(places=list, other=Py_ssize_t, place=Py_ssize_t, id=word)
+@cython.locals(places=list, other=Py_ssize_t, place=Py_ssize_t, id=word, same=Py_ssize_t)
 cpdef list missing_from(list rows, list others)

@@ -115,10 +115,20 @@ def place_near(rows: Rows, id: int, likely: int) -> int:
 
 def missing_from(rows: Rows, others: Rows) -> list[int]:
     """The places of the rows whose ids the others lack."""
-    places, other = [], 0
-    for place in range(0 if rows is others else len(rows)):
-        id = native.row_id(rows[place])
+    places = []
+    place = other = 0
+    while place < len(rows) and rows is not others:
+        same = native.same_run(
+            rows, place, others, other, min(len(rows) - place, len(others) - other)
+        )
+        if same:
+            place, other = place + same, other + same
+            continue
+        id = native.id_at(rows, place)
         other = native.advance_to(others, other, id)
-        if not native.is_at(others, other, id):
+        if native.is_at(others, other, id):
+            other += 1
+        else:
             places.append(place)
+        place += 1
     return places

@@ -50,7 +50,7 @@ cdef class Smoother:
     @cython.locals(pose=Pose, was_near=bint, track=Track)
     cdef Pose wake(self, word id, bytes row)
     cdef _rest_at(self, Pose pose, bytes row)
-    @cython.locals(drawn=list, shown=list, old=Py_ssize_t, row=bytes, id=word)
+    @cython.locals(drawn=list, shown=list, old=Py_ssize_t, place=Py_ssize_t, same=Py_ssize_t, row=bytes, id=word)
     cdef _wake_the_changed(self)
     @cython.locals(track=Track)
     cdef _start_arrivals(self, replaced)

@@ -154,11 +154,15 @@ class Smoother:
     def _wake_the_changed(self) -> None:
         """Gives a pose to each entity that the tracks show otherwise than it was last drawn."""
         drawn, shown = self.rows, self.tracks.rows
-        old = 0
-        for row in _NONE if shown is drawn else shown:
-            if old < len(drawn) and native.same(drawn[old], row):
-                old += 1
+        old = place = 0
+        while place < len(shown) and shown is not drawn:
+            same = native.same_run(
+                shown, place, drawn, old, min(len(shown) - place, len(drawn) - old)
+            )
+            if same:
+                old, place = old + same, place + same
                 continue
+            row, place = shown[place], place + 1
             id = native.row_id(row)
             while old < len(drawn) and native.row_id(drawn[old]) < id:
                 self.wake(native.row_id(drawn[old]), drawn[old])
