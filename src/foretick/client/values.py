@@ -148,8 +148,13 @@ class ValueReceiver:
         return Baseline(baseline.tick, [each.table(n) for n, each in enumerate(sources)])
 
     def withheld_without_position(self) -> set[int]:
-        tables = [table for table in self._received if not self._layouts[table].position]
-        return {id for table in tables for id in self._tables[table].withheld}
+        """The ids of such entities as have never been whole."""
+        ids = set()
+        for table in self._received:
+            for id in () if self._layouts[table].position else self._tables[table].withheld:
+                if native.place_of(self._baseline.table(table).rows, id) < 0:
+                    ids.add(id)
+        return ids
 
     def on_data(self, message: messages.ValueData) -> None:
         self._inflater = self._inflater or zlib.decompressobj()

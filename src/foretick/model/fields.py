@@ -47,6 +47,7 @@ class FieldOptions:
     position: bool = False
     rotation: bool = False
     attached: bool = False
+    sight: bool = False
     private: bool = False
     once: bool = False
     exact: bool = False
@@ -64,6 +65,7 @@ def field(
     position: bool = False,
     rotation: bool = False,
     attached: bool = False,
+    sight: bool = False,
     private: bool = False,
     once: bool = False,
     exact: bool = False,
@@ -80,6 +82,7 @@ def field(
         position: This is where the entity is: one vector, or a number per axis. Implies `smooth`.
         rotation: Four floats are a unit quaternion, which blends by the shortest arc.
         attached: An `int | None` is the id of what this entity rides, or is carried by.
+        sight: The owner also sees this far around this entity, beside `view_distance`.
         private: Only the owner's client receives it. Others see the default.
         once: An input that happens rather than is held. It applies once, and is never guessed.
         exact: A predicted event stands in for the server's only if this field is equal, as a
@@ -153,7 +156,7 @@ def _is_large(kind: Kind, options: FieldOptions, role: Role) -> bool:
 
 
 def _check_options(options: FieldOptions, role: Role) -> None:
-    for flag in ("smooth", "position", "rotation", "attached", "private", "once", "exact"):
+    for flag in ("smooth", "position", "rotation", "attached", "sight", "private", "once", "exact"):
         if getattr(options, flag) and flag not in role.flags:
             raise TypeError(f"{flag}=True means nothing on {role.noun}; remove it")
     for name in ("min", "max", "step", "wrap", "max_length"):
@@ -176,6 +179,8 @@ def _check_flags(declared: Field) -> None:
         raise TypeError("only a number or a vector can be smooth or a position")
     if options.position and options.private:
         raise TypeError("a position cannot be private; hide the whole entity with can_see")
+    if options.sight and not isinstance(declared.kind, Number):
+        raise TypeError("sight=True needs a distance; declare an int or a float")
     if options.rotation:
         _check_rotation(declared)
     if options.attached:

@@ -16,8 +16,8 @@ cdef class CellCodec:
     cdef list _values
     cdef dict _codes
 
-    cdef inline value(self, word code)
-    cdef word code(self, value) except -1
+    cpdef value(self, word code)
+    cpdef word code(self, value) except -1
     @cython.locals(word="long long")
     cdef _decode(self, word code)
     @cython.locals(word="long long", is_plain=bint)

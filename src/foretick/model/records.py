@@ -180,7 +180,7 @@ class Entity(Record):
     __slots__ = ("_counters", "_row", "_stream", "_trackers", "id", "owner")
     _role = Role(
         "an entity",
-        ("smooth", "position", "rotation", "attached", "private"),
+        ("smooth", "position", "rotation", "attached", "sight", "private"),
         text_length=64,
         has_large_fields=True,
     )

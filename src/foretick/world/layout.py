@@ -91,6 +91,7 @@ class Layout:
         self.rotation = self._flagged("rotation")  # Each quaternion has four of these columns.
         # An `int | None` is a word that says which, and then the id, which is 0 for `None`.
         self.attached = self._flagged("attached")[1::2]
+        self.sight = self._flagged("sight")
         self.private = self._flagged("private")
         self.once = self._flagged("once")
         large = [(f, s.start) for f, s in zip(self.fields, self.spans, strict=True) if f.is_large]
@@ -103,6 +104,11 @@ class Layout:
             raise TypeError(
                 f"{self.name} has {len(self.position)} position axes, and the limit is {MAX_AXES};"
                 " mark the other fields smooth=True."
+            )
+        if self.sight and not self.position:
+            raise TypeError(
+                f"{self.name} has sight but no position to see from;"
+                " mark the field that says where it is with ft.field(position=True)."
             )
 
     def _check_width(self) -> None:

@@ -2,6 +2,7 @@ import cython
 
 cimport foretick.world.native as native
 cimport foretick.world.spatial.positions as positions
+from foretick.server.replication.lookouts cimport Lookouts
 from foretick.wire.selection cimport Frame
 from foretick.world.spatial.attachments cimport Attachments
 from foretick.world.spatial.spatial_hash cimport SpatialHash
@@ -15,8 +16,19 @@ cdef Py_ssize_t _ENTITIES, _INPUTS, _PLAYER_COUNTERS, _OWNER
 @cython.no_gc
 cdef class OwnedRows:
     cdef list rows
-    cdef Py_ssize_t avatar
+    cdef Py_ssize_t avatar, lookouts
+    cdef double total_sight
     cdef int rank
+
+
+@cython.final
+cdef class SightReader:
+    cdef Py_ssize_t count
+    cdef word[::1] _columns
+    cdef double[::1] _units
+
+    @cython.locals(sight=double, place=Py_ssize_t, number=word, unit=double)
+    cdef double read(self, bytes row) except -1
 
 
 @cython.final
@@ -59,7 +71,12 @@ cdef class WorldIndex:
     cdef list groups
     cdef dict grids, owned, _tables_by_type
     cdef word[::1] starts, table_of, owner_of, companions
-    cdef bint _has_groups
+    cdef bint _has_groups, has_sight, is_wrapped
+    cdef int axes
+    cdef Lookouts lookouts
+    cdef double[::1] places
+    cdef list _sights
+    cdef double _usual_sight
 
     cpdef update(self, state, list events)
     cdef dict group_of(self)
@@ -69,6 +86,10 @@ cdef class WorldIndex:
     cdef list _tables_to_send(self)
     @cython.locals(table=Py_ssize_t, grid=SpatialHash)
     cdef _build(self)
+    @cython.locals(count=Py_ssize_t, total=double, owned=OwnedRows)
+    cdef _make_room_for_sight(self)
+    @cython.locals(reader=SightReader, sight=double, owned=OwnedRows)
+    cdef _add_place(self, Py_ssize_t number, Locator locator, word owner)
     @cython.locals(numbers=list, table=Py_ssize_t)
     cdef _number_groups(self)
     @cython.locals(table=Py_ssize_t, number=Py_ssize_t)

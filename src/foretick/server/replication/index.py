@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Any
 
 from foretick.model.game import Game, World, overrides
+from foretick.server.replication.lookouts import Lookouts
 from foretick.wire.selection import NO_FRAME, Frame
 from foretick.world import native
 from foretick.world.layout import OWNER, Layout
@@ -40,8 +41,27 @@ class OwnedRows:
 
     def __init__(self) -> None:
         self.rows: list[int] = []
+        self.lookouts = 0  # how many of them have sight
+        self.total_sight = 0.0
         self.avatar = -1
         self.rank = 0  # the avatar's `avatar_rank`
+
+
+class SightReader:
+    """Reads how far an entity sees from its row. Of several such fields, the largest counts."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.count = len(layout.sight)
+        self._columns = array("q", [*layout.sight, 0])
+        self._units = array("d", [*[layout.columns[column].unit for column in layout.sight], 0])
+
+    def read(self, row: bytes) -> float:
+        sight = 0.0
+        for place in range(self.count):
+            number = native.words(row, self._columns[place] + 1)[self._columns[place]]
+            unit = self._units[place]
+            sight = max(sight, number * unit if unit else native.float32_value(number))
+        return sight
 
 
 class PrivateMask:
@@ -118,6 +138,13 @@ class WorldIndex:
         self.attachments = Attachments(self.layouts)
         self.groups: list[list[int]] = []  # the numbers of each group's rows that are in a grid
         self.top_speed = 0.0
+        self.has_sight = self.ranged and any([layout.sight for layout in placed])  # noqa: C419
+        self.axes = max([len(layout.position) for layout in self.layouts])
+        self.is_wrapped = any(map(any, self.grids))
+        self.lookouts = Lookouts()
+        self.places = array("d", [0.0])  # with sight, four for each row: x, y, z and its sight
+        self._sights = [SightReader(layout) for layout in self.layouts]
+        self._usual_sight = 0.0  # the mean of the last tick's, of those that had any
         self.tick = 0
         self.tables: list[Rows] = []
         self.frame = NO_FRAME
@@ -174,10 +201,12 @@ class WorldIndex:
 
     def _build(self) -> None:
         self._number_rows()
+        if self.has_sight:
+            self._make_room_for_sight()
         self.owned, self.unranged = {}, []
         self.top_speed = 0.0
         for grid in self.grids.values():
-            grid.clear(len(self.rows), self.radius if self.ranged else 1.0)
+            grid.clear(len(self.rows), max(self.radius, self._usual_sight) if self.ranged else 1.0)
         for table in range(_ENTITIES, len(self.tables)):
             self._index_entities(table)
         self._index_players(_INPUTS, 0)
@@ -185,6 +214,14 @@ class WorldIndex:
         if self.ranged:
             self.group_of()
             self._number_groups()
+
+    def _make_room_for_sight(self) -> None:
+        if len(self.places) < 4 * len(self.rows):
+            self.places = array("d", [0.0]) * (8 * len(self.rows))
+        count, total = 0, 0.0
+        for owned in self.owned.values():
+            count, total = count + owned.lookouts, total + owned.total_sight
+        self._usual_sight = total / max(1, count)
 
     def _number_groups(self) -> None:
         self.groups = []
@@ -228,6 +265,18 @@ class WorldIndex:
             owner = locator.owner(row)
             if owner:
                 self._add_owned(owner, number, locator.axes > 0)
+            if in_grid and self.has_sight:
+                self._add_place(number, locator, owner)
+
+    def _add_place(self, number: int, locator: Locator, owner: int) -> None:
+        reader = self._sights[self.table_of[number]]
+        sight = reader.read(self.rows[number]) if owner else 0.0
+        self.places[4 * number], self.places[4 * number + 1] = locator.x, locator.y
+        self.places[4 * number + 2], self.places[4 * number + 3] = locator.z, sight
+        if sight > 0:
+            owned = self.owned_by(owner)
+            owned.lookouts += 1
+            owned.total_sight += sight
 
     def _add_owned(self, owner: int, number: int, positioned: bool) -> None:
         owned, self.owner_of[number] = self.owned_by(owner), owner

@@ -8,7 +8,7 @@ from foretick.world.spatial.positions cimport Locator, Speeds
 from foretick.world.native cimport word
 
 cdef double _ENTER, _STAY, _MAX_REACH, _SPEED_FADE
-cdef Py_ssize_t _ENTITIES, _AVATAR_KEPT_TICKS
+cdef Py_ssize_t _ENTITIES, _KEPT, _SEEN, _AVATAR_KEPT_TICKS
 
 
 @cython.final
@@ -24,7 +24,7 @@ cdef class Interest:
     cdef word[::1] _marks
 
     @cython.locals(
-        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, grid=SpatialHash
+        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t
     )
     cpdef update(self, WorldIndex index, double lead_ticks)
     cpdef list rows(self, Py_ssize_t table)
@@ -37,10 +37,28 @@ cdef class Interest:
     @cython.locals(ticks=word, speed=double)
     cdef _move_to(self, WorldIndex index, double x, double y, double z)
     @cython.locals(
-        furthest=double, hit=word, number=word, distance=double, table=word,
+        furthest=double, hit=word, number=word, distance=double, table=word, grid=SpatialHash,
         speeds=Speeds, within=double, enter=double, furthest_entry=double,
     )
-    cdef _mark_in_range(self, WorldIndex index, SpatialHash grid, double lead_ticks)
+    cdef _mark_in_range(
+        self, WorldIndex index, double x, double y, double z, double radius, double reach,
+        double lead_ticks,
+    )
+    @cython.locals(
+        table=Py_ssize_t, speeds=Speeds, start=Py_ssize_t, number=Py_ssize_t, stay_margin=double,
+        x=double, y=double, z=double, margin=double, verdict=int,
+    )
+    cdef _mark_in_sight(self, WorldIndex index, OwnedRows owned, double lead_ticks)
+    @cython.locals(
+        margin=double, usual=double, cell=double, number=Py_ssize_t, speeds=Speeds, sight=double,
+        x=double, y=double, z=double, reach=double, within=double, most=double, furthest=double,
+    )
+    cdef _list_lookouts(self, WorldIndex index, OwnedRows owned, double lead_ticks)
+    @cython.locals(
+        owned=OwnedRows, number=Py_ssize_t, speeds=Speeds, sight=double, x=double, y=double,
+        z=double,
+    )
+    cdef bint _is_in_sight(self, WorldIndex index, LocatedEvent located, Locator locator) except -1
     cdef _mark_group(self, WorldIndex index, list group)
     @cython.locals(which=Py_ssize_t)
     cdef _mark_if_visible(self, WorldIndex index, Py_ssize_t number)

@@ -4,7 +4,8 @@
 A client sees what it owns, and of the rest what is within `view_distance` and passes the game's
 `can_see`. An entity comes into sight early, when it or the viewer could cover the gap to
 `view_distance` within the client's lead. It stays in sight somewhat further out, so it does not
-flicker at the edge. Attached entities are in range together, but `can_see` judges each alone.
+flicker at the edge. The same goes for the range around each of its entities that has `sight`.
+Attached entities are in range together, but `can_see` judges each alone.
 
 What is out of sight never reaches the encoder: not the entity, its owner's input, or its events.
 Nor do the private fields of other players.
@@ -15,11 +16,11 @@ from __future__ import annotations
 from array import array
 
 from foretick.model.player import Player
-from foretick.server.replication.index import LocatedEvent, WorldIndex
+from foretick.server.replication.index import LocatedEvent, OwnedRows, WorldIndex
+from foretick.server.replication.lookouts import KEPT, SEEN
 from foretick.wire.selection import Selection
 from foretick.world import native
 from foretick.world.spatial.positions import Locator, coordinates
-from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, Rows
 
 _ENTER = 1.02  # an entity comes into sight at this many times the range
@@ -27,7 +28,7 @@ _STAY = 1.12  # and leaves it at this many
 _MAX_REACH = 4.0  # no speed or lead widens sight beyond this many times `view_distance`
 _SPEED_FADE = 0.9995  # the viewer's top speed is forgotten slowly
 _AVATAR_KEPT_TICKS = 30  # where nothing is indexed, finding the avatar reads every row
-_ENTITIES = ENTITIES
+_ENTITIES, _KEPT, _SEEN = ENTITIES, KEPT, SEEN
 
 
 class Interest:
@@ -61,8 +62,12 @@ class Interest:
             table = -1 if owned.avatar < 0 else index.table_of[owned.avatar]
             self._follow_viewpoint(index, table, owned.avatar - index.starts[max(table, 0)])
             if self.placed:
-                for grid in index.grids.values():
-                    self._mark_in_range(index, grid, lead_ticks)
+                self._reach = min(self._speed * lead_ticks, index.radius * _MAX_REACH / 2)
+                self._mark_in_range(
+                    index, self.x, self.y, self.z, index.radius, self._reach, lead_ticks
+                )
+            if owned.lookouts:
+                self._mark_in_sight(index, owned, lead_ticks)
             for group in index.groups:
                 self._mark_group(index, group)
         self.selection.clear(index.frame, len(index.tables))
@@ -123,22 +128,71 @@ class Interest:
         self.x, self.y, self.z = x, y, z
         self.placed, self._placed_at = True, index.tick
 
-    def _mark_in_range(self, index: WorldIndex, grid: SpatialHash, lead_ticks: float) -> None:
-        self._reach = min(self._speed * lead_ticks, index.radius * _MAX_REACH / 2)
-        furthest = _STAY * (index.radius + self._reach + index.top_speed * lead_ticks)
-        furthest = min(furthest, _MAX_REACH * index.radius)
-        within = index.radius + self._reach
-        furthest_entry = _MAX_REACH * index.radius * _ENTER / _STAY
-        for hit in range(grid.search(self.x, self.y, self.z, furthest)):
-            number, distance = grid.found[hit], grid.distances[hit]
-            table = index.table_of[number]
-            speeds = index.speeds[table]
-            enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
-            if distance <= min(enter, furthest_entry) or (
-                distance <= _STAY * (within + speeds.peak * lead_ticks)
-                and self._selection_before.has(table, index.id_of(table, number))
+    def _mark_in_range(
+        self,
+        index: WorldIndex,
+        x: float,
+        y: float,
+        z: float,
+        radius: float,
+        reach: float,
+        lead_ticks: float,
+    ) -> None:
+        """`reach` is how far the viewer may go within the lead."""
+        within = radius + reach
+        furthest = min(_STAY * (within + index.top_speed * lead_ticks), _MAX_REACH * radius)
+        furthest_entry = _MAX_REACH * radius * _ENTER / _STAY
+        for grid in index.grids.values():
+            for hit in range(grid.search(x, y, z, furthest)):
+                number, distance = grid.found[hit], grid.distances[hit]
+                table = index.table_of[number]
+                speeds = index.speeds[table]
+                enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
+                if distance <= min(enter, furthest_entry) or (
+                    distance <= _STAY * (within + speeds.peak * lead_ticks)
+                    and self._selection_before.has(table, index.id_of(table, number))
+                ):
+                    self._mark_if_visible(index, number)
+
+    def _mark_in_sight(self, index: WorldIndex, owned: OwnedRows, lead_ticks: float) -> None:
+        """Does as `_mark_in_range` would around each of the player's entities, but all at once."""
+        self._list_lookouts(index, owned, lead_ticks)
+        for table in range(_ENTITIES, len(index.tables) if index.lookouts.count else 0):
+            speeds, start = index.speeds[table], index.starts[table]
+            stay_margin = _STAY * speeds.peak * lead_ticks
+            for number in range(start, index.starts[table + 1] if speeds.locator.axes else 0):
+                if self._is_marked(number):
+                    continue
+                x, y = index.places[4 * number], index.places[4 * number + 1]
+                z, margin = index.places[4 * number + 2], speeds.each[number - start] * lead_ticks
+                verdict = index.lookouts.judge(x, y, z, margin, stay_margin)
+                if verdict == _SEEN or (
+                    verdict == _KEPT
+                    and self._selection_before.has(table, index.id_of(table, number))
+                ):
+                    self._mark_if_visible(index, number)
+
+    def _list_lookouts(self, index: WorldIndex, owned: OwnedRows, lead_ticks: float) -> None:
+        """One in a world that wraps, or that sees much further than most, searches by itself."""
+        margin, usual = index.top_speed * lead_ticks, owned.total_sight / owned.lookouts
+        cell = 2 * min(_STAY * (usual + 2 * margin), _MAX_REACH * usual)
+        index.lookouts.clear(owned.lookouts, cell, index.axes)
+        for number in owned.rows:
+            speeds = index.speeds[index.table_of[number]]
+            sight = index.places[4 * number + 3] if speeds.locator.axes else 0.0
+            if sight <= 0:
+                continue
+            x, y = index.places[4 * number], index.places[4 * number + 1]
+            z, reach = (
+                index.places[4 * number + 2],
+                min(speeds.peak * lead_ticks, sight * _MAX_REACH / 2),
+            )
+            within, most = sight + reach, _MAX_REACH * sight
+            furthest = min(_STAY * (within + margin), most)
+            if index.is_wrapped or not index.lookouts.add(
+                x, y, z, _ENTER * within, most * _ENTER / _STAY, _STAY * within, furthest
             ):
-                self._mark_if_visible(index, number)
+                self._mark_in_range(index, x, y, z, sight, reach, lead_ticks)
 
     def _mark_group(self, index: WorldIndex, group: list[int]) -> None:
         """If any of these rows is in sight, the rest are in range. A hidden one brings nothing."""
@@ -192,10 +246,22 @@ class Interest:
             locator = speeds.locator
             distance = locator.length(located.x - self.x, located.y - self.y, located.z - self.z)
             in_range = self.placed and distance <= _ENTER * (index.radius + self._reach)
-            if not (in_range or self._selection_before.has(located.table, located.id)):
+            was_seen = self._selection_before.has(located.table, located.id)
+            if not (in_range or was_seen or self._is_in_sight(index, located, locator)):
                 return False
         source = located.event.source if index.has_can_see else None
         return source is None or bool(index.game.can_see(index.world, self.player, source))
+
+    def _is_in_sight(self, index: WorldIndex, located: LocatedEvent, locator: Locator) -> bool:
+        owned = index.owned_by(self._player_id)
+        for number in owned.rows if owned.lookouts else ():
+            speeds = index.speeds[index.table_of[number]]
+            sight = index.places[4 * number + 3] if speeds.locator.axes else 0.0
+            x, y = index.places[4 * number] - located.x, index.places[4 * number + 1] - located.y
+            z = index.places[4 * number + 2] - located.z
+            if sight > 0 and locator.length(x, y, z) <= _ENTER * sight:
+                return True
+        return False
 
     def _clear_marks(self, count: int) -> None:
         if len(self._marks) <= count >> 5:
