@@ -21,7 +21,8 @@ def internet():
         yield made
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def rendezvous():
-    with RendezvousProgram() as program:
+    """On loopback. A test can speak for any address, as a proxy would."""
+    with RendezvousProgram("--proxy", "127.0.0.1", "--metrics", "0") as program:
         yield program

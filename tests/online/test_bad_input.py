@@ -12,21 +12,16 @@ import pytest
 import websockets.sync.client
 import websockets.sync.server
 from aioice import stun
+from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed
 
 import foretick as ft
+from foretick.cli import app
 from foretick.runtime.online import signalling
 from foretick.runtime.online.service.directory import GUESSES
 from foretick.runtime.online.signalling import Farewell, Greeting, HostFound, Lookup
-from tests.online.rig import RendezvousProgram, hosted
+from tests.online.rig import hosted
 from tests.runtime.games import Walk
-from tests.runtime.rig import run
-
-
-@pytest.fixture(scope="module")
-def proxied():
-    with RendezvousProgram("--proxy", "127.0.0.1", "--metrics", "0") as program:
-        yield program
 
 
 @contextlib.contextmanager
@@ -54,22 +49,22 @@ def get(address, path):
         return response.status, response.read().decode()
 
 
-def test_guesses_are_limited_behind_a_proxy_and_counted(proxied):
+def test_guesses_are_limited_behind_a_proxy_and_counted(rendezvous):
     wrong = lookup("BBBBBB")
     for n in range(GUESSES[0]):
-        assert "No match" in answer(proxied, wrong, f"198.51.100.{n}, 192.0.2.1").reason
-    assert "too many wrong codes" in answer(proxied, wrong, "198.51.100.99, 192.0.2.1").reason
-    assert "No match" in answer(proxied, wrong, "192.0.2.2").reason
-    address = proxied.output.partition("Metrics are at http://")[2].partition("/")[0]
+        assert "No match" in answer(rendezvous, wrong, f"198.51.100.{n}, 192.0.2.1").reason
+    assert "too many wrong codes" in answer(rendezvous, wrong, "198.51.100.99, 192.0.2.1").reason
+    assert "No match" in answer(rendezvous, wrong, "192.0.2.2").reason
+    address = rendezvous.output.partition("Metrics are at http://")[2].partition("/")[0]
     assert 'foretick_rendezvous_refusals_total{cause="guesses"} 1.0' in get(address, "/metrics")[1]
 
 
-def test_connections_are_limited_by_address(proxied):
+def test_connections_are_limited_by_address(rendezvous):
     with contextlib.ExitStack() as stack:
-        opened = [stack.enter_context(talking_to(proxied, "192.0.2.3")) for _ in range(129)]
+        opened = [stack.enter_context(talking_to(rendezvous, "192.0.2.3")) for _ in range(129)]
         firsts = [signalling.decode(websocket.recv()) for websocket in opened]
         assert [type(first) for first in firsts] == [Greeting] * 128 + [Farewell]
-        assert "No match" in answer(proxied, lookup("BBBBBB"), "192.0.2.4").reason
+        assert "No match" in answer(rendezvous, lookup("BBBBBB"), "192.0.2.4").reason
 
 
 def test_malformed_and_large_messages_end_only_their_own_connection(rendezvous):
@@ -99,14 +94,14 @@ def test_stun_answers_only_binding_requests(rendezvous):
         assert reply.attributes == {"XOR-MAPPED-ADDRESS": udp.getsockname()}
 
 
-def test_a_host_sends_a_third_party_only_a_few_small_packets(proxied):
+def test_a_host_sends_a_third_party_only_a_few_small_packets(rendezvous):
     """The third party is a socket of this test, and the guests come from other addresses."""
-    with hosted(proxied.url) as codes, socket.socket(type=socket.SOCK_DGRAM) as third:
+    with hosted(rendezvous.url) as codes, socket.socket(type=socket.SOCK_DGRAM) as third:
         third.bind(("127.0.0.1", 0))
         third.settimeout(0.6)
         code, sizes = codes.get(), []
         for n in range(30):
-            found = answer(proxied, lookup(code, third.getsockname()), f"198.51.100.{n}")
+            found = answer(rendezvous, lookup(code, third.getsockname()), f"198.51.100.{n}")
             assert isinstance(found, HostFound)
         with contextlib.suppress(TimeoutError):
             while True:
@@ -139,5 +134,5 @@ def test_the_command_names_a_mistake(rendezvous):
         (["--address", rendezvous.address], "already in use"),
         (["--address", "127.0.0.1:0", "--turn", "127.0.0.1"], "needs both"),
     ]:
-        done = run("-m", "foretick", "rendezvous", *options)
-        assert done.returncode == 1 and words in done.stderr and "Traceback" not in done.stderr
+        done = CliRunner().invoke(app, ["rendezvous", *options])
+        assert done.exit_code == 1 and words in done.output

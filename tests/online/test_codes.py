@@ -7,10 +7,10 @@ import time
 import pytest
 
 import foretick as ft
-from foretick.runtime.online import codes, registration
+from foretick.runtime.online import codes, registration, search
 from tests.online.rig import RendezvousProgram, hosted, wait_until, walk
 from tests.runtime.games import Walk
-from tests.runtime.rig import HERE, needs_posix, run, serve_command, served
+from tests.runtime.rig import HERE, needs_posix, play, run, serve_command, served
 
 
 def test_a_friend_joins_a_host_by_its_code_however_it_is_typed(rendezvous):
@@ -25,6 +25,17 @@ def test_a_friend_joins_a_host_by_its_code_however_it_is_typed(rendezvous):
             ft.join(Walk, host.code, rendezvous=rendezvous.url)
     with pytest.raises(ft.Disconnected, match=f"No match has the code {host.code}"):
         ft.join(Walk, host.code, **options)
+
+
+def test_a_join_that_does_not_wait_gets_in_even_after_a_long_frame(rendezvous, monkeypatch):
+    monkeypatch.setattr(search, "_STALE_S", 0.3)
+    with hosted(rendezvous.url) as given:
+        code = given.get()
+        with ft.join(Walk, code, rendezvous=rendezvous.url, wait=False) as guest:
+            assert guest.status == "connecting"
+            time.sleep(0.4)
+            play(guest, until=lambda: guest.status == "playing")
+            walk(guest)
 
 
 def test_the_command_prints_a_code(rendezvous):

@@ -7,8 +7,8 @@ between any two machines, and a router at the guest's end that picks a new port 
     150      looks the code up. The host is told, punches towards the guest, and asks for a relay
     200      probes the host's addresses, but the host's router expects another port
     400      is offered the relayed address, and probes that
-    500      has a reply by the relay, and gives the better paths 300 ms more
-    800      takes the relay
+    500      has a reply by the relay, but the better paths still have a head start
+    650      takes the relay
 
 The client dials the code itself, as an address. So a new path is no news to it, and the server
 sees only a player who rejoins from somewhere else.
@@ -30,13 +30,14 @@ from foretick.runtime.online.connection import CONNECT_S, Connected, RendezvousC
 from foretick.runtime.online.signalling import Addresses, Farewell, HostFound, Lookup, RelayOffer
 from foretick.transport import Address, Arrival, IpAddress, Outbox
 
-# From best to worst, each with how long it waits for a better one once it has replied.
-_WAIT_S = {"lan": 0.0, "ipv6": 0.05, "direct": 0.05, "relay": 0.3}
-_RANKS = {path: rank for rank, path in enumerate(_WAIT_S)}
+_RANKS = {"lan": 0, "ipv6": 1, "direct": 2, "relay": 3}
+_WAIT_S = 0.05  # for a better path, once one has replied
+_HEAD_START_S = 0.45  # over the relay, from the news of the host: time for five probes of each
 _FIRST_PROBE_GAP_S, _PROBE_BACKOFF, _MOST_PROBES = 0.05, 1.4, 12
 _MOST_CANDIDATES = 24
 _SEARCH_S = 6.0  # from the rendezvous's first answer
 _WITHOUT_RELAY_S = 2.5  # from the news that there will be none
+_STALE_S = 3.0  # a game that was busy for this long starts again, since the others have moved on
 _SILENCE_S = 0.7  # the transport has had 0.3 s by then to rejoin on the old path
 _FIRST_RECONNECT_S = 2.0  # a network that is still changing swallows the first attempt
 _PAUSE_S, _LONGEST_PAUSE_S = 0.25, 2.0
@@ -67,7 +68,7 @@ class PathSearch:
         self._connection = RendezvousConnection(url, connect_s)
         self._public: stun.PublicAddresses | None = None
         self._sent_public: Addresses | None = None
-        self._found = False
+        self._found_at: float | None = None
         self._candidates: dict[IpAddress, _Candidate] = {}
         self._relay_problem = "The host does not answer."
         self._deadline = SystemClock.now() + 3 * connect_s  # in case a name's lookup hangs
@@ -102,9 +103,10 @@ class PathSearch:
                 self._connection.send(Lookup(self._code, known, self._token, local, public))
         self._probe(now)
         replied = [each for each in self._candidates.items() if each[1].replied_at < math.inf]
-        if replied and self._found:
+        if replied and self._found_at is not None:
             address, best = min(replied, key=lambda c: (_RANKS[c[1].path], c[1].replied_at))
-            if now >= best.replied_at + _WAIT_S[best.path]:
+            is_early = best.path == "relay" and now < self._found_at + _HEAD_START_S
+            if best.path == "lan" or (now >= best.replied_at + _WAIT_S and not is_early):
                 return address, best.path
         elif now >= self._deadline:
             raise Disconnected(self._why_not())
@@ -120,6 +122,7 @@ class PathSearch:
                     self._public = stun.PublicAddresses(self._udp, stun_servers, now)
                     self._deadline = now + _SEARCH_S
                 case HostFound() as host:
+                    self._found_at = now
                     self._on_host(host)
                 case RelayOffer(_, None, reason):
                     self._relay_problem = reason
@@ -127,11 +130,10 @@ class PathSearch:
                 case RelayOffer(_, relay, _) if relay is not None:
                     self._relay_problem = "Nothing came back through the relay."
                     self._add(relay, "relay")
-                case Farewell(reason) if not self._found:
+                case Farewell(reason) if self._found_at is None:
                     raise Disconnected(reason)
 
     def _on_host(self, host: HostFound) -> None:
-        self._found = True
         self.fingerprint = self.fingerprint or host.fingerprint
         for address in (*host.local, *host.public):
             ip = ipaddress.ip_address(address[0])
@@ -157,7 +159,7 @@ class PathSearch:
                 self._udp.send([(probes.pack(probes.PROBE, self._token), address)])
 
     def _why_not(self) -> str:
-        if not self._found:
+        if self._found_at is None:
             return f"{self._connection.name} does not answer: check the network, and try again."
         if not self._sent_public:
             return (
@@ -183,10 +185,15 @@ class CodeCarrier:
         self._search: PathSearch | None = PathSearch(udp, url, code, "", CONNECT_S)
         self._searches = 0  # since the host was last heard
         self._search_at = math.inf
+        self._polled_at = SystemClock.now()
 
     def poll(self) -> str | None:
         """The fingerprint, once there is a path. It never blocks, and raises `Disconnected`."""
         if self._host is None:
+            now = SystemClock.now()
+            if now - self._polled_at > _STALE_S:
+                self._end_search(now)
+            self._polled_at = now
             self.receive(256)
         return self._fingerprint or None
 
@@ -204,7 +211,8 @@ class CodeCarrier:
             else:
                 arrivals.append((when, datagram, source))
         if self._search is None and now >= self._search_at:
-            connect_s = min(_FIRST_RECONNECT_S + self._searches / 2, CONNECT_S)
+            hurried_s = min(_FIRST_RECONNECT_S + self._searches / 2, CONNECT_S)
+            connect_s = CONNECT_S if self._host is None else hurried_s
             self._search = PathSearch(
                 self._udp, self._url, self._code, self._fingerprint, connect_s
             )

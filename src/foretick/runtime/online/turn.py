@@ -149,7 +149,11 @@ class Allocation:
                 if message.message_method != Method.DATA:
                     self._on_response(message)
                 elif "DATA" in given and "XOR-PEER-ADDRESS" in given:
-                    arrivals.append((when, given["DATA"], Relayed(given["XOR-PEER-ADDRESS"])))
+                    peer = Relayed(given["XOR-PEER-ADDRESS"])
+                    arrivals.append((when, given["DATA"], peer))
+                    if (channel := self._by_peer.get(peer)) and channel.bound:
+                        channel.bound = False  # it has lapsed, or the relay would have used it
+                        self._bind(channel)
         return arrivals
 
     def update(self, now: float) -> None:
