@@ -12,14 +12,13 @@ import pytest
 import websockets.sync.client
 import websockets.sync.server
 from aioice import stun
-from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed
 
 import foretick as ft
-from foretick.cli import app
 from foretick.runtime.online import signalling
 from foretick.runtime.online.service.directory import GUESSES
 from foretick.runtime.online.signalling import Farewell, Greeting, HostFound, Lookup
+from tests.cli.running import refusal
 from tests.online.rig import hosted
 from tests.runtime.games import Walk
 
@@ -129,10 +128,9 @@ def test_a_strange_rendezvous_gives_a_plain_sentence(first, words):
             ft.join(Walk, "BCDFGH", rendezvous=url)
 
 
-def test_the_command_names_a_mistake(rendezvous):
+def test_the_command_names_a_mistake(rendezvous, capsys):
     for options, words in [
         (["--address", rendezvous.address], "already in use"),
         (["--address", "127.0.0.1:0", "--turn", "127.0.0.1"], "needs both"),
     ]:
-        done = CliRunner().invoke(app, ["rendezvous", *options])
-        assert done.exit_code == 1 and words in done.output
+        assert words in refusal(capsys, "rendezvous", *options)
