@@ -36,14 +36,15 @@ GUESTS = 7
 LIFETIME_S = 5
 COST_S = 15  # one round of renewals
 
-# In a new process, so that loading the libraries counts.
+# In a new process, so that loading the libraries counts. It also tells its wait for a free core.
 JOIN = f"""
 import sys, time, foretick as ft
 from tests.runtime.games import Keys, Walk
-began = time.perf_counter()
+waited = lambda: int(open("/proc/self/schedstat").read().split()[1]) / 1e9
+waited_before, began = waited(), time.perf_counter()
 with ft.join(Walk, sys.argv[1], rendezvous="{URL}") as client:
     client.update(Keys())
-    print("playing", client.stats.path, time.perf_counter() - began)
+    print("playing", client.stats.path, time.perf_counter() - began, waited() - waited_before)
 """
 
 # The relay's packets are told apart by its ports, and channel data by its first two bits.
@@ -75,29 +76,33 @@ def run(data: Path | None) -> list[Figure]:
 
 def joining() -> list[Figure]:
     times: dict[str, list[float]] = {"direct": [], "relay": [], "lan": []}
+    net_times: dict[str, list[float]] = {"direct": [], "relay": [], "lan": []}
     best = 0
     with Internet(RTT_MS) as net, coturn_on(net), rendezvous_on(net, "--turn", SERVER):
         homes = {kind: net.home(kind) for kind in ROUTERS}
         for host_kind, guest_kind in itertools.product(ROUTERS, ROUTERS):
             with hosted(machine=net.home(host_kind)) as codes:
-                path, seconds = timed_join(homes[guest_kind], codes.get())
+                path, seconds, waited_s = timed_join(homes[guest_kind], codes.get())
             times[path].append(seconds)
+            net_times[path].append(seconds - waited_s)
             best += path == best_path(host_kind, guest_kind)
         with hosted(machine=homes["preserving"]) as codes:
-            path, _ = timed_join(net.housemate(homes["preserving"]), codes.get())
+            path, *_ = timed_join(net.housemate(homes["preserving"]), codes.get())
     return [
         Figure("pairs of routers that play, by the best path there is", best, at_least=16),
         Figure("of those, direct", len(times["direct"])),
         Figure("from code to playing, direct, at worst", max(times["direct"]), "s", at_most=1.5),
         Figure("from code to playing, relayed, at worst", max(times["relay"]), "s", at_most=2.5),
+        Figure("direct, less the guest's wait for a core", max(net_times["direct"]), "s"),
+        Figure("relayed, less the same", max(net_times["relay"]), "s"),
         Figure("housemates who take the LAN", path == "lan", at_least=1),
     ]
 
 
-def timed_join(machine, code: str) -> tuple[str, float]:
+def timed_join(machine, code: str) -> tuple[str, float, float]:
     with machine.entered(), Program("-c", JOIN, code) as guest:
-        path, seconds = guest.expect("playing").split()
-    return path, float(seconds)
+        path, seconds, waited_s = guest.expect("playing").split()
+    return path, float(seconds), float(waited_s)
 
 
 def recovering() -> list[Figure]:
