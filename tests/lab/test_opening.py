@@ -14,7 +14,7 @@ import foretick as ft
 from foretick import lab
 from foretick.cli import app
 from tests.games import lobby
-from tests.games.lobby import Ready, Relay, Runner, Start, opening
+from tests.games.lobby import Ready, Relay, Runner, Seat, Start, opening
 
 
 def check(cls, **options):
@@ -86,6 +86,40 @@ def test_a_few_missed_lines_are_only_logged(caplog):
     caplog.set_level(logging.INFO, "foretick.lab")
     assert warnings_of(Rare, seconds=1, opening=opening) == []
     assert f"in step (test_opening.py:{line_of(Rare.step, 3)})." in caplog.text
+
+
+class Flagged(Relay):
+    """Its runners are there from the start, and wait for a flag."""
+
+    __module__ = lobby.__name__
+
+    def join(self, world, player):
+        super().join(world, player)
+        world.spawn(Runner(), owner=player)
+
+    def is_on(self, world):
+        seats = world.all(Seat)
+        return seats and all(seat.ready for seat in seats)
+
+
+class Steered(Flagged):
+    def step(self, world, dt):
+        for runner in world.all(Runner):
+            if self.is_on(world):
+                runner.x += world.input(runner).x * dt
+
+
+class Shaken(Flagged):
+    def step(self, world, dt):
+        for runner in world.all(Runner):
+            if self.is_on(world):
+                runner.x += random.uniform(0, 1)
+
+
+@pytest.mark.parametrize("game", [Steered, Shaken])
+def test_one_missed_line_is_a_warning_if_it_reads_the_inputs_or_calls_random(game):
+    (warning,) = warnings_of(game, seconds=1)
+    assert "Never ran: 1 of the 5 lines" in warning
 
 
 class Trophy(ft.Entity):

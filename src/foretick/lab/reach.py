@@ -11,26 +11,32 @@ import functools
 import inspect
 import itertools
 import os
+import random
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import BuiltinMethodType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from foretick.lab.checking.external_state import GameCode
-from foretick.model.game import HOOKS
+from foretick.model.game import HOOKS, World
 from foretick.world.schema import Schema
 from foretick.world.state import State
 from foretick.world.world import Emitted
 
+MOST = 2 / 3  # of the lines
 MOST_PLACES = 12  # that a sentence names
 ADVICE = (
     "Play says nothing about what it did not reach. Give an opening to get past a lobby, or"
     " shorten the way there with a setting."
 )
 
+_GLOBAL_RANDOM = getattr(random.random, "__self__", random)
+
 Tracer = Callable[[FrameType, str, Any], Any]
+Functions = dict[CodeType, dict[str, Any]]  # each with its globals
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Unreached:
     lines: list[str] = field(default_factory=list)  # such as "fire (tanks.py:40-44, 52)"
     line_count: int = 0
     of_lines: int = 0  # those that ran, and those that did not
-    is_much: bool = False  # half of the lines, or an entity type that they name
+    is_much: bool = False  # so much that it calls for a warning
 
     def __str__(self) -> str:
         """Empty if play reached everything."""
@@ -69,7 +75,7 @@ class Reach:
         self._step = getattr(schema.game.step, "__code__", None)
         self._is_stepping = False
         self._unrun: dict[CodeType, set[int]] = {}  # the lines left in each function that has run
-        self._globals: dict[CodeType, dict[str, Any]] = {}
+        self._globals: Functions = {}
 
     def add(self, state: State, events: Iterable[Emitted] = ()) -> None:
         self._unspawned = [table for table in self._unspawned if not state.tables[table]]
@@ -132,23 +138,33 @@ class Reach:
             if unrun:
                 places.append(f"{code.co_name} ({os.path.basename(file)}:{_runs(lines, unrun)})")
         unspawned = [schema.tables[table].cls for table in self._unspawned]
-        named = [value for each in functions.items() for _, value in self._named(*each)]
-        lacks_type = any(
-            base in cls.__mro__ for cls in unspawned for base in named if isinstance(base, type)
-        )
+        is_most = missed > MOST * len(counted)
         return Unreached(
             entities=[cls.__name__ for cls in unspawned],
             events=[each.name for n, each in enumerate(schema.events) if n not in self._emitted],
             lines=places,
             line_count=missed,
             of_lines=len(counted),
-            is_much=lacks_type or 2 * missed >= len(counted) > 0,
+            is_much=is_most or self._missed_the_game(functions, unspawned),
         )
 
-    def _functions(self) -> dict[CodeType, dict[str, Any]]:
+    def _missed_the_game(self, functions: Functions, unspawned: list[type[Any]]) -> bool:
+        """Whether play lacked a type that the rules name, or every input, or a likely fault."""
+        reads_input = []  # for each line that would, whether it ran
+        for code, scope in functions.items():
+            for has_run, value in self._named(code, scope):
+                if isinstance(value, type) and any(value in cls.__mro__ for cls in unspawned):
+                    return True
+                if value is World.input:
+                    reads_input.append(has_run)
+                elif not has_run and _is_unrepeatable(value):
+                    return True
+        return bool(reads_input) and not any(reads_input)
+
+    def _functions(self) -> Functions:
         """The game's functions that ran, and those that the lines which did not would call."""
         waiting = [*self._globals.items(), *_functions_in(self._schema.game.step)]
-        found: dict[CodeType, dict[str, Any]] = {}  # with their globals
+        found: Functions = {}
         while waiting:
             code, scope = waiting.pop()
             is_written = code.co_filename == scope.get("__file__")  # unlike a dataclass's methods
@@ -156,14 +172,13 @@ class Reach:
                 continue
             found[code] = scope
             waiting += [(each, scope) for each in code.co_consts if isinstance(each, CodeType)]
-            unrun = self._unrun.get(code, _lines_of(code))
-            for line, value in self._named(code, scope):
-                waiting += _functions_in(value) if line in unrun else []
+            for has_run, value in self._named(code, scope):
+                waiting += [] if has_run else _functions_in(value)
         return found
 
-    def _named(self, code: CodeType, scope: dict[str, Any]) -> Iterator[tuple[int | None, object]]:
-        """What the names in a function may stand for, each with its line."""
-        game = self._schema.game
+    def _named(self, code: CodeType, scope: dict[str, Any]) -> Iterator[tuple[bool, object]]:
+        """What the names in a function may stand for, each with whether its line ran."""
+        game, unrun = self._schema.game, self._unrun.get(code)
         holder: object = None
         for step in dis.get_instructions(code):
             if step.opname == "LOAD_GLOBAL":
@@ -171,13 +186,18 @@ class Reach:
             elif step.opname == "LOAD_DEREF":  # A game that is defined in a function has these.
                 values = [cls for cls in game.entities if cls.__name__ == step.argval] or [None]
             elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval not in HOOKS:
-                holders = [holder] if holder else [game, *game.entities]
+                holders = [holder] if holder else [game, World, *game.entities]
                 values = [inspect.getattr_static(each, step.argval, None) for each in holders]
             else:
                 values = [None]
             holder = values[0] if isinstance(values[0], ModuleType | type) else None
             line = step.positions.lineno if step.positions else None
-            yield from ((line, value) for value in values)
+            yield from ((unrun is not None and line not in unrun, each) for each in values)
+
+
+def _is_unrepeatable(value: object) -> bool:
+    holder = value.__self__ if isinstance(value, BuiltinMethodType | MethodType) else None
+    return holder is time or holder is _GLOBAL_RANDOM
 
 
 def _functions_in(value: Any) -> list[tuple[CodeType, dict[str, Any]]]:

@@ -128,7 +128,7 @@ class Saver:
             self._file.write(self._encoder.encode(saved, known, self._pause))
         except Exception as error:
             log.error(
-                "Could not write the save %s: %s. It stays as it was, and the match goes on.",
+                "Could not write the save %s: %s. It stays as it was.",
                 self._file.name,
                 _cause(error),
                 exc_info=not isinstance(error, OSError),
