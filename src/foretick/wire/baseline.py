@@ -197,6 +197,13 @@ class TableDiff:
             if same:
                 place, index = place + same, index + same
                 continue
+            # While a client joins, the held row is mostly close by, and no row need be read.
+            ahead = (
+                self._look_ahead(held, place, index) if self.size > len(held) + _LOOKAHEAD else 0
+            )
+            if ahead > index:
+                index = self._add_new(place, index, ahead)
+                continue
             kind = _ABSENT if index == self.size else self._kind(held, place, self.slot(index))
             if kind == _NEW:
                 index = self._add_new(place, index, self._end_of_new(held, place, index + 1))
@@ -228,6 +235,8 @@ class TableDiff:
         return index if self._start < 0 else self._selection.slots[self._start + index]
 
     def _kind(self, held: Rows, place: int, slot: int) -> int:
+        if native.is_same_at(held, place, self.rows, slot):
+            return _SAME
         id, held_id = native.id_at(self.rows, slot), native.id_at(held, place)
         if id != held_id:
             return _NEW if id < held_id else _ABSENT
@@ -238,19 +247,21 @@ class TableDiff:
             if held is self.rows and place == index:
                 return most
             return native.same_run(held, place, self.rows, index, most)
-        count = 0
-        while count < most and native.is_same_at(
-            held, place + count, self.rows, self.slot(index + count)
-        ):
-            count += 1
-        return count
+        for count in range(most):
+            slot = self._selection.slots[self._start + index + count]
+            if not native.is_same_at(held, place + count, self.rows, slot):
+                return count
+        return most
+
+    def _look_ahead(self, held: Rows, place: int, start: int) -> int:
+        """The index of the held row itself, if it comes soon after `start`; or else 0."""
+        for index in range(start, min(start + _LOOKAHEAD, self.size)):
+            if native.is_same_at(held, place, self.rows, self.slot(index)):
+                return index
+        return 0
 
     def _end_of_new(self, held: Rows, place: int, low: int) -> int:
         """The first index from `low` on whose id is not below that of the held row."""
-        # While a client joins, the held row itself is mostly close by, and no row need be read.
-        for index in range(low, min(low + _LOOKAHEAD, self.size)):
-            if native.is_same_at(held, place, self.rows, self.slot(index)):
-                return index
         id, high = native.id_at(held, place), self.size
         while low < high:
             middle = low + high >> 1

@@ -6,7 +6,7 @@ from foretick.wire.baseline cimport BaselineTable, TableDiff, word_array
 from foretick.world.native cimport word
 from foretick.world.spatial.positions cimport Locator
 
-cdef word _NEW, _BAND_SHIFT, _BANDS
+cdef word _NEW, _BAND_SHIFT, _BANDS, _NEAREST_FIRST
 
 
 @cython.final
@@ -20,7 +20,7 @@ cdef class Backlog:
 
     @cython.locals(
         rows=list, player_id=word, bands=word_array, starts=word_array, edit=Py_ssize_t,
-        index=Py_ssize_t, row=bytes, band=word, place=Py_ssize_t,
+        index=Py_ssize_t, row=bytes, band=word, last_band=word, place=Py_ssize_t,
     )
     cdef rank(self, TableDiff diff, Locator locator, Interest interest, dict group_of)
     @cython.locals(diff=TableDiff, edit=Py_ssize_t, index=Py_ssize_t, stop=Py_ssize_t, place=Py_ssize_t)

@@ -27,6 +27,9 @@ _NEW = NEW  # a C variable once compiled
 # to each doubling.
 _BAND_SHIFT = 20
 _BANDS = 2048
+# Beyond so many, rows go in order of id. They then lie together in the baseline, which keeps it
+# quick to compare, and they are cheaper to code.
+_NEAREST_FIRST = 4000
 
 
 class Backlog:
@@ -62,9 +65,11 @@ class Backlog:
                     starts[band + 1] += 1
         for band in range(_BANDS):
             starts[band + 1] += starts[band]
-        self.size = starts[_BANDS]
+        self.size, last_band = starts[_BANDS], 0
+        while last_band < _BANDS - 1 and starts[last_band] < _NEAREST_FIRST:
+            last_band += 1
         for index in range(len(rows)):
-            band = bands[index]
+            band = min(bands[index], last_band)
             if band >= 0:
                 place = starts[band]
                 starts[band] += 1
