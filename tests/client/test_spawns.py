@@ -31,6 +31,7 @@ class Lanes(ft.Game[Controls]):
 
     entities, events = (Pawn, Bolt), (Launch,)
     snapshot_rate: float = 30.0
+    reach: float = 1e6
     secret_at = 0
 
     def join(self, world, player):
@@ -39,6 +40,8 @@ class Lanes(ft.Game[Controls]):
     def step(self, world, dt):
         for bolt in world.all(Bolt):
             bolt.x += 300 * dt
+            if bolt.x > self.reach:
+                world.remove(bolt)
         for pawn in world.all(Pawn):
             lane = world.input(pawn).lane
             lanes = [1, 2, 3] if lane == 9 else [lane] * bool(lane)
@@ -49,8 +52,8 @@ class Lanes(ft.Game[Controls]):
                 world.emit(Launch(y=bolt.y), source=bolt)
 
 
-def ready(rtt_ms=200, snapshot_rate=30):
-    table = Table(Lanes(snapshot_rate=snapshot_rate))
+def ready(rtt_ms=200, **settings):
+    table = Table(Lanes(**settings))
     table.join("Ann", rtt_ms)
     table.play(3.5)
     return table
@@ -78,6 +81,16 @@ def test_a_vetoed_spawn_does_not_slide_to_the_next(gap, snapshot_rate):
     table = ready(snapshot_rate=snapshot_rate)
     table.play(1.5, Ann=lambda frame: Controls(lane={0: 1, gap: 2}.get(frame, 0)))
     check(table, real=[2], vetoed=[1])
+
+
+@pytest.mark.parametrize("reach", [15, 55, 1e6])
+@pytest.mark.parametrize("gap", [4, 8])
+def test_renumbered_spawns_do_not_fly_again(gap, reach):
+    table = ready(300, reach=reach)
+    table.play(1.5, Ann=lambda frame: Controls(lane={0: 1, gap: 2, 2 * gap: 3}.get(frame, 0)))
+    for y in (200, 300):
+        path = [bolt.x for view in table.views["Ann"] for bolt in view.all(Bolt) if bolt.y == y]
+        assert path and path == sorted(path)
 
 
 def test_one_vetoed_spawn_of_a_volley_does_not_slide_to_the_others():

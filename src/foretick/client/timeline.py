@@ -112,7 +112,7 @@ class Timeline:
             changed |= near.then > self._tick
         self._tick = prediction.tick
         arrivals, self._arrivals = self._arrivals, {}
-        news = prediction.leaving, arrivals, prediction.replaced, changed
+        news = prediction.leaving, arrivals, prediction.renumbering, changed
         self.builder.draw(Sources(past, near, started, far, *news, elapsed_s))
 
     def _remember(self, state: State, predicted_before: State | None) -> None:

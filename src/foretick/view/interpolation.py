@@ -50,6 +50,13 @@ class Track:
         return [state for state in self.states if native.place_of(state.tables[table], id) >= 0]
 
 
+class Renumbering(NamedTuple):
+    """How a rollback has changed the ids of predicted spawns."""
+
+    replaced: Collection[int] = ()  # Ids that now mean another spawn. This view leaves them out.
+    former_ids: Mapping[int, int] = {}  # By a spawn's new id, the one that it had.
+
+
 class Sources(NamedTuple):
     """All that a view is made from."""
 
@@ -59,7 +66,7 @@ class Sources(NamedTuple):
     far: Track | None = None  # There is none if the near set is the whole world.
     leaving: Mapping[int, dict[int, float]] = {}  # By divided table, the near ids that slide back.
     arrivals: Mapping[int, Iterable[Arrival]] = {}  # By table, what has come since the last view.
-    replaced: Collection[int] = ()  # Ids that now mean another spawn. This view leaves them out.
+    renumbering: Renumbering = Renumbering()
     changed: bool = False  # Whether states that the last view was made from may have been replaced.
     elapsed_s: float = math.inf  # Since the last view. By default nothing is eased.
 

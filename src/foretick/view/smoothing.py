@@ -83,22 +83,25 @@ class Smoother:
 
     def update(self, sources: Sources, step: SpringStep, player_id: int) -> None:
         """Sets `rows` and `poses` for this frame."""
+        replaced = sources.renumbering.replaced
+        if replaced or sources.renumbering.former_ids:
+            self.tracks.renumber(sources.renumbering, self.rows)
         for tick, row in sources.arrivals.get(self._table, ()):
             id = native.row_id(row)
-            is_new = native.place_of(self.rows, id) < 0 and tick > self.tracks.gone.get(id, -1)
-            if is_new or id in sources.replaced:
+            is_new = id in replaced or native.place_of(self.rows, id) < 0
+            if is_new and tick > self.tracks.gone.get(id, -1):
                 self._arrivals.setdefault(id, (tick, row))
         self.tracks.update(sources)
         self._player_id = player_id
         if self._arrivals:
-            self._start_arrivals(sources.replaced)
+            self._start_arrivals(replaced)
         self._wake_the_changed()
         changed = sources.changed
         for pose in self.poses.values():
-            self._move(pose, step, changed)
-        for id in sources.replaced:
+            if not replaced or pose.id not in replaced:
+                self._move(pose, step, changed)
+        for id in replaced:
             self.wake(id, None).row = None
-            self.tracks.gone.pop(id, None)
         self.rows = self._rows_as_posed()
 
     def finish(self) -> DrawnTable:

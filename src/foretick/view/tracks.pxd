@@ -24,6 +24,7 @@ cdef class TableTracks:
     cdef bytes row_in(self, state, word id)
     @cython.locals(near=Track)
     cdef note_gone(self, word id)
+    cdef renumber(self, renumbering, list drawn)
     cdef _forget_the_gone(self, past_tick)
     @cython.locals(
         near=list, started=list, rows=list, place=Py_ssize_t, start=Py_ssize_t, row=bytes, id=word,

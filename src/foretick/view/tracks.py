@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from foretick.view.interpolation import Sources, Track
+from foretick.view.interpolation import Renumbering, Sources, Track
 from foretick.world import native
 from foretick.world.layout import Layout
 from foretick.world.state import Rows, State, find
@@ -75,6 +75,18 @@ class TableTracks:
         if states := near.lifetime(self._table, id):
             is_predicted = states[-1].tick >= near.known.tick
             self.gone[id] = states[-1].tick + is_predicted * self._grace_ticks
+
+    def renumber(self, renumbering: Renumbering, drawn: Rows) -> None:
+        """A spawn that was drawn under its former id is no news, so nothing may start it again."""
+        seen = {}
+        for id, former_id in renumbering.former_ids.items():
+            if self.near is not None and native.place_of(drawn, former_id) >= 0:
+                seen[id] = self.near.tick + self._grace_ticks
+            elif former_id in self.gone:
+                seen[id] = self.gone.pop(former_id)
+        for id in renumbering.replaced:
+            self.gone.pop(id, None)
+        self.gone |= seen
 
     def _forget_the_gone(self, past_tick: int) -> None:
         self.gone = {id: tick for id, tick in self.gone.items() if tick >= past_tick}

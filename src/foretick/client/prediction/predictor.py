@@ -31,9 +31,10 @@ from foretick.client.time_sync import TimeSync
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.transport import Clock
+from foretick.view.interpolation import Renumbering
 from foretick.wire.baseline import Baseline
 from foretick.wire.snapshot import Snapshot
-from foretick.world.native import place_of, row_id
+from foretick.world.native import place_of
 from foretick.world.simulation import Simulation
 from foretick.world.state import ENTITIES, State, entity_count
 
@@ -50,7 +51,7 @@ class Prediction(NamedTuple):
     far: modes.FarSet
     leaving: Mapping[int, dict[int, float]]  # See `NearFarSplit.leaving`.
     changed: bool  # Whether states that the last view was made from may have been replaced.
-    replaced: set[int]  # The ids that now mean another spawn. This view must not have them.
+    renumbering: Renumbering
 
 
 class Predictor:
@@ -111,14 +112,12 @@ class Predictor:
             self._events.on_rollback()
             self._spawns.on_rollback(old_states)
         self._step_to(math.ceil(tick))
-        replaced = self._spawns.settle(self._confirmed, self.near.states)
+        renumbering = self._spawns.settle(self._confirmed, self.near.states)
         self._events.settle(snapshot, partial(_sent_at, baseline))
         self.cost_s += COST_SMOOTHING * (self._stopwatch() - began - self.cost_s)
         near, far, before = self.near.states, self._far, self._before_confirmed
-        if replaced and near:
-            near = [*near[:-1], _without(near[-1], replaced)]
         leaving = self._split.leaving() if far.splits else {}
-        return Prediction(tick, self._confirmed, before, near, far, leaving, changed, replaced)
+        return Prediction(tick, self._confirmed, before, near, far, leaving, changed, renumbering)
 
     def restart(self, game: Game[Any]) -> None:
         """Forgets the old world, and takes the next one's settings."""
@@ -181,11 +180,6 @@ class Predictor:
 
     def _stopwatch(self) -> float:
         return self._clock.stopwatch(self._entity_steps)
-
-
-def _without(state: State, ids: set[int]) -> State:
-    kept = [[row for row in rows if row_id(row) not in ids] for rows in state.tables[ENTITIES:]]
-    return State(state.tick, state.tables[:ENTITIES] + kept)
 
 
 def _sent_at(baseline: Baseline, id: int) -> int:

@@ -4,6 +4,7 @@ An id counts its origin's spawns (world/ids.py). Say that a pawn was predicted t
 tick 100 and rocket 8 at tick 103, and the server refuses the first. The re-simulation now fires
 rocket 7 at tick 103. It is paired with the old 8 by their tick, so the old 7 never was. The view
 leaves 7 out for one frame, so that one rocket vanishes and another appears, and nothing slides.
+That other has been seen already, as 8, so it goes on from where it has got to, or stays gone.
 
 Had the first input only come late, rocket 7 would be fired up to that much later, and keep its id.
 """
@@ -18,6 +19,7 @@ from typing import NamedTuple
 from foretick.client.prediction.lateness import Lateness
 from foretick.client.prediction.likeness import Cost, Traits, pair_up
 from foretick.model.records import Entity
+from foretick.view.interpolation import Renumbering
 from foretick.world import ids
 from foretick.world.compiled import Packer
 from foretick.world.layout import OWNER, words_of
@@ -55,9 +57,10 @@ class PredictedSpawns:
         for entity in spawned:
             self.births[entity.id] = ENTITIES + self._schema.numbers[type(entity)], tick
 
-    def settle(self, confirmed: State, states: list[State]) -> set[int]:
+    def settle(self, confirmed: State, states: list[State]) -> Renumbering:
         """The ids that have changed hands, once a frame's prediction is complete."""
         replaced: set[int] = set()
+        former_ids: dict[int, int] = {}
         if self._old_births and self._old_states:
             self._states = [confirmed, *states[1:]]
             families = self._families(self.births)
@@ -68,10 +71,11 @@ class PredictedSpawns:
                     pairs = self._pair(table, olds, news)
                     kept = {old.id for old, new in pairs.items() if old.id == new.id}
                     replaced |= {old.id for old in olds} & {new.id for new in news} - kept
+                    former_ids |= {new.id: old.id for old, new in pairs.items() if old.id != new.id}
         self._old_births, self._old_states, self._states = {}, [], []
         if self.births:
             self.births = {id: at for id, at in self.births.items() if at[1] > confirmed.tick}
-        return replaced
+        return Renumbering(replaced, former_ids)
 
     def _families(self, births: dict[int, tuple[int, int]]) -> Families:
         families: Families = defaultdict(list)
