@@ -69,7 +69,7 @@ cdef class Cells:
     cdef bint _equals(self, Cells other) except -1
 
 
-cdef Py_ssize_t _coordinate(part) noexcept
+cdef Py_ssize_t _coordinate(part) except? -1
 
 @cython.locals(number=Py_ssize_t)
 cdef list _differing(tuple chunks, tuple others)

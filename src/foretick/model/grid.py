@@ -1,3 +1,4 @@
+# cython: wraparound=False, boundscheck=False
 """`Grid`: a large array of cells, of which only what changes is copied, compared and sent.
 
 Cells are numbered as NumPy numbers them, and cut into *chunks* of 1,024. In a grid of 256 by 256,
@@ -174,11 +175,17 @@ class Cells:
         return tuple([index_of(cell, shape) for cell in _differing(self._chunks, chunks)])
 
     def __getitem__(self, key: Any) -> Any:
-        cell = self._cell(key)
+        try:
+            cell = self._cell(key)
+        except OverflowError:
+            cell = -1
         return self._read(cell) if cell >= 0 else self._read_region(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        cell = self._cell(key)
+        try:
+            cell = self._cell(key)
+        except OverflowError:
+            cell = -1
         if cell >= 0:
             self._write(cell, value)
         else:
@@ -378,12 +385,10 @@ class Grid(Cells, Generic[T]):
 
 
 def _coordinate(part: Any) -> int:
-    if type(part) is not int:
-        return -1
-    try:
+    """Compiled, this raises `OverflowError` for what does not fit a C integer."""
+    if type(part) is int:
         return part
-    except OverflowError:  # Compiled code returns a C integer, which this one does not fit.
-        return -1
+    return -1
 
 
 def _differing(chunks: tuple[bytes, ...], others: tuple[bytes, ...]) -> list[int]:

@@ -202,6 +202,13 @@ class RemoteClient:
             self._send_events(index)
         if not ready:
             return
+        values = self.values
+        if (
+            values is not None
+            and not self.input_queue.received
+            and values.stream_instead(index.tick)
+        ):
+            return
         snapshot = sender.begin(index.tick)
         snapshot.slot = self._slot
         snapshot.received, snapshot.consumed = self.input_queue.received, self.input_queue.consumed

@@ -142,7 +142,7 @@ class Layout:
     def field_words(self, words: list[int], index: int) -> list[int]:
         """One field's words, from those of an event's row and its tail."""
         span = self.spans[index]
-        if not self.fields[index].is_large:
+        if not (self.has_tail and self.fields[index].is_large):
             return words[span.start : span.stop]
         start = self.width + sum(words[column] for column in self.large if column < span.start)
         return words[start : start + words[span.start]]

@@ -32,6 +32,7 @@ from foretick.world.values import patches
 
 _MOST_PATCH_BYTES = 400  # a longer one is not worth repeating for a round trip
 _LEAST_ROOM, _MOST_ROOM = 200, 2400  # for all the patches in a snapshot
+_JOINING_INTERVAL_S = 0.1  # between the snapshots of a client that is waiting for its stream
 _KEPT_UNSEEN_S = 3.0  # what comes back into sight within this need not be sent again
 
 
@@ -103,6 +104,13 @@ class ValueSender:
         if self._queue or self._stream.is_busy:
             self._stream.update(self._next_transfer)
         return entries
+
+    def stream_instead(self, tick: int) -> bool:
+        """Gives most of a joining client's snapshots' turns to its stream. Returns if it did."""
+        if not self._stream.is_busy or tick - self._tick >= _JOINING_INTERVAL_S * self._tick_rate:
+            return False
+        self._stream.update(lambda out: None)
+        return True
 
     def on_received(self, count: int) -> None:
         """The client has so many more of the stream's transfers."""
