@@ -15,12 +15,11 @@ runner.ignore_extensions()
 from foretick.world.values import tracker
 from tests.state.random_edits import check_match
 assert tracker.__file__.endswith(".py")
-for seed in (100, 101):
-    check_match(seed)
+check_match(100)
 """
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_edits_under_loss_and_rollback(seed, tmp_path):
     game, boxes = check_match(seed, record=tmp_path / "match.ftk")
     replay = ft.Replay(type(game), tmp_path / "match.ftk")

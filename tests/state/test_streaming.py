@@ -82,9 +82,11 @@ def test_one_change_takes_at_most_16_bytes_for_a_round_trip(edit, idle):
     assert 4 < max(extra) <= 16 and extra[-1] == 0
 
 
-def test_a_list_of_100_000_items_joins_and_changes():
-    sizes = sizes_after(lambda hoard: hoard.items.extend([5] * 99_000))
-    assert sum(sizes) < 2000
+def test_a_list_of_100_000_items_reaches_a_joiner():
+    match = lab.Match(Vault(full=False))
+    items = match.world.all(Hoard)[0].items = [n % 100 for n in range(100_000)]
+    match.advance(0.1)
+    assert match.join().confirmed.all(Hoard)[0].items == items
 
 
 @pytest.mark.parametrize("rate", [8_000, 50_000])

@@ -107,7 +107,9 @@ class ValueSender:
 
     def stream_instead(self, tick: int) -> bool:
         """Gives most of a joining client's snapshots' turns to its stream. Returns if it did."""
-        if not self._stream.is_busy or tick - self._tick >= _JOINING_INTERVAL_S * self._tick_rate:
+        is_due = tick - self._tick >= _JOINING_INTERVAL_S * self._tick_rate
+        # On a narrow link, reliable bytes go only with snapshots.
+        if is_due or self._session.narrow or not self._stream.is_busy:
             return False
         self._stream.update(lambda out: None)
         return True
