@@ -149,8 +149,10 @@ def reading() -> Figure:
     names = {"grid": world.all(Level)[0].tiles, "rows": [[1] * 256 for _ in range(256)]}
     setup = "g, r, x, y = grid, rows, 200, 100"
     timers = [timeit.Timer(code, setup, time.thread_time, names) for code in ("g[x, y]", "r[y][x]")]
-    ratios = [timers[0].timeit(50_000) / timers[1].timeit(50_000) for _ in range(21)]
-    return Figure("Reading grid[x, y]", statistics.median(ratios), "x rows[y][x]", at_most=2.5)
+    grid_s, rows_s = zip(
+        *([timer.timeit(50_000) for timer in timers] for _ in range(61)), strict=True
+    )
+    return Figure("Reading grid[x, y]", min(grid_s) / min(rows_s), "x rows[y][x]", at_most=2.5)
 
 
 def bags(every_bag_changes: bool) -> ft.Game[bench_restore.Controls]:
