@@ -11,12 +11,16 @@ import foretick as ft
 from foretick.arena import Arena, app
 from foretick.arena.state import Controls, Pawn
 from tests.cli.running import refusal, run
+from tests.online.rig import RendezvousProgram
 
 ANYWHERE = ("--address", "127.0.0.1:0")
 
 
 @pytest.fixture(autouse=True)
-def unseen(monkeypatch):
+def unseen(monkeypatch, tmp_path):
+    for home in ("HOME", "USERPROFILE"):  # Joining keeps an identity there.
+        monkeypatch.setenv(home, str(tmp_path))
+    monkeypatch.delenv("FORETICK_RENDEZVOUS", raising=False)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
     monkeypatch.setenv("PYTHONPATH", str(Path(ft.__file__).parents[1]), prepend=os.pathsep)
@@ -65,6 +69,19 @@ def test_a_friend_joins_with_the_invite_that_the_host_prints(capsys):
             host.terminate()
 
 
+def test_a_friend_joins_with_the_code_that_the_host_prints(capsys, monkeypatch):
+    command = [sys.executable, "-m", "foretick", "arena", "host", *ANYWHERE, "--seconds=60"]
+    with RendezvousProgram() as rendezvous:
+        command += ["--rendezvous", rendezvous.url]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as host:
+            try:
+                _, code = (host.stdout.readline().split()[-1] for _ in range(2))
+                monkeypatch.setenv("FORETICK_RENDEZVOUS", rendezvous.url)
+                assert run(capsys, "arena", "join", code.lower(), "--seconds=0.2").code == 0
+            finally:
+                host.terminate()
+
+
 def test_a_busy_port_gets_one_sentence(capsys):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as taken:
         taken.bind(("127.0.0.1", 0))
@@ -83,6 +100,8 @@ def test_a_busy_port_gets_one_sentence(capsys):
         (("arena", "host", *ANYWHERE, "--password", ""), "let anyone in"),
         (("arena", "join", "127.0.0.1:1/short"), "not an invite"),
         (("arena", "join"), "ADDRESS"),
+        (("arena", "--name=Ann", "host", *ANYWHERE), "after the command"),
+        (("arena", "host", *ANYWHERE, "--rendezvous=nowhere"), "not the URL of a rendezvous"),
     ],
 )
 def test_a_bad_argument_gets_one_sentence(capsys, arguments, cause):
@@ -91,6 +110,10 @@ def test_a_bad_argument_gets_one_sentence(capsys, arguments, cause):
 
 def test_hosting_with_no_display_points_to_the_dedicated_server(capsys, no_display):
     assert "foretick serve" in refusal(capsys, "arena", "host", *ANYWHERE)
+
+
+def test_the_menu_with_no_display_says_so(capsys, no_display):
+    assert "no display" in refusal(capsys, "arena")
 
 
 def test_without_pygame_the_demo_names_what_to_install():

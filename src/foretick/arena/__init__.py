@@ -1,6 +1,6 @@
 """The arena: a top-down deathmatch, written on Foretick's public API alone.
 
-Start reading at `rules.py`. Importing this package opens no window; `app.play` does.
+Start reading at `rules.py`. Importing this package opens no window; `app.play` and the menu do.
 """
 
 import os

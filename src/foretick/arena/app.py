@@ -9,7 +9,7 @@ from pygame import Vector2
 
 import foretick as ft
 from foretick import lab
-from foretick.arena.canvas import FAINT, GOLD, MARGIN, SMALL, TEXT, crosshair
+from foretick.arena.canvas import FAINT, GOLD, LARGE, MARGIN, SMALL, TEXT, crosshair
 from foretick.arena.drawing import Scene, draw, draw_ghosts
 from foretick.arena.hud import draw_banner
 from foretick.arena.overlay import Overlay
@@ -38,7 +38,7 @@ HELP = {
     "V": "watch",
     "C": "copy invite",
     "N": "mute",
-    "Esc": "quit",
+    "Esc": "leave",
 }
 ENTER = (pygame.K_RETURN, pygame.K_KP_ENTER)
 UNSEEN_DRIVERS = ("dummy", "offscreen")
@@ -52,6 +52,15 @@ def has_display() -> bool:
         return False
     driver = pygame.display.get_driver()
     return driver not in UNSEEN_DRIVERS or driver == os.environ.get("SDL_VIDEODRIVER")
+
+
+def open_window() -> pygame.Surface:
+    """One that is open already is kept, at the size that the player gave it."""
+    pygame.display.init()
+    pygame.display.set_caption("Foretick arena")
+    surface = pygame.display.get_surface() or pygame.display.set_mode(WINDOW_SIZE, pygame.RESIZABLE)
+    pygame.mouse.set_cursor(crosshair())
+    return surface
 
 
 def play(client: ft.Client[Arena], *, spectate: bool = False, seconds: float | None = None) -> None:
@@ -69,9 +78,7 @@ class App:
     """The window of a live match: the controls, the chat line and the keys that change the lag."""
 
     def __init__(self, client: ft.Client[Arena]) -> None:
-        pygame.display.init()
-        pygame.display.set_caption("Foretick arena")
-        self.scene = Scene(pygame.display.set_mode(WINDOW_SIZE, pygame.RESIZABLE))
+        self.scene = Scene(open_window())
         self.client = client
         self.overlay = Overlay()
         self.sounds = Sounds()
@@ -81,7 +88,8 @@ class App:
         self.typed: str | None = None  # the chat line, while one is being written
         self.ghosts = False
         self.running = True
-        pygame.mouse.set_cursor(crosshair())
+        self.closed = False  # Esc may lead back to a menu, but closing the window does not.
+        pygame.key.set_repeat()
         if client.link:
             self.notify(f"{client.link.rtt_ms:.0f} ms of lag", "press P to feel it unpredicted")
 
@@ -134,7 +142,7 @@ class App:
 
     def handle(self, event: pygame.Event) -> None:
         if event.type == pygame.QUIT:
-            self.running = False
+            self.running, self.closed = False, True
         elif self.typed is None:
             if event.type == pygame.KEYDOWN:
                 self.press(event.key)
@@ -169,8 +177,8 @@ class App:
         elif key == pygame.K_v:
             self.watch(self.pawn is not None)
         elif key == pygame.K_c:
-            pygame.scrap.put_text(client.invite)
-            self.notify("Copied", client.invite)
+            pygame.scrap.put_text(client.code or client.invite)
+            self.notify("Copied", client.code or client.invite)
         elif key == pygame.K_n:
             self.sounds.muted = not self.sounds.muted
         elif key == pygame.K_ESCAPE:
@@ -198,3 +206,6 @@ class App:
         for keys, action in HELP.items():
             pen.x = canvas.text(keys, TEXT, SMALL, midleft=pen).right + MARGIN / 2
             pen.x = canvas.text(action, FAINT, SMALL, midleft=pen).right + 2 * MARGIN
+        code, end = self.client.code, Vector2(canvas.footer.midright) - Vector2(2 * MARGIN, 0)
+        way_in, size = (f"Code {code}", LARGE) if code else (self.client.invite, SMALL)
+        canvas.text(canvas.shorten(way_in, size, int(end.x - pen.x)), GOLD, size, midright=end)

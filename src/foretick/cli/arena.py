@@ -26,7 +26,7 @@ DEMO_LINK = Link(rtt_ms=150)
 DEMO_LAB_S = 10.0
 NO_DISPLAY = "There is no display to open a window on"
 
-arena = typer.Typer(help="Play the reference game with friends.", no_args_is_help=True)
+arena = typer.Typer()
 
 MapNames = Annotated[
     list[str] | None,
@@ -47,6 +47,11 @@ ShareInputs = Annotated[
 ]
 Spectate = Annotated[bool, typer.Option("--spectate", help="Watch; V joins in.")]
 Seconds = Annotated[float | None, typer.Option(help="Quit after this long.")]
+PublicAddress = Annotated[str | None, typer.Option(help="Where friends reach you, for the invite.")]
+Rendezvous = Annotated[
+    str | None,
+    typer.Option(metavar="URL", envvar="FORETICK_RENDEZVOUS", help="The service for join codes."),
+]
 
 
 def demo(
@@ -75,6 +80,34 @@ def demo(
         app.play(client, seconds=seconds)
 
 
+@arena.callback(invoke_without_command=True)
+def menu(
+    context: typer.Context,
+    map_names: MapNames = None,
+    name: Name = None,
+    rendezvous: Rendezvous = None,
+    address: ListenAddress = f":{DEFAULT_PORT}",
+    public_address: PublicAddress = None,
+    open_port: OpenPort = False,
+    seconds: Seconds = None,
+) -> None:
+    """Play the reference game with friends. With no command, it opens a menu."""
+    if command := context.invoked_subcommand:
+        sources = map(context.get_parameter_source, context.params)
+        if any(source and source.name == "COMMANDLINE" for source in sources):
+            fail(f"Put the options after the command: foretick arena {command} --OPTION.")
+        return
+    game, name = _game(map_names, bots=0), _name(name)
+    _check_seconds(seconds)
+    from foretick.arena import app
+    from foretick.arena.menu.screens import Network, run_menu
+
+    if not app.has_display():
+        fail(f"{NO_DISPLAY}; to see what needs none, run: foretick --help")
+    logging.basicConfig(format="%(message)s")
+    run_menu(game, name, Network(rendezvous or None, address, public_address, open_port), seconds)
+
+
 @arena.command()
 def host(
     map_names: MapNames = None,
@@ -83,10 +116,9 @@ def host(
     name: Name = None,
     password: Password = None,
     address: ListenAddress = f":{DEFAULT_PORT}",
-    public_address: Annotated[
-        str | None, typer.Option(help="Where friends reach you, for the invite.")
-    ] = None,
+    public_address: PublicAddress = None,
     open_port: OpenPort = False,
+    rendezvous: Rendezvous = None,
     share_inputs: ShareInputs = False,
     spectate: Spectate = False,
     record: Record = None,
@@ -111,17 +143,23 @@ def host(
         share_inputs=share_inputs,
         public_address=public_address,
         open_port=open_port,
+        rendezvous=rendezvous or None,
         record=record,
     ) as client:
         typer.echo(f"Friends join with: foretick arena join {client.invite}")
+        if client.code:
+            typer.echo(f"Or, with the same rendezvous, by the code: {client.code}")
         app.play(client, spectate=spectate, seconds=seconds)
 
 
 @arena.command()
 def join(
-    address: Annotated[str, typer.Argument(metavar="ADDRESS", help="An invite, or HOST[:PORT].")],
+    address: Annotated[
+        str, typer.Argument(metavar="ADDRESS", help="A code, an invite, or HOST[:PORT].")
+    ],
     name: Name = None,
     password: Password = None,
+    rendezvous: Rendezvous = None,
     share_inputs: ShareInputs = False,
     spectate: Spectate = False,
     seconds: Seconds = None,
@@ -131,10 +169,22 @@ def join(
     name = _name(name)
     _check_seconds(seconds)
     from foretick.arena import Arena, app
+    from foretick.arena.menu.identity import free_identity
 
     if not app.has_display():
         fail(f"{NO_DISPLAY}, and the arena needs one.")
-    with ft.join(Arena, address, name=name, password=password, share_inputs=share_inputs) as client:
+    with (
+        free_identity() as identity,
+        ft.join(
+            Arena,
+            address,
+            name=name,
+            password=password,
+            share_inputs=share_inputs,
+            identity=identity,
+            rendezvous=rendezvous or None,
+        ) as client,
+    ):
         app.play(client, spectate=spectate, seconds=seconds)
 
 
