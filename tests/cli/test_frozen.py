@@ -48,6 +48,8 @@ def test_the_frozen_arena_hosts_and_joins(tmp_path):
     environment = os.environ | {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
     environment.pop("PYTHONPATH", None)
     program = frozen_arena(tmp_path, environment)
+    environment |= {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}  # for the identity
+    environment.pop("FORETICK_RENDEZVOUS", None)
     started = []
 
     def start(*arguments):

@@ -33,7 +33,7 @@ HANDED_OUT = {ft.Client: (Stats, Timing, Peer)}
 def commands_under(command, name):
     if not hasattr(command, "commands"):
         return {name: command}
-    found = {}
+    found = {name: command} if command.invoke_without_command else {}
     for word, child in command.commands.items():
         found |= commands_under(child, f"{name} {word}")
     return found
