@@ -179,3 +179,19 @@ def test_a_player_stands_on_a_carrier_that_is_never_predicted():
     place = table.owned("Ann", Walker).x - raft.x
     for view in table.views["Ann"][45:]:
         assert view.mine(Walker).x - view.all(Raft)[0].x == pytest.approx(place, abs=1)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_rider_passes_by_on_a_carrier_that_is_never_predicted(mode):
+    class Crossing(Ferry):
+        predict_distance = 150
+
+    table = Table(Crossing(speed=300), max_future_ms=600)
+    table.join("Ann", 200, prediction=mode)
+    table.owned("Ann", Walker).x = 700
+    raft = table.world.spawn(Raft())
+    rider = table.world.spawn(Walker(x=40, on=raft.id))
+    table.play(4)
+    views = [view for view in table.views["Ann"] if view.get(Raft, raft.id)]
+    places = [view.get(Walker, rider.id).x - view.get(Raft, raft.id).x for view in views]
+    assert len(places) > 200 and places == pytest.approx([40] * len(places), abs=0.01)

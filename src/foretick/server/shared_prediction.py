@@ -110,7 +110,10 @@ class SharedPrediction:
             self._inputs = [layout.reset(row, layout.once) for row in present.tables[INPUTS]]
             self._states = [present]
             self._ticks_served += 1
-            self._simulation.restore(present)
+            # As on a client, what is never predicted is left out, and so carries no rider along.
+            layouts = zip(self._authority.schema.tables, present.tables, strict=True)
+            tables = [[] if layout.predict == "never" else rows for layout, rows in layouts]
+            self._simulation.restore(State(present.tick, tables))
         while len(self._states) <= ticks_ahead:
             self._states.append(self._simulation.step(self._inputs))
             self._simulation.take_events()

@@ -140,10 +140,13 @@ class Riders:
             if rider.is_cut or carrier.is_cut or (is_boarding and seat.was_placed):
                 own.load(rider.end)
                 theirs.load(carrier.end)
-        elif seat.carrier.tracks.near is None and (
-            row := seat.carrier.tracks.row_in(track.known, seat.carrier_id)
-        ):
-            theirs.load(row)  # The carrier is never predicted, so the prediction left it here.
+        elif seat.carrier.tracks.near is None:
+            # The carrier is never predicted, so the prediction left it where its snapshot had it.
+            carrier.seek(seat.carrier.tracks.track(False), min(tick, track.known.tick))
+            if not carrier.sample(seat.carrier_id, carrier.place):
+                return False
+            if tick > track.known.tick:
+                theirs.load(carrier.end)
         else:
             return False
         for axis in range(seat.axes):
