@@ -4,7 +4,7 @@ Sixteen clients play in the lab, and each keeps two rockets in the air. The coun
 start to move, so it includes the time before anything is learnt, and every codebook. pyenet then
 sends the same ticks over loopback. Both count the UDP payload that reaches a client.
 
-A new entity goes whole in every snapshot for a round trip, so Foretick's figure depends on how long
+A new entity is repeated in every snapshot for a round trip, so Foretick's figure depends on how long
 a rocket lives, and pyenet's does not. A second match shows that, with rockets that burst early.
 """
 
@@ -27,7 +27,8 @@ from benchmarks.plain import GRIP, KEY_TURN, SPEED, Controls
 from foretick import lab
 from foretick.lab.inputs import RandomInputs
 
-BAR = 0.35
+BAR, BRIEF_BAR = 0.28, 0.34
+UP_BAR = 28
 UNIT = "of pyenet's bytes"
 PLAYERS = 16
 ROCKETS_EACH = 2
@@ -122,10 +123,12 @@ def run(data: Path | None) -> list[Figure]:
     theirs, inputs = size / SECONDS / 1000, "recorded" if data else "generated"
     return [
         Figure(f"Foretick down, {inputs} inputs", usual.down, "kB/s"),
-        Figure("Foretick up", usual.up, "kB/s"),
+        Figure("Foretick up, in a tick", 1000 * usual.up / TICK_RATE, "bytes", at_most=UP_BAR),
         Figure("pyenet and struct down", theirs, "kB/s"),
         Figure(f"{usual.launches:.0f} launches a second", usual.down / theirs, UNIT, at_most=BAR),
-        Figure(f"{brief.launches:.0f} launches a second", brief.down / theirs, UNIT),
+        Figure(
+            f"{brief.launches:.0f} launches a second", brief.down / theirs, UNIT, at_most=BRIEF_BAR
+        ),
     ]
 
 

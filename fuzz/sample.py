@@ -202,7 +202,10 @@ def check_row(layout: Layout, row: bytes) -> None:
     """Asserts that every word is in its column's range, and gives its field a legal value."""
     for column, word in zip(layout.columns, words_of(row), strict=True):
         assert column.low <= word <= column.high, f"{layout.name}.{column.name} is {word}"
-    record = Packer(layout, Player).make(row)
-    for declared in layout.fields:
+    # A large field's word names a value that travels apart, and has a target of its own.
+    record = Packer(layout, Player).make(layout.reset(row, layout.large))
+    for declared, span in zip(layout.fields, layout.spans, strict=True):
+        if span.start in layout.large:
+            continue
         value = getattr(record, declared.name)
         assert declared.kind.unpack(iter(declared.kind.words(value)), Player) == value

@@ -4,19 +4,23 @@ import itertools
 
 from foretick.wire.bits import Corrupt, Writer
 from foretick.wire.codebook import Codebook
-from foretick.wire.inputs import MAX_INPUTS, read_input_packet, write_input_packet
+from foretick.wire.inputs import MAX_INPUTS, RecentInputs, read_input_packet, write_input_packet
 from foretick.world.input_queue import InputQueue
 from foretick.world.native import row_id
 from fuzz import sample
 
 TICK, PLAYER = 70_000, 3
 CODEBOOKS = [Codebook(sample.SCHEMA), sample.trained(1, ticks=15), None, None]
+RECENT = RecentInputs()
+for _stamp in range(TICK - 1, TICK + 9):
+    RECENT.add(_stamp, sample.SCHEMA.input.default_with_id(PLAYER))
 
 
 def seeds() -> list[bytes]:
     found = []
     for place, packet in enumerate(itertools.islice(sample.batches(1, PLAYER, TICK), 40)):
         packet.slot, out = place % 2, Writer()
+        packet.follows = RECENT.at(TICK) if place % 3 else None
         write_input_packet(out, packet, CODEBOOKS[packet.slot])
         found.append(out.finish())
     return found
@@ -24,7 +28,7 @@ def seeds() -> list[bytes]:
 
 def run(data: bytes) -> None:
     try:
-        packet = read_input_packet(data, CODEBOOKS, TICK, PLAYER, 0, 0)
+        packet = read_input_packet(data, CODEBOOKS, TICK, PLAYER, TICK - 100, 0, RECENT)
     except Corrupt:
         return
     assert all(0 < tick < packet.newest <= TICK for tick in packet.earlier)
