@@ -19,7 +19,10 @@ class ViewBuilder:
         layouts = context.schema.tables
         self._context = context
         self._tick_rate = tick_rate
-        self._smoothers = {t: Smoother(layouts[t], t, tick_rate) for t in context.packers}
+        has_riders = any(layout.attached for layout in layouts)
+        self._smoothers = {
+            t: Smoother(layouts[t], t, tick_rate, has_riders) for t in context.packers
+        }
         self._riders = Riders(list(self._smoothers.values()))
         self._tables: Drawn = {}
         self._before: Drawn = {}

@@ -19,7 +19,14 @@ cdef class DrawnTable:
     cdef word[::1] _places
     cdef double[::1] _values
     cdef Py_ssize_t _poses
+    cdef list _before
+    cdef double _share, _ticks
 
+    @cython.locals(place=Py_ssize_t)
+    cdef blend_along(self, Track track, Py_ssize_t table)
+    @cython.locals(blend=Blend, row=bytes, found=Py_ssize_t, start=bytes)
+    cdef bint load(self, Py_ssize_t place) except -1
+    cdef lend_to(self, Pose pose)
     @cython.locals(part=Py_ssize_t)
     cdef add(self, Pose pose, Blend blend)
     @cython.locals(
@@ -39,7 +46,9 @@ cdef class Smoother:
     cdef dict poses, _arrivals
     cdef Py_ssize_t _table
     cdef word _player_id
-    cdef bint _can_ride
+    cdef bint _can_ride, _has_riders, _is_predicted, _is_plain
+    cdef Track _past
+    cdef DrawnTable _drawn
 
     @cython.locals(row=bytes, id=word, changed=bint, pose=Pose)
     cpdef update(self, sources, SpringStep step, word player_id)
@@ -49,6 +58,8 @@ cdef class Smoother:
     cpdef shown_tick(self, word id)
     @cython.locals(pose=Pose, was_near=bint, track=Track)
     cdef Pose wake(self, word id, bytes row)
+    @cython.locals(last=Track, past=Track, was_plain=bint, place=Py_ssize_t, row=bytes)
+    cdef _choose_how(self, sources)
     cdef _rest_at(self, Pose pose, bytes row)
     @cython.locals(drawn=list, shown=list, old=Py_ssize_t, place=Py_ssize_t, same=Py_ssize_t, row=bytes, id=word)
     cdef _wake_the_changed(self)

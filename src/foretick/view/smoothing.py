@@ -1,6 +1,7 @@
 """Smoothing: places one table's entities for drawing, each on its own clock.
 
-An entity at rest is drawn as its row, and needs no work. Any other has a `Pose`, and two rules.
+An entity at rest is drawn as its row, and needs no work. Nor does one in a table that is simply
+between two snapshots: it is blended if someone asks. Any other has a `Pose`, and two rules.
 
 1. It is drawn at one moment: its track's tick, less its own lag. Whether it exists, all its fields
    and its events come from that moment.
@@ -41,6 +42,31 @@ class DrawnTable:
         self._places = array("q", [0]) * (poses + 1)
         self._values = array("d", [0.0]) * (poses * self._blend.count + 1)
         self._poses = 0
+        self._before: Rows = []  # What the rows without a pose are blended from, if anything.
+        self._share = self._ticks = 0.0
+
+    def blend_along(self, track: Track, table: int) -> None:
+        place = track.place_at(track.tick)
+        if place:
+            before = track.states[place - 1]
+            self._before, self._ticks = before.tables[table], track.shown.tick - before.tick
+            self._share = min(track.reach, (track.tick - before.tick) / self._ticks)
+
+    def load(self, place: int) -> bool:
+        """Puts the values of a row without a pose in the blend. Returns whether it moves."""
+        blend, row = self._blend, self.rows[place]
+        found = interpolation.place_near(self._before, native.row_id(row), place)
+        start = row if found < 0 else self._before[found]
+        if native.same(start, row) or blend.teleports(start) != blend.teleports(row):
+            blend.load(row)
+            return False
+        blend.mix(start, row, self._share, self._ticks)
+        return True
+
+    def lend_to(self, pose: Pose) -> None:
+        """Has the pose go on from the row that `load` last blended."""
+        pose.follow(self._blend)
+        pose.is_still = False
 
     def add(self, pose: Pose, blend: Blend) -> None:
         for part in range(blend.count):
@@ -57,7 +83,10 @@ class DrawnTable:
         drawn = array("d", [0.0]) * (len(self.rows) * count + 1)
         values = drawn
         for place in range(len(self.rows) if self._poses < len(self.rows) else 0):
-            blend.load(self.rows[place])
+            if self.load(place):
+                for part in range(count):
+                    blend.values[part] = blend.confined(part, blend.values[part])
+                blend.normalize()
             for part in range(count):
                 values[place * count + part] = blend.values[part]
         for pose in range(self._poses):
@@ -69,7 +98,7 @@ class DrawnTable:
 class Smoother:
     """Draws one table frame after frame: `update`, and then `finish`."""
 
-    def __init__(self, layout: Layout, table: int, tick_rate: float) -> None:
+    def __init__(self, layout: Layout, table: int, tick_rate: float, has_riders: bool) -> None:
         self.layout = layout
         self.tracks = TableTracks(layout, table, tick_rate)
         self.cursor = TrackCursor(layout, table)
@@ -79,6 +108,11 @@ class Smoother:
         self._reader = Blend(layout)  # Views use this one, whenever they are asked.
         self._table = table
         self._can_ride = bool(layout.attached)
+        self._has_riders = has_riders  # In such a game, whatever moves may be carrying something.
+        self._is_predicted = layout.predict != "never"
+        self._past: Track | None = None  # The last view's snapshots.
+        self._is_plain = False  # Whether the table is simply between two of those.
+        self._drawn = DrawnTable([], self._reader, 0)
         self._arrivals: dict[int, Arrival] = {}  # Those that their track has yet to reach.
 
     def update(self, sources: Sources, step: SpringStep, player_id: int) -> None:
@@ -91,11 +125,13 @@ class Smoother:
             is_new = id in replaced or native.place_of(self.rows, id) < 0
             if is_new and tick > self.tracks.gone.get(id, -1):
                 self._arrivals.setdefault(id, (tick, row))
+        self._choose_how(sources)
         self.tracks.update(sources)
         self._player_id = player_id
         if self._arrivals:
             self._start_arrivals(replaced)
-        self._wake_the_changed()
+        if not self._is_plain:
+            self._wake_the_changed()
         changed = sources.changed
         for pose in self.poses.values():
             if not replaced or pose.id not in replaced:
@@ -107,12 +143,17 @@ class Smoother:
     def finish(self) -> DrawnTable:
         """The table as it is drawn. Poses that have come to rest are dropped."""
         drawn, resting = DrawnTable(self.rows, self._reader, len(self.poses)), []
+        if self._is_plain and self._past is not None:
+            drawn.blend_along(self._past, self._table)
+        self._drawn = drawn
         for pose in self.poses.values():
             if pose.row is not None:
                 pose.place = interpolation.place_near(self.rows, pose.id, pose.place)
                 drawn.add(pose, self.cursor.blend)
             is_lagging = pose.late > 0 or (pose.is_near and pose.slide > 0)
-            if pose.row is None or (pose.is_still and not (is_lagging or pose.spring.left_s)):
+            if pose.row is None or (
+                (pose.is_still or self._is_plain) and not (is_lagging or pose.spring.left_s)
+            ):
                 resting.append(pose.id)
             pose.last_row = pose.row
         for id in resting:
@@ -147,6 +188,18 @@ class Smoother:
                 pose.slide = 0.0 if was_near else self.tracks.far_lag
                 self._rest_at(pose, row)
         return pose
+
+    def _choose_how(self, sources: Sources) -> None:
+        """Snapshots never change, so only a jump of their clock or a new world needs easing."""
+        last, past, was_plain = self._past, sources.past, self._is_plain
+        goes_on = last is not None and past.then == last.tick and last.shown in past.states
+        is_past = sources.near is None or not self._is_predicted
+        self._is_plain = goes_on and is_past and self.tracks.near is None and not self._has_riders
+        self._past = past
+        for place in range(len(self.rows) if was_plain and not self._is_plain else 0):
+            row = self.rows[place]
+            if native.row_id(row) not in self.poses and self._drawn.load(place):
+                self._drawn.lend_to(self.wake(native.row_id(row), row))
 
     def _rest_at(self, pose: Pose, row: bytes) -> None:
         pose.row = pose.last_row = row
