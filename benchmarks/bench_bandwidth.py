@@ -4,8 +4,8 @@ Sixteen clients play in the lab, and each keeps two rockets in the air. The coun
 start to move, so it includes the time before anything is learnt, and every codebook. pyenet then
 sends the same ticks over loopback. Both count the UDP payload that reaches a client.
 
-A new entity is repeated in every snapshot for a round trip, so Foretick's figure depends on how long
-a rocket lives, and pyenet's does not. A second match shows that, with rockets that burst early.
+A new entity is repeated in every snapshot for a round trip, so Foretick's figure depends on how
+long a rocket lives, and pyenet's does not. A second match has rockets that burst early.
 """
 
 import itertools
