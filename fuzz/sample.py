@@ -61,7 +61,8 @@ class Spark(Entity):
 class Board(Entity):
     """Wider than one mask."""
 
-    cells: tuple[int, ...] = field(default=(), max_length=70, min=0, max=9)
+    cells: tuple[int, ...] = field(default=(), max_length=35, min=0, max=9)
+    marks: tuple[int, ...] = field(default=(), max_length=34, min=0, max=9)
 
 
 class Hit(Event):
