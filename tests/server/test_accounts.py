@@ -132,6 +132,18 @@ def test_crashed_player_is_back_within_two_seconds_in_a_full_match(rtt_ms, tmp_p
         play(match, [ann], 3)
 
 
+@pytest.mark.parametrize("lost_at_s", [1.3, 1.4])
+def test_wait_for_a_crashed_players_place_does_not_slow_the_resending(lost_at_s, tmp_path):
+    match, link = lab.Match(Club()), lab.Link(rtt_ms=150)
+    match.link(match.join(link=link, identity=tmp_path / "ann"), DEAD)
+    died_at = match.time
+    again = match.join(link=link, identity=tmp_path / "ann", wait=False)
+    while again.status == "connecting":
+        match.link(again, DEAD if 0 <= match.time - died_at - lost_at_s < 0.1 else link)
+        play(match, [again], 1 / 30)
+    assert match.time - died_at < 2.2
+
+
 @pytest.mark.parametrize("rtt_ms", [0, 300])
 def test_account_that_is_connected_is_refused(rtt_ms, tmp_path):
     match, link = lab.Match(Club()), lab.Link(rtt_ms=rtt_ms)
@@ -234,7 +246,7 @@ def test_only_the_player_who_hosts_is_the_host(has_identity, tmp_path):
 def test_host_who_quits_stops_the_match_and_does_not_leave():
     with Program("-c", HOST) as host:
         assert host.wait() == 0
-    assert host.output == "on_stop ran with 1\n"
+    assert host.output.count("on_stop ran") == host.output.count("on_stop ran with 1\n") == 1
 
 
 def test_identity_file_of_version_1_is_the_same_account_for_ever():

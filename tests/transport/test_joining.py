@@ -161,7 +161,7 @@ def test_guesses_are_limited_over_all_sources():
 @pytest.mark.parametrize("options", [{}, {"address": ("example.com", 1)}, {"address": ("::1", -1)}])
 def test_dialer_needs_a_numeric_address_or_a_token(options):
     with pytest.raises(ValueError, match=r"address|port"):
-        Dialer([], 0.0, epoch=EPOCH, entropy=bytes, **options)
+        Dialer([], 0.0, epoch=EPOCH, entropy=bytes).dial(0.0, **options)
 
 
 def test_no_payload_is_returned_before_its_session_is_reported_open():

@@ -172,7 +172,7 @@ class Dialer:
             challenge = handshake.challenge or b""
             self._secret = ResumeSecret.derive(token.client_key, token.server_key, challenge)
             if handshake.responded_at is not None:
-                self.session.rtt = now - handshake.responded_at
+                self.session.rtt = handshake.rtt_s(now)
         self.session.attach(handshake.cipher, self.session.address, slot, True, now)
         self.status = "connected"
         self._token_request = self._handshake = None

@@ -255,7 +255,7 @@ class Listener:
         session = Session(self._outbox, pending.address, channel)
         session.connected = True
         session.name = None if pending.minted_here else claims.name
-        session.rtt = now - pending.since
+        session.rtt = pending.rtt_s
         byte_counts = self._issuer.forget_handshake(pending.address)
         session.bytes_received = byte_counts.received
         session.bytes_sent = byte_counts.sent
@@ -278,7 +278,7 @@ class Listener:
         keep_alive_body = _SLOT.pack(slot.index, self._slots.capacity)
         session.attach(pending.cipher, pending.address, keep_alive_body, False, now)
         # The client cannot be heard until a round trip from now, which must not count as silence.
-        session.heard_at += now - pending.since
+        session.heard_at += pending.rtt_s
 
     def _run_timers(self, now: float) -> None:
         for session in list(self._slots.by_session):

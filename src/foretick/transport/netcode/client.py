@@ -26,6 +26,7 @@ class ClientHandshake:
         self.slot: bytes | None = None  # the first keep-alive's body, which means success
         self.denied = False
         self.responded_at: float | None = None
+        self._requested_at = math.inf
         self._due_at = -math.inf
 
     def poll(self, now: float) -> bytes | None:
@@ -33,12 +34,17 @@ class ClientHandshake:
         if now < self._due_at:
             return None
         if self.challenge is None:
-            self._due_at = now + LARGE_RETRY_S
+            self._due_at, self._requested_at = now + LARGE_RETRY_S, min(self._requested_at, now)
             return self.token.request()
         self._due_at = now + _RESPONSE_RETRY_S
         if self.responded_at is None:
             self.responded_at = now
         return self.cipher.seal(packets.RESPONSE, self.challenge)
+
+    def rtt_s(self, now: float) -> float:
+        """The shorter exchange so far, since either may have been lost or made to wait."""
+        assert self.responded_at is not None
+        return min(self.responded_at - self._requested_at, now - self.responded_at)
 
     def receive(self, datagram: bytes) -> bool:
         """False if the datagram was of no use."""

@@ -14,6 +14,7 @@ A token's keys must serve one connection only, or their nonces would repeat. So:
 
 import heapq
 import logging
+import math
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -57,6 +58,7 @@ class PendingClient:
     since: float
     byte_counts: ByteCounts = field(default_factory=ByteCounts)
     response: bytes = field(default=b"", repr=False)
+    rtt_s: float = math.inf  # until its first response, since a slot may come long after that
 
 
 class ServerHandshake:
@@ -101,7 +103,7 @@ class ServerHandshake:
         if is_request:
             pending = self._read_request(datagram, address, now)
         else:
-            pending = self._read_response(datagram, address)
+            pending = self._read_response(datagram, address, now)
             if pending is None and tokens.is_request_of_any_protocol(datagram):
                 self._refusals.note(datagram, address, now, Refusal.OTHER_PROTOCOL)
         refusal = None if pending is None else self._refusal_for(pending)
@@ -198,7 +200,7 @@ class ServerHandshake:
         self._reply(pending, packets.CHALLENGE, _CHALLENGE_SEQUENCE.pack(self._challenges) + sealed)
         self._challenges += 1
 
-    def _read_response(self, datagram: bytes, address: Address) -> PendingClient | None:
+    def _read_response(self, datagram: bytes, address: Address, now: float) -> PendingClient | None:
         pending = self._challenged.get(address)
         if pending is None or datagram[0] & packets.KIND_MASK != packets.RESPONSE:
             return None
@@ -212,7 +214,7 @@ class ServerHandshake:
             return None
         if token != _challenge_token(pending.claims):
             return None
-        pending.response = body
+        pending.response, pending.rtt_s = body, min(pending.rtt_s, now - pending.since)
         return pending
 
     def _reply(self, pending: PendingClient, kind: int, body: bytes) -> None:
