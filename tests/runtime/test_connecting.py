@@ -19,7 +19,7 @@ class Mapped(Walk):
 def test_views_are_empty_and_progress_rises_until_the_client_plays():
     match = lab.Match(Mapped(map="pit", tick_rate=20))
     client = match.join("Ann", link=lab.Link(rtt_ms=150, loss=0.1), wait=False)
-    assert (match.time, client.progress, client.game.map) == (0, 0.05, "")
+    assert (match.time, client.progress, client.game.map) == (0, 0, "")
     client.send(Say(text="hello"))
     client.prediction = "off"
     progress = []

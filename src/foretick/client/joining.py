@@ -82,6 +82,7 @@ class Joining(Generic[G]):
             invite=invite,
             route=route or Route(),
         )
+        self._search: Search | None = None
         if isinstance(destination, Destination):
             self._dial(destination)
         else:
@@ -91,13 +92,13 @@ class Joining(Generic[G]):
         """The client, once it plays. Raises `Disconnected` if it will not."""
         connection = self._connection
         connection.check()
-        if self.progress < _DIALLED:
-            self._look_for_the_server()
+        if self._search is not None:
+            self._look_for_the_server(self._search)
         now = connection.clock.now()
-        if _DIALLED <= self.progress < _WELCOMED:
+        if self._search is None and self.progress < _WELCOMED:
             connection.receive(now)
-            if connection.dialer.status == "connected":
-                self.progress = _CONNECTED
+            is_connected = connection.dialer.status == "connected"
+            self.progress = max(self.progress, _CONNECTED if is_connected else _DIALLED)
             self._read_messages()
             connection.flush(now)
         if self.progress >= _WELCOMED and keep_alive(self.client):
@@ -112,9 +113,9 @@ class Joining(Generic[G]):
         connection.check()
         return None
 
-    def _look_for_the_server(self) -> None:
+    def _look_for_the_server(self, search: Search) -> None:
         try:
-            next(self._search)
+            next(search)
         except StopIteration as found:
             self._dial(found.value)
         except Disconnected as error:
@@ -123,7 +124,7 @@ class Joining(Generic[G]):
     def _dial(self, destination: Destination) -> None:
         now = self._connection.clock.now()
         self._connection.dialer.dial(now, *destination)
-        self.progress, self._deadline = _DIALLED, now + PATIENCE_S
+        self._search, self._deadline = None, now + PATIENCE_S
 
     def _read_messages(self) -> None:
         for message in self._connection.messages():
