@@ -56,6 +56,39 @@ def test_a_match_that_was_stopped_equals_one_that_never_was(path, stops):
     assert last == picture(unbroken.world)
 
 
+def test_a_save_made_as_a_hook_restarts_goes_on_equally(path):
+    class Closing(Quarry):
+        def leave(self, world, player):
+            world.restart(ft.replace(self, depth=9), keep=(Digger,))
+            world.save()
+
+    with lab.Match(Closing(), save=path) as unbroken:
+        unbroken.world.kick(unbroken.world.add_bot("Badger"))
+        run_to(unbroken, 20)
+        with lab.Match(Closing(), save=shutil.copy(path, path.with_name("copy"))) as match:
+            run_to(match, 20)
+            assert picture(match.world) == picture(unbroken.world)
+
+
+def test_a_match_that_stops_itself_frees_its_save(path):
+    first = lab.Match(Quarry(), save=path)
+    first.world.stop()
+    first.advance(1)
+    with lab.Match(Quarry(), save=path) as second:
+        assert picture(second.world) == picture(first.world)
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, SystemExit])
+def test_a_tick_that_was_cut_short_is_not_saved(path, interruption):
+    class Interrupted(Quarry):
+        def step(self, world, dt):
+            raise interruption
+
+    with pytest.raises(interruption), lab.Match(Interrupted(), save=path) as match:
+        match.advance(1)
+    assert not path.exists()
+
+
 @pytest.mark.parametrize("prediction", ["auto", "full", "nearby", "off"])
 def test_a_player_comes_back_by_account_and_plays_on(path, prediction):
     identity = path.with_name("ann")

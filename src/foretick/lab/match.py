@@ -183,7 +183,9 @@ class Match(Generic[G_co]):
                 server.advance(tick_at)
             finally:
                 self._flush(self._busy_until)
-        if self._saver is not None and entity_count(server.authority.state) < SMALL_WORLD:
+        if server.closed:  # As a real server's do, its files end with it.
+            self._files.close()
+        elif self._saver is not None and entity_count(server.authority.state) < SMALL_WORLD:
             self._saver.wait(SAVE_WAIT_S)
         self._deliver(end)
         clock.seconds = max(end, clock.seconds)

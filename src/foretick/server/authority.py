@@ -119,6 +119,10 @@ class AuthoritativeWorld:
         return self._ledger.began_at
 
     @property
+    def is_restart_due(self) -> bool:
+        return self._ledger.next_world is not None
+
+    @property
     def stop_reason(self) -> str | None:
         return self._ledger.stop_reason
 

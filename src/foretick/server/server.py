@@ -56,7 +56,7 @@ class Server:
         self.finished = False  # it is closed, and no client's last words are still on their way
         self.game_failed = False
         self.after_step: list[Callable[[list[Emitted]], None]] = []  # each gets the tick's events
-        self.after_hooks: list[Callable[[], None]] = []  # just before each step
+        self.after_hooks: list[Callable[[], None]] = []  # before a step, with no restart due
         self.after_stop: list[Callable[[], None]] = []  # just after `on_stop`
         self.next_tick_at = now
         self.listener = Listener(
@@ -87,6 +87,7 @@ class Server:
         self._late_ticks = 0  # in this second
         self._misfit_log = MisfitLog(now)
         self._first_misfit: Exception | None = None
+        self._is_mid_tick = False  # It stays true if Ctrl-C or `sys.exit` cuts a tick short.
 
     def receive(self, datagram: bytes, address: Address, now: float) -> None:
         received = self.listener.receive(datagram, address, now)
@@ -108,14 +109,16 @@ class Server:
         self._keep_pace(now)
         self._now = now
         with self._closing_on_failure(now):
+            self._is_mid_tick = True
             self._tick(self.next_tick_at, now)
+            self._is_mid_tick = False
         self.next_tick_at += self._tick_s
         if self.authority.stop_reason is not None:
             self.stop(self.authority.stop_reason, now)
 
     def stop(self, reason: str, now: float) -> None:
         """Closes in good order: the last messages, `on_stop`, and then the events of both."""
-        if not self.closed:
+        if not self.closed and not self._is_mid_tick:  # Half a tick's world must not be saved.
             self._now = now
             with self._closing_on_failure(now):
                 self.clients.read_last_messages(now)
@@ -125,7 +128,7 @@ class Server:
                     watcher()
                 for remote in self.clients.remotes:
                     self.clients.send_last_events(remote)
-            self.close(reason, now)
+        self.close(reason, now)
 
     @contextmanager
     def _closing_on_failure(self, now: float) -> Iterator[None]:
@@ -167,8 +170,11 @@ class Server:
             self.clients.restart(kept_tables)
             self._begin_world()
         self._run_hooks(now)
-        for call in self.after_hooks:
-            call()
+        # A restart that a hook has asked for follows this tick's step. In a save made here it would
+        # come before that step, so the save waits for the next tick.
+        if not self.authority.is_restart_due:
+            for call in self.after_hooks:
+                call()
         remotes = self.clients.remotes
         events = self.authority.step(take_inputs(remotes, self.authority.state.tick + 1))
         for watcher in self.after_step:
