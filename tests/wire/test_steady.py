@@ -1,4 +1,4 @@
-"""Coding from shared frames gives the very bits that coding from a baseline does."""
+"""Coding from shared states gives the very bits that coding from a baseline does."""
 
 import itertools
 import random
@@ -7,7 +7,7 @@ import pytest
 
 from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.codebook import Codebook
-from foretick.wire.selection import Frame
+from foretick.wire.selection import SharedState
 from foretick.wire.snapshot import Snapshot, write_snapshot, write_steady_snapshot
 from fuzz import sample
 from fuzz.sample import SCHEMA
@@ -16,12 +16,12 @@ from tests.wire.stream import encoded
 TABLES = len(SCHEMA.tables)
 
 
-def select(frame, chance):
-    snapshot = Snapshot(frame.tick, frame.tables)
-    snapshot.selection.clear(frame, TABLES)
+def select(state, chance):
+    snapshot = Snapshot(state.tick, state.tables)
+    snapshot.selection.clear(state, TABLES)
     for table in range(2, TABLES):
         snapshot.selection.begin(table)
-        for slot in range(len(frame.tables[table])):
+        for slot in range(len(state.tables[table])):
             if chance.random() < 0.8:
                 snapshot.selection.add(table, slot)
     return snapshot
@@ -49,9 +49,9 @@ def test_clients_that_share_coded_rows_each_get_their_own_bits(seed):
     codebook = sample.trained(seed) if seed else Codebook(SCHEMA)
     viewers = [Viewer() for _ in range(4)]
     for world in itertools.islice(sample.snapshots(seed), 60):
-        frame = Frame(world.tick, world.tables[:TABLES], [False] * TABLES)
+        state = SharedState(world.tick, world.tables[:TABLES], [False] * TABLES)
         for viewer in viewers:
-            snapshot = select(frame, chance)
+            snapshot = select(state, chance)
             if len(viewer.accepted) >= 2:
                 earlier, held = viewer.accepted[-2:]
                 steady = snapshot, earlier, held, viewer.departed, codebook

@@ -10,7 +10,7 @@ cdef word _PAST_THE_LAST_ID, _MOST_LISTED, _MOST_TICKS_APART
 
 
 @cython.final
-cdef class Frame:
+cdef class SharedState:
     cdef readonly word tick
     cdef readonly list tables
     cdef word[::1] starts, ids
@@ -22,12 +22,12 @@ cdef class Frame:
 @cython.final
 @cython.no_gc
 cdef class Selection:
-    cdef public Frame frame
+    cdef public SharedState state
     cdef Py_ssize_t _tables, _size
     cdef int[::1] slots
 
     @cython.locals(table=Py_ssize_t)
-    cpdef int clear(self, Frame frame, Py_ssize_t tables) except -1
+    cpdef int clear(self, SharedState state, Py_ssize_t tables) except -1
     cpdef int begin(self, Py_ssize_t table) except -1
     cpdef int add(self, Py_ssize_t table, Py_ssize_t slot) except -1
     @cython.locals(slot=Py_ssize_t)
@@ -58,7 +58,7 @@ cdef class SelectedRows:
     cdef word[::1] ids, slots
 
     @cython.locals(
-        frame=Frame, start=Py_ssize_t, first=Py_ssize_t, count=Py_ssize_t, index=Py_ssize_t,
+        state=SharedState, start=Py_ssize_t, first=Py_ssize_t, count=Py_ssize_t, index=Py_ssize_t,
         slot=Py_ssize_t,
     )
     cdef int load(self, Selection selection, Py_ssize_t table) except -1

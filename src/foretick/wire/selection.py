@@ -19,7 +19,7 @@ _MOST_LISTED = 2048  # A larger table is cheaper to compare by address than to w
 _MOST_TICKS_APART = 4095
 
 
-class Frame:
+class SharedState:
     """One tick's tables, as a server's clients share them, with their ids in a flat array."""
 
     def __init__(self, tick: int, tables: list[Rows], is_shared: Sequence[bool]) -> None:
@@ -50,13 +50,13 @@ class Selection:
 
     def __init__(self) -> None:
         self.slots = array("i", [0]) * 96
-        self.frame = NO_FRAME
+        self.state = NO_STATE
         self._tables = self._size = 0
 
-    def clear(self, frame: Frame, tables: int) -> None:
+    def clear(self, state: SharedState, tables: int) -> None:
         """Selects all of every table, until `begin` says otherwise."""
         self._reserve(2 * tables)
-        self.frame, self._tables, self._size = frame, tables, 2 * tables
+        self.state, self._tables, self._size = state, tables, 2 * tables
         for table in range(tables):
             self.slots[2 * table] = _ALL
 
@@ -82,7 +82,7 @@ class Selection:
 
     def copy_from(self, other: Selection) -> None:
         self._reserve(other._size)
-        self.frame, self._tables, self._size = other.frame, other._tables, other._size
+        self.state, self._tables, self._size = other.state, other._tables, other._size
         for place in range(other._size):
             self.slots[place] = other.slots[place]
 
@@ -96,14 +96,14 @@ class Selection:
     def repeats(self, other: Selection, table: int) -> bool:
         """Whether both are all of one and the same list."""
         is_whole = self.start(table) == _ALL and other.start(table) == _ALL
-        return is_whole and self.frame.tables[table] is other.frame.tables[table]
+        return is_whole and self.state.tables[table] is other.state.tables[table]
 
     def follows(self, older: Selection) -> bool:
-        """Whether the two can be compared by their frames' ids alone, as `steady.py` does."""
-        if not 0 < older.frame.tick < self.frame.tick <= older.frame.tick + _MOST_TICKS_APART:
+        """Whether the two can be compared by their states' ids alone, as `steady.py` does."""
+        if not 0 < older.state.tick < self.state.tick <= older.state.tick + _MOST_TICKS_APART:
             return False
-        for table in range(len(self.frame.tables)):
-            is_listed = self.frame.starts[table] >= 0 and older.frame.starts[table] >= 0
+        for table in range(len(self.state.tables)):
+            is_listed = self.state.starts[table] >= 0 and older.state.starts[table] >= 0
             if not (is_listed or self.repeats(older, table)):
                 return False
         return True
@@ -115,9 +115,9 @@ class Selection:
         return [rows[self.slots[place]] for place in range(self.start(table), self.stop(table))]
 
     def has(self, table: int, id: int) -> bool:
-        """Whether one of the rows that are selected of the frame's table has this id."""
+        """Whether one of the rows that are selected of the state's table has this id."""
         return (
-            table < len(self.frame.tables) and self.find(table, self.frame.tables[table], id) >= 0
+            table < len(self.state.tables) and self.find(table, self.state.tables[table], id) >= 0
         )
 
     def find(self, table: int, rows: Rows, id: int) -> int:
@@ -125,11 +125,11 @@ class Selection:
         if self.start(table) == _ALL:
             return native.place_of(rows, id)
         low, high = self.start(table), self.stop(table)
-        first = self.frame.starts[table] if self.frame.tick else -1
+        first = self.state.starts[table] if self.state.tick else -1
         while low < high:
             middle = low + high >> 1
             slot = self.slots[middle]
-            found = native.id_at(rows, slot) if first < 0 else self.frame.ids[first + slot]
+            found = native.id_at(rows, slot) if first < 0 else self.state.ids[first + slot]
             if found == id:
                 return slot
             if found < id:
@@ -152,20 +152,20 @@ class SelectedRows:
     """One table of a selection: each row's id and slot. A last id is past them all."""
 
     def __init__(self) -> None:
-        self.count = self.first = 0  # `first` is where the table starts among the frame's ids
+        self.count = self.first = 0  # `first` is where the table starts among the state's ids
         self.rows: list[bytes] = []
         self.ids, self.slots = array("q", [0]) * 64, array("q", [0]) * 64
 
     def load(self, selection: Selection, table: int) -> None:
-        frame, start = selection.frame, selection.start(table)
-        self.rows, first = frame.tables[table], frame.starts[table]
+        state, start = selection.state, selection.start(table)
+        self.rows, first = state.tables[table], state.starts[table]
         count = len(self.rows) if start < 0 else selection.stop(table) - start
         if count >= len(self.ids):
             self.ids, self.slots = array("q", [0]) * (2 * count), array("q", [0]) * (2 * count)
         for index in range(count):
             slot = index if start < 0 else selection.slots[start + index]
-            self.ids[index], self.slots[index] = frame.ids[first + slot], slot
+            self.ids[index], self.slots[index] = state.ids[first + slot], slot
         self.ids[count], self.count, self.first = _PAST_THE_LAST_ID, count, first
 
 
-NO_FRAME = Frame(0, [], [])  # that of a selection which is not simply of one tick's frame
+NO_STATE = SharedState(0, [], [])  # that of a selection which is not simply of one tick's state

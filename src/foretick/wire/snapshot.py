@@ -100,7 +100,7 @@ def write_steady_snapshot(
     codebook: Codebook,
 ) -> None:
     """The same bits, against the baseline that two accepted selections stand for."""
-    _write_header(out, snapshot, held.frame.tick, codebook)
+    _write_header(out, snapshot, held.state.tick, codebook)
     for number in range(len(snapshot.tables)):
         codec = codebook.tables[number]
         codebook.steady.write(out, codec, number, departed, earlier, held, snapshot.selection)

@@ -1,5 +1,5 @@
 # cython: wraparound=False, initializedcheck=False
-"""Codes a table straight from the server's shared frames, with no baseline kept for the client.
+"""Codes a table straight from the server's shared states, with no baseline kept for the client.
 
 When a client's last two accepted snapshots deferred nothing, they alone decide its baseline: it
 holds the rows of the newer, and a row is moving if the older had it otherwise. So the server needs
@@ -39,7 +39,7 @@ class SteadyEncoder:
         self._now, self._held, self._earlier = SelectedRows(), SelectedRows(), SelectedRows()
         self._scratch = Writer()
         self._span = self._elapsed = self._ticks = 0
-        # Four words for each row of the frame: a code, and the ticks and slots that it is for.
+        # Four words for each row of the state: a code, and the ticks and slots that it is for.
         self._cache = array("q", [0]) * 4
         # For each held row: its slots now and earlier, or -1, and its code.
         self._slots, self._earlier_slots = array("q", [0]), array("q", [0])
@@ -57,17 +57,17 @@ class SteadyEncoder:
     ) -> None:
         """Each of the selections `follows` the one before. It stops early as `TableCodec` does."""
         if now.repeats(held, table) and held.repeats(earlier, table):
-            codec.write_unchanged(out, held.frame.tables[table])
+            codec.write_unchanged(out, held.state.tables[table])
             return
-        codec.use_inputs(now.frame.tables, now)
+        codec.use_inputs(now.state.tables, now)
         self._earlier.load(earlier, table)
         self._held.load(held, table)
         self._now.load(now, table)
-        self._span = held.frame.tick - earlier.frame.tick
-        self._elapsed = now.frame.tick - held.frame.tick
-        self._ticks = now.frame.tick << 24 | self._elapsed << 12 | self._span
-        if len(self._cache) < 4 * len(now.frame.ids):
-            self._cache = array("q", [0]) * (8 * len(now.frame.ids))
+        self._span = held.state.tick - earlier.state.tick
+        self._elapsed = now.state.tick - held.state.tick
+        self._ticks = now.state.tick << 24 | self._elapsed << 12 | self._span
+        if len(self._cache) < 4 * len(now.state.ids):
+            self._cache = array("q", [0]) * (8 * len(now.state.ids))
         new = self._now.count - self._match(codec)
         for place in range(self._held.count):
             if self._codes[place] < 0:

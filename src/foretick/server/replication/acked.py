@@ -5,7 +5,7 @@ names one too old to be remembered, both start a new generation from an empty ba
 are forgotten by count and not by age, so an outage, in which none is sent, does not cost the
 baseline.
 
-A snapshot in flight holds no rows of its own, only its tick's shared frame and the slots that it
+A snapshot in flight holds no rows of its own, only its tick's shared state and the slots that it
 selected. Once it is outdated or lost it is used again, so steady play makes no objects here. Nor is
 it even applied: while nothing is deferred, the last two that were accepted stand for the baseline
 (`wire/steady.py`), and `base` is brought up to date only if someone asks for it.

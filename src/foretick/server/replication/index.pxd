@@ -3,7 +3,7 @@ import cython
 cimport foretick.world.native as native
 cimport foretick.world.spatial.positions as positions
 from foretick.server.replication.lookouts cimport Lookouts
-from foretick.wire.selection cimport Frame
+from foretick.wire.selection cimport SharedState
 from foretick.world.spatial.attachments cimport Attachments
 from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
@@ -65,7 +65,7 @@ cdef class WorldIndex:
     cdef readonly double radius, top_speed
     cdef readonly bint ranged, has_can_see, has_viewpoint, hides, all_shared
     cdef readonly word tick
-    cdef readonly Frame frame
+    cdef readonly SharedState state
     cdef Attachments attachments
     cdef Locator viewpoints
     cdef list groups

@@ -2,7 +2,7 @@
 
 The rows of all tables are numbered in one run. A table is `shared` if every client gets all of it.
 
-The tick's `frame` is the lists that snapshots select their rows from, by slot. A table with private
+The tick's `state` is the lists that snapshots select their rows from, by slot. A table with private
 fields is there twice over: each row as others get it, and then each as its owner does.
 """
 
@@ -15,7 +15,7 @@ from typing import Any
 
 from foretick.model.game import Game, World, overrides
 from foretick.server.replication.lookouts import Lookouts
-from foretick.wire.selection import NO_FRAME, Frame
+from foretick.wire.selection import NO_STATE, SharedState
 from foretick.world import native
 from foretick.world.layout import OWNER, Layout
 from foretick.world.spatial import positions
@@ -147,7 +147,7 @@ class WorldIndex:
         self._usual_sight = 0.0  # the mean of the last tick's, of those that had any
         self.tick = 0
         self.tables: list[Rows] = []
-        self.frame = NO_FRAME
+        self.state = NO_STATE
         self.events: list[LocatedEvent] = []
         self.rows: Rows = []
         self.unranged: list[int] = []  # rows that may be hidden, but not by distance
@@ -167,7 +167,10 @@ class WorldIndex:
 
     def update(self, state: State, events: list[Emitted]) -> None:
         self.tick, self.tables = state.tick, state.tables
-        self.frame, self._has_groups = Frame(self.tick, self._tables_to_send(), self.shared), False
+        self.state, self._has_groups = (
+            SharedState(self.tick, self._tables_to_send(), self.shared),
+            False,
+        )
         if not self.all_shared:
             self._build()
         self.events = [self._locate_event(event) for event in events]
@@ -299,7 +302,7 @@ class WorldIndex:
 
     def id_of(self, table: int, number: int) -> int:
         """The id of a row in a table that is not shared."""
-        return self.frame.ids[self.frame.starts[table] + number - self.starts[table]]
+        return self.state.ids[self.state.starts[table] + number - self.starts[table]]
 
     def owned_by(self, player_id: int) -> OwnedRows:
         owned = self.owned.get(player_id)

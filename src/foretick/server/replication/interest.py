@@ -32,7 +32,7 @@ _ENTITIES, _KEPT, _SEEN = ENTITIES, KEPT, SEEN
 
 
 class Interest:
-    """The rows of this tick's frame that one client may see, as a `selection` of them."""
+    """The rows of this tick's state that one client may see, as a `selection` of them."""
 
     def __init__(self, player: Player) -> None:
         self.player = player
@@ -49,7 +49,7 @@ class Interest:
 
     def update(self, index: WorldIndex, lead_ticks: float) -> None:
         if index.all_shared:
-            self.selection.clear(index.frame, 0)
+            self.selection.clear(index.state, 0)
             return
         self.selection, self._selection_before = self._selection_before, self.selection
         self._clear_marks(len(index.rows))
@@ -70,14 +70,14 @@ class Interest:
                 self._mark_in_sight(index, owned, lead_ticks)
             for group in index.groups:
                 self._mark_group(index, group)
-        self.selection.clear(index.frame, len(index.tables))
+        self.selection.clear(index.state, len(index.tables))
         for table in range(len(index.tables)):
             if not index.shared[table]:
                 self._select_marked(index, table)
 
     def rows(self, table: int) -> Rows:
         """One table's rows in sight. It makes a list, so it is not for use in every tick."""
-        tables = self.selection.frame.tables
+        tables = self.selection.state.tables
         return self.selection.rows(table, tables[table]) if tables else []
 
     def distance(self, locator: Locator, row: bytes) -> float:

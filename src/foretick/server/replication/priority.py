@@ -28,7 +28,7 @@ from foretick.wire import snapshot as snapshots
 from foretick.wire.baseline import Gone
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
-from foretick.wire.selection import NO_FRAME
+from foretick.wire.selection import NO_STATE
 from foretick.wire.snapshot import Snapshot
 from foretick.world.spatial.attachments import Group
 from foretick.world.state import ROOT
@@ -94,7 +94,7 @@ class PriorityAccumulator:
 
     def _select(self, snapshot: Snapshot) -> None:
         gone: Gone = [None] * len(snapshot.tables)
-        snapshot.selection.clear(NO_FRAME, len(snapshot.tables))
+        snapshot.selection.clear(NO_STATE, len(snapshot.tables))
         for table in range(ROOT + 1, len(snapshot.tables)):
             each = self._tables[table]
             gone[table] = each.select(snapshot.selection)

@@ -21,7 +21,7 @@ from foretick.wire import fragments, messages
 from foretick.wire import snapshot as snapshots
 from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.codebook import Codebook
-from foretick.wire.selection import NO_FRAME
+from foretick.wire.selection import NO_STATE
 from foretick.wire.snapshot import Snapshot
 from foretick.world import native
 
@@ -104,14 +104,14 @@ class SnapshotSender:
     def begin(self, tick: int) -> Snapshot:
         """A snapshot of all that is in sight, for the caller to add to and then `send`."""
         snapshot = self.acked.blank()
-        snapshot.reset(tick, self._interest.selection.frame.tables)
+        snapshot.reset(tick, self._interest.selection.state.tables)
         snapshot.selection.copy_from(self._interest.selection)
         return snapshot
 
     def send(self, snapshot: Snapshot, codebook: Codebook, index: WorldIndex, now: float) -> None:
         snapshot.generation = self.acked.generation
         if snapshot.future_ticks:
-            snapshot.selection.frame = NO_FRAME
+            snapshot.selection.state = NO_STATE
         snapshot.events, notes = self._events, snapshot.notes
         self._note_lost_events(snapshot, notes)
         room = min(self.congestion.allowance(), _USUAL_PACKETS * _MAX_PAYLOAD / _OVERDRAFT)
