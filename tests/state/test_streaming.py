@@ -174,3 +174,34 @@ def test_chunks_that_changed_out_of_sight_are_right_when_they_come_back(away_s):
     chunks = table.view("Ann").all(Chunk)
     assert chunks[0].x == 0 and len(chunks) < 10 and not ann.stats.bad_packets
     assert all(chunk.blocks == table.world.get(Chunk, chunk.id).blocks for chunk in chunks)
+
+
+class Raft(ft.Entity):
+    x: float = ft.field(default=0, position=True)
+    planks: bytes = ft.field(max_length=10_000)
+
+
+class Shipyard(ft.Game[Controls]):
+    entities = (Raft,)
+
+    def step(self, world, dt):
+        for raft in world.all(Raft):
+            raft.x += 1
+        for player in world.players:
+            if size := world.input(player).dig:
+                world.spawn(Raft(planks=random.Random(1).randbytes(size)), owner=player)
+
+
+@pytest.mark.parametrize("mode", ["full", "coarse", "nearby", "server"])
+def test_a_predicted_spawn_stays_in_view_while_its_values_stream_in(mode):
+    table = Table(Shipyard(), fps=30, max_byte_rate=20_000, max_future_ms=300)
+    ann = table.join("Ann", link=lab.Link(rtt_ms=120, loss=0.05), prediction=mode)
+    table.play(1)
+    table.tap(Ann=Controls(dig=10_000))
+    table.play(0.5)
+    assert table.world.all(Raft) and not ann.confirmed.all(Raft)
+    table.play(2.5)
+    assert ann.confirmed.all(Raft)
+    xs = [raft.x for view in table.views["Ann"] for raft in view.all(Raft)]
+    assert xs == sorted(xs) and len(xs) > 85
+    assert not any(view.vanished(Raft) for view in table.views["Ann"])

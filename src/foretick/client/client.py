@@ -105,7 +105,15 @@ class Client(Generic[G_co]):
         simulation = partial(Simulation, self._game, schema, self._roster, welcome.seed)
         inputs = partial(InputPredictor, schema.input, me.id, rate, input_history, hints)
         self._predictor = Predictor(
-            simulation, inputs, me, self._clock, self._time_sync, self._chooser, self._events, hints
+            simulation,
+            inputs,
+            me,
+            self._clock,
+            self._time_sync,
+            self._chooser,
+            self._events,
+            hints,
+            self._values.awaited,
         )
         self._context = ViewContext(schema, self._roster, me)
         self._timeline = Timeline(self._context, rate, self._game.snapshot_rate)

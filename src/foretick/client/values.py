@@ -147,14 +147,14 @@ class ValueReceiver:
         sources = [self._baseline if n in self._tables else baseline for n in range(len(tables))]
         return Baseline(baseline.tick, [each.table(n) for n, each in enumerate(sources)])
 
+    def awaited(self, table: int) -> list[int]:
+        """The ids of the withheld entities that have never been whole."""
+        rows = self._baseline.table(table).rows
+        return [id for id in self._tables[table].withheld if native.place_of(rows, id) < 0]
+
     def withheld_without_position(self) -> set[int]:
-        """The ids of such entities as have never been whole."""
-        ids = set()
-        for table in self._received:
-            for id in () if self._layouts[table].position else self._tables[table].withheld:
-                if native.place_of(self._baseline.table(table).rows, id) < 0:
-                    ids.add(id)
-        return ids
+        tables = [table for table in self._received if not self._layouts[table].position]
+        return {id for table in tables for id in self.awaited(table)}
 
     def on_data(self, message: messages.ValueData) -> None:
         self._inflater = self._inflater or zlib.decompressobj()

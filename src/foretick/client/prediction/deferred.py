@@ -4,12 +4,15 @@ A deferred row is older than the snapshot. Taking it as it is would draw its ent
 the client's own prediction for that tick stands in for it. Where the prediction has no state for
 that very tick, the row's smooth fields are carried along the predicted course. With the server's
 future, a far row keeps its last velocity. An entity that is not predicted stays where it was.
+
+A predicted spawn whose large values are still on their way has no row at all yet. Its prediction
+stands in too, or else it would vanish as the server confirmed it, and then appear again.
 """
 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from foretick.client.prediction.modes import FarSet
 from foretick.wire.baseline import Baseline, BaselineTable
@@ -22,12 +25,15 @@ from foretick.world.state import ENTITIES, Rows, State
 
 _FAR = 2.0**52  # A move any longer than this could overflow a word.
 
+Awaited = Callable[[int], list[int]]  # By table, the ids that have yet to arrive whole.
+
 
 class DeferredRows:
     """Fills in a snapshot's deferred rows, table by table. `split_tables` can have far rows."""
 
-    def __init__(self, schema: Schema, split_tables: Collection[int]) -> None:
+    def __init__(self, schema: Schema, split_tables: Collection[int], awaited: Awaited) -> None:
         self._layouts = schema.tables
+        self._awaited = awaited
         self._split_tables = split_tables
         self._patchers = {table: Patcher(schema.tables[table]) for table in schema.entity_tables}
 
@@ -62,6 +68,12 @@ class DeferredRows:
                     snapshot.future_ticks,
                 )
             if versions := self._layouts[table].versions:
+                if last.tables and (ids := self._awaited(table)):
+                    courses = self._courses(table, tick, near, far)
+                    spawns = patcher.stand_ins(ids, last.tables[table], last.tick, tick, courses)
+                    tables[table] = _merged(tables[table], spawns)
+                    if ahead:
+                        ahead[table - ENTITIES] = _merged(ahead[table - ENTITIES], spawns)
                 # A row that was made just now may outlive the one that it was made from.
                 for row in tables[table] + (ahead[table - ENTITIES] if ahead else []):
                     versions.hold(row)
@@ -172,6 +184,16 @@ class Patcher:
             later.append(predicted.row if place >= 0 and not predicted.stale else then)
         return present, later
 
+    def stand_ins(
+        self, ids: list[int], last: Rows, last_tick: int, tick: int, courses: list[Course]
+    ) -> Rows:
+        """Rows for those of these entities that were predicted."""
+        rows = []
+        for id in ids:
+            if row := self._stand_in(id, last, last_tick, tick, courses):
+                rows.append(row)
+        return rows
+
     def _stand_in(
         self, id: int, last: Rows, last_tick: int, tick: int, courses: list[Course]
     ) -> bytes | None:
@@ -221,6 +243,16 @@ class Patcher:
         way = share * positions.short_way(float(last) - float(first), wrap)
         moved = now + native.floor(way + 0.5) if abs(way) < _FAR else now
         return moved % (self._highs[part] + 1) if wrap else moved
+
+
+def _merged(rows: Rows, others: Rows) -> Rows:
+    """`rows`, with those of the others whose ids it lacks."""
+    merged = rows.copy()
+    for row in others:
+        place = native.advance_to(merged, 0, native.row_id(row))
+        if not native.is_at(merged, place, native.row_id(row)):
+            merged.insert(place, row)
+    return merged
 
 
 def _turns(layout: Layout, column: int) -> bool:

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from foretick.client.peers.hints import Hints
 from foretick.client.prediction import modes
 from foretick.client.prediction.auto_mode import Load, ModeChooser
-from foretick.client.prediction.deferred import DeferredRows
+from foretick.client.prediction.deferred import Awaited, DeferredRows
 from foretick.client.prediction.events import PredictedEvents
 from foretick.client.prediction.mispredictions import Mispredictions
 from foretick.client.prediction.near_far import NearFarSplit
@@ -67,6 +67,7 @@ class Predictor:
         chooser: ModeChooser,
         events: PredictedEvents,
         hints: Hints,
+        awaited: Awaited,
     ) -> None:
         self.near = Rollback(new_simulation(), new_input_predictor())
         schema = self.near.simulation.store.schema
@@ -81,7 +82,7 @@ class Predictor:
         self._far: modes.FarSet = modes.OffMode(self._coarse)
         self._chosen: modes.Mode | None = None  # The chooser's mode at the last rollback.
         self._split = NearFarSplit(new_simulation(), me)
-        self._deferred = DeferredRows(schema, self._split.tables)
+        self._deferred = DeferredRows(schema, self._split.tables, awaited)
         self._never = [t for t in schema.entity_tables if schema.tables[t].predict == "never"]
         self._confirmed = State(0, [])
         self._before_confirmed: State | None = None
