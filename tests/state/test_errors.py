@@ -81,6 +81,11 @@ class Depot(ft.Game[Keys]):
         if self.fault == "shared":
             other.spare = one.spare
             one.spare[:] = [world.tick]
+        if self.fault == "item":
+            other.stock = dict(one.stock)
+        if self.fault == "held":
+            one.spare = one.stock["nails"]
+        one.stock["pins"] = other.stock.pop("pins", [1])  # Moving an item shares nothing.
 
 
 def test_a_sound_game_passes_the_check_in_a_fresh_process_too():
@@ -98,4 +103,16 @@ def test_a_sound_game_passes_the_check_in_a_fresh_process_too():
 )
 def test_the_check_names_what_differed(fault, said):
     with pytest.raises(AssertionError, match=said):
+        lab.check(Depot(fault=fault), seconds=0.5)
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("item", r"Store.stock\['nails'\] and Store.stock\['nails'\] share a list"),
+        ("held", r"Store.stock\['nails'\] and Store.spare share a list"),
+    ],
+)
+def test_the_check_warns_of_an_item_that_is_in_two_places(fault, said):
+    with pytest.warns(UserWarning, match=said):
         lab.check(Depot(fault=fault), seconds=0.5)
