@@ -53,6 +53,9 @@ def test_numpy_fills_and_reads_a_grid():
     grid[numpy.int64(1), 2, 3] = blocks[1, 2, 3] = numpy.uint8(5)
     grid[:, :, 0] = blocks[:, :, 0] = numpy.int32(2)
     assert (numpy.asarray(settled(grid)) == blocks).all()
+    grid[...] = blocks = blocks % 9 - 4  # Now each cell takes a single byte.
+    read = numpy.asarray(settled(grid))
+    assert (read == blocks).all() and read.dtype == blocks.dtype and read.flags.writeable
 
 
 @pytest.mark.parametrize(

@@ -342,7 +342,14 @@ class Cells:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         # Only NumPy calls this, so it is there to import.
-        return import_module("numpy").array(self._read_region(...), dtype)
+        numpy, cells = import_module("numpy"), b"".join(self._chunks)
+        codec, is_narrow = self._codec, len(cells) == len(self._chunks) * _CHUNK_CELLS
+        if codec is None or self._written is not None or not is_narrow:
+            return numpy.array(self._read_region(...), dtype)
+        # Each byte is a code, so NumPy can look them all up at once.
+        codes = numpy.frombuffer(cells, numpy.uint8, math.prod(self._shape)).reshape(self._shape)
+        values = [codec.value(code) for code in range(int(codes.max()) + 1)]
+        return numpy.array(values, dtype)[codes]
 
     def __eq__(self, other: object) -> bool:
         return self._equals(other) if isinstance(other, Cells) else NotImplemented
