@@ -205,3 +205,37 @@ def test_a_predicted_spawn_stays_in_view_while_its_values_stream_in(mode):
     xs = [raft.x for view in table.views["Ann"] for raft in view.all(Raft)]
     assert xs == sorted(xs) and len(xs) > 85
     assert not any(view.vanished(Raft) for view in table.views["Ann"])
+
+
+class Ant(ft.Entity):
+    x: float = ft.field(default=0, position=True)
+    trail: list[int] = ft.field(default=[], max_length=1000)
+    steps: int = 0
+
+
+class Nest(ft.Game[Controls]):
+    entities = (Ant,)
+    predict_distance = 10
+
+    def start(self, world):
+        for place in range(1, 9):
+            world.spawn(Ant(x=-30 * place))
+
+    def join(self, world, player):
+        world.spawn(Ant(), owner=player)
+
+    def step(self, world, dt):
+        for ant in world.all(Ant):
+            assert len(ant.trail) == ant.steps
+            ant.x += 0 if ant.owner else 60 * dt
+            ant.trail.append(1)
+            ant.steps += 1
+
+
+def test_the_servers_future_keeps_a_list_and_the_fields_beside_it_in_step():
+    table = Table(Nest(), fps=30)
+    ann = table.join("Ann", rtt_ms=150, prediction="server")
+    table.play(2)
+    assert ann.stats.prediction == "server"
+    assert all(len(ant.trail) == ant.steps for view in table.views["Ann"] for ant in view.all(Ant))
+    assert table.view("Ann").all(Ant)[7].x > table.world.all(Ant)[7].x  # It is still drawn ahead.

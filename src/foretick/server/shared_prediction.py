@@ -19,7 +19,7 @@ from foretick.model.game import Game
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.replication.index import hides_entities
 from foretick.wire.snapshot import Snapshot
-from foretick.world.layout import row_of, words_of
+from foretick.world.layout import Layout, row_of, words_of
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
 from foretick.world.simulation import Simulation
@@ -47,14 +47,22 @@ def _new_simulation(authority: AuthoritativeWorld) -> Simulation:
     )
 
 
-def _with_revisions(future: Rows, present: Rows, columns: list[int]) -> Rows:
-    """A future has the present's large values, so that none has to be sent twice."""
+def _with_revisions(layout: Layout, future: Rows, present: Rows, in_sight: Rows) -> Rows:
+    """A future has the present's large values, so that none has to be sent twice.
+
+    Another field may count on them, as an index does on its list. So where they would have changed,
+    only the smooth fields are the future's. `in_sight` is the present with revisions for digests.
+    """
+    public = [column for column in layout.large if column not in layout.private]
+    unsmooth = [c for span in layout.spans for c in span if c not in layout.smooth]
     rows = []
     for row in future:
-        if now := find(present, row_id(row)):
-            words, revisions = words_of(row), words_of(now)
-            for column in columns:
-                words[column] = revisions[column]
+        now, sent = find(present, row_id(row)), find(in_sight, row_id(row))
+        if now and sent:
+            words, digests, revised = words_of(row), words_of(now), words_of(sent)
+            has_changed = any(words[column] != digests[column] for column in public)
+            for column in unsmooth if has_changed else layout.large:
+                words[column] = revised[column]
             rows.append(row_of(words))
     return rows
 
@@ -127,7 +135,7 @@ class SharedPrediction:
             seen = set(map(row_id, in_sight))
             future = [row for row in future if row_id(row) in seen]
         if layout.large:
-            future = _with_revisions(future, in_sight, layout.large)
+            future = _with_revisions(layout, future, self._states[0].tables[table], in_sight)
         if layout.private:
             future = [layout.reset(row, layout.private) for row in future]
         return future
