@@ -26,6 +26,7 @@ VECTOR_SIZES = (2, 3, 4)
 QUATERNION_SIZE = 4
 MAX_ITEMS = 1_000_000
 MAX_NESTING = 16
+FLAGS = ("smooth", "position", "rotation", "attached", "sight", "private", "once", "aimed", "exact")
 CELL_KINDS = (Integer, Stepped, kinds.Bool, kinds.Choice, kinds.Flags, kinds.OneOf)
 SUPPORTED = (
     "bool, int, float, str, bytes, an enum, Player, X | None, a tuple, a list, a dict, a dataclass,"
@@ -50,6 +51,7 @@ class FieldOptions:
     sight: bool = False
     private: bool = False
     once: bool = False
+    aimed: bool = False
     exact: bool = False
 
 
@@ -68,6 +70,7 @@ def field(
     sight: bool = False,
     private: bool = False,
     once: bool = False,
+    aimed: bool = False,
     exact: bool = False,
 ) -> Any:
     """Declares a field.
@@ -85,6 +88,7 @@ def field(
         sight: The owner also sees this far around this entity, beside `view_distance`.
         private: Only the owner's client receives it. Others see the default.
         once: An input that happens rather than is held. It applies once, and is never guessed.
+        aimed: While this input is off its default, `world.as_seen_by` gives the player's view.
         exact: A predicted event stands in for the server's only if this field is equal, as a
             target's id must be. Otherwise floats may differ, and ints at the same moment.
     """
@@ -156,7 +160,7 @@ def _is_large(kind: Kind, options: FieldOptions, role: Role) -> bool:
 
 
 def _check_options(options: FieldOptions, role: Role) -> None:
-    for flag in ("smooth", "position", "rotation", "attached", "sight", "private", "once", "exact"):
+    for flag in FLAGS:
         if getattr(options, flag) and flag not in role.flags:
             raise TypeError(f"{flag}=True means nothing on {role.noun}; remove it")
     for name in ("min", "max", "step", "wrap", "max_length"):

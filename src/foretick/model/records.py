@@ -144,7 +144,7 @@ class Input(Value):
     """What a player does in one tick. It is all that a client tells the server about the world."""
 
     __slots__ = ()
-    _role = Role("an input", ("once", "private"), text_length=32, has_grids=False)
+    _role = Role("an input", ("once", "private", "aimed"), text_length=32, has_grids=False)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))

@@ -27,6 +27,7 @@ cdef class RemoteClient:
     cdef readonly Interest interest
     cdef readonly SnapshotSender sender
     cdef readonly object options, values
+    cdef public object view_observer
     cdef readonly double lead_ticks
     cdef readonly word late_inputs, dropped
     cdef word _player_id, _slot, _offered_slot, _first_tick

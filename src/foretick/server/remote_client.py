@@ -26,7 +26,7 @@ from foretick.wire.baseline import Workspace
 from foretick.wire.bits import Corrupt
 from foretick.wire.codebook import SLOTS, Codebook
 from foretick.wire.inputs import SERIAL_BITS, InputPacket, RecentInputs
-from foretick.wire.snapshot import MAX_PENDING_ONCE
+from foretick.wire.snapshot import MAX_PENDING_ONCE, Snapshot
 from foretick.world import native
 from foretick.world.input_queue import InputQueue
 from foretick.world.layout import words_of
@@ -47,6 +47,14 @@ class InputObserver(Protocol):
     def record(self, stamp: int, row: bytes, tick: int) -> None: ...
 
     def notes(self, tick: int) -> list[bytes]: ...
+
+
+class ViewObserver(Protocol):
+    """Follows what a client has on screen, in a game with an aimed field."""
+
+    def on_snapshot_sent(self, snapshot: Snapshot) -> None: ...
+
+    def on_packet(self, packet: InputPacket) -> None: ...
 
 
 class RemoteClient:
@@ -81,6 +89,7 @@ class RemoteClient:
         if revisions.tables:
             congestion = self.sender.congestion
             self.values = ValueSender(revisions, self.interest, session, congestion, game.tick_rate)
+        self.view_observer: ViewObserver | None = None  # only in a game with an aimed field
         self.options = messages.ClientOptions(future=False, fair=False)
         self.lead_ticks = _FIRST_LEAD_S * game.tick_rate  # from its newest snapshot to its inputs
         self.late_inputs = 0
@@ -152,6 +161,8 @@ class RemoteClient:
             lead = min(stamp - packet.newest, _MAX_LEAD_S * self._tick_rate)
             faded = self.lead_ticks + _LEAD_FADE * (lead - self.lead_ticks)
             self.lead_ticks = max(lead, faded, 0.0)
+        if self.view_observer is not None:
+            self.view_observer.on_packet(packet)
 
     def _read(self, payload: bytes, tick: int) -> InputPacket | None:
         if not self._packet_limit.allows(tick):
@@ -169,6 +180,7 @@ class RemoteClient:
                 base_tick,
                 known_stamp,
                 self._recent_inputs,
+                self.view_observer is not None,
             )
         except Corrupt:
             return None
@@ -228,6 +240,8 @@ class RemoteClient:
         codebook = self._codebooks[self._slot]
         assert codebook is not None
         sender.send(snapshot, codebook, index, now)
+        if self.view_observer is not None:
+            self.view_observer.on_snapshot_sent(snapshot)
 
     def _send_events(self, index: WorldIndex) -> None:
         for located in index.events:

@@ -18,7 +18,7 @@ cdef class InputPacket:
     cdef public word slot, newest, since
     cdef public double held_s
     cdef public list earlier, stamps, rows
-    cdef public bytes follows
+    cdef public bytes follows, view_report
 
 
 @cython.final
@@ -43,7 +43,7 @@ cpdef write_inputs(Writer out, stamps, list rows, word near, Codebook codebook, 
 @cython.locals(source=Reader, packet=InputPacket, codebook=Codebook, has_accepted=bint)
 cpdef InputPacket read_input_packet(
     bytes data, list codebooks, word tick, word player_id, word known_tick, word known_stamp,
-    RecentInputs recent=*,
+    RecentInputs recent=*, bint has_view_report=*,
 )
 
 @cython.locals(earlier=word, spacing=word, _=word)

@@ -9,6 +9,7 @@
             the first stamp, from the newest accepted tick | any gap between stamps: 1
             each input, oldest first: [its gap] and its row, against the one before,
             in the context of whether that one had changed
+        only in a game with an aimed field: a count of bytes, and a view report (view_report.py)
 
 It repeats every input and acknowledgement until the server shows that it has them.
 """
@@ -50,6 +51,7 @@ class InputPacket:
         self.stamps: list[int] = []
         self.rows: Rows = []
         self.follows: bytes | None = None  # the input before the first, if the server has said so
+        self.view_report: bytes | None = None  # There is none in a game with nothing aimed.
 
 
 class RecentInputs:
@@ -83,6 +85,8 @@ def write_input_packet(out: Writer, packet: InputPacket, codebook: Codebook) -> 
     follows = packet.follows if is_short else None
     out.write(follows is not None, 1)
     write_inputs(out, stamps, packet.rows, packet.newest, codebook, follows)
+    if packet.view_report is not None:
+        out.write_bytes(packet.view_report)
 
 
 def _write_earlier(out: Writer, packet: InputPacket) -> None:
@@ -136,6 +140,7 @@ def read_input_packet(
     known_tick: int,
     known_stamp: int,
     recent: RecentInputs | None = None,
+    has_view_report: bool = False,
 ) -> InputPacket:
     """The packet, less the ticks and stamps up to those that are known. Raises `Corrupt`."""
     source = Reader(data)
@@ -157,6 +162,8 @@ def read_input_packet(
             raise Corrupt("it follows on from an input that was never received")
         if not read_inputs(source, packet, codebook, player_id, known_stamp, recent):
             return packet
+        if has_view_report:
+            packet.view_report = source.read_bytes()
     source.finish()
     return packet
 

@@ -5,7 +5,7 @@ from foretick.world.native cimport word
 
 @cython.final
 cdef class InputQueue:
-    cdef readonly word received, consumed, expired, late_ticks
+    cdef readonly word received, consumed, expired, late_ticks, aimed_stamp
     cdef object _layout
     cdef bytes _default, _held
     cdef word _hold_ticks, _lifetime_ticks, _held_since

@@ -9,11 +9,16 @@ Say that the input stamped 10 holds "right" and presses "jump", but arrives afte
 and 11 repeat the held fields of input 9. Tick 12 takes its held fields from the newest input that
 is due, and jumps, once.
 
+An input that sets an aimed `once` field is a *tap*. A late tap takes a tick to itself, and brings
+its held fields along, since they say where it was aimed.
+
 The server runs this for every player. A client runs it for its own, and so predicts exactly what
 the server will do with a late input.
 """
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 from foretick.world.layout import Layout, row_of, words_of
 from foretick.world.state import Rows
@@ -30,6 +35,7 @@ class InputQueue:
         self.consumed = 0  # the newest stamp whose tick has come
         self.expired = 0  # inputs whose `once` fields were dropped
         self.late_ticks = 0  # the age of the oldest late input that changed the last one taken
+        self.aimed_stamp = 0  # the input that the last one taken has its aim from
         self._layout = layout
         self._default = layout.default_with_id(player_id)
         self._hold_ticks = max(1, round(HOLD_S * tick_rate))
@@ -38,7 +44,8 @@ class InputQueue:
         self._held_since = 0
         self._stamps: list[int] = []
         self._rows: Rows = []
-        self._pending_once: list[tuple[int, list[int]]] = []  # `once` fields yet to apply, by stamp
+        # The `once` fields yet to apply: the tick that each is aged from, its words and its stamp.
+        self._pending_once: list[tuple[int, list[int], int]] = []
 
     def add(self, stamp: int, row: bytes) -> None:
         if stamp > self.received:
@@ -48,7 +55,7 @@ class InputQueue:
 
     def take(self, tick: int) -> bytes:
         """The input to apply at this tick."""
-        self.late_ticks = 0
+        self.late_ticks, self.aimed_stamp = 0, self.consumed
         if not self._pending_once and self._stamps and self._stamps[0] == tick:
             self._consume(tick)
             return self._held
@@ -68,10 +75,15 @@ class InputQueue:
         return bool(self._pending_once)
 
     def pending_once(self) -> Rows:
-        return [row_of(words) for _, words in self._pending_once]
+        return [row_of(words) for _, words, _ in self._pending_once]
 
-    def resume(self, tick: int, applied: bytes, consumed: int, pending_once: Rows) -> None:
-        """Takes up the state of the server's queue, as a snapshot of this tick gave it."""
+    def resume(
+        self, tick: int, applied: bytes, consumed: int, pending_once: Rows, taps: Sequence[int] = ()
+    ) -> None:
+        """Takes up the state of the server's queue, as a snapshot of this tick gave it.
+
+        `taps` are the stamps of the recent taps up to `consumed`. Those still pending are the last.
+        """
         self.received = self.consumed = self._held_since = consumed
         self._held = applied
         if tick - consumed >= self._hold_ticks:
@@ -79,17 +91,20 @@ class InputQueue:
             # last input came very late, and is held from now.
             self._held_since = tick
         self._stamps, self._rows = [], []
-        self._pending_once = [(tick, words_of(row)) for row in pending_once]
+        self._pending_once, stamps = [], list(taps)
+        for row in reversed(pending_once):
+            is_tap = stamps and self._layout.sets_any(row, self._layout.taps)
+            self._pending_once.insert(0, (tick, words_of(row), stamps.pop() if is_tap else 0))
 
     def _consume(self, tick: int) -> None:
-        self.consumed = self._stamps.pop(0)
+        self.consumed = self.aimed_stamp = self._stamps.pop(0)
         self._held = self._rows.pop(0)
         self._held_since = tick
 
     def _add_pending(self, stamp: int, row: bytes) -> None:
         words = words_of(row)
         if self._sets_once_field(words):
-            self._pending_once.append((stamp, words))
+            self._pending_once.append((stamp, words, stamp))
 
     def _sets_once_field(self, words: list[int]) -> bool:
         default = words_of(self._default)
@@ -103,14 +118,26 @@ class InputQueue:
             self.late_ticks = max(self.late_ticks, tick - fresh[0][0])
         applied = words_of(held)
         for index, field in enumerate(self._layout.fields):
-            if field.options.once:
-                for _, words in fresh:
+            if field.options.once and not field.options.aimed:
+                for _, words, _ in fresh:
                     if field.numbers:
                         self._move_sum(applied, words, self._layout.spans[index])
                     elif self._move_value(applied, words, self._layout.spans[index]):
                         break
+        for _, words, stamp in fresh if self._layout.taps else ():
+            if self._layout.sets_any(row_of(words), self._layout.taps):
+                self._move_tap(applied, words)
+                self.aimed_stamp = stamp
+                break
         self._pending_once = [each for each in fresh if self._sets_once_field(each[1])]
         return row_of(applied)
+
+    def _move_tap(self, applied: list[int], words: list[int]) -> None:
+        for column in range(1, len(words)):
+            if column in self._layout.taps:
+                applied[column], words[column] = words[column], applied[column]
+            elif column not in self._layout.once:
+                applied[column] = words[column]
 
     def _move_sum(self, applied: list[int], words: list[int], span: range) -> None:
         """Pending numbers are summed. What the field's range cannot hold stays pending."""

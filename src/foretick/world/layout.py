@@ -94,6 +94,8 @@ class Layout:
         self.sight = self._flagged("sight")
         self.private = self._flagged("private")
         self.once = self._flagged("once")
+        self.aimed = self._flagged("aimed")
+        self.taps = [column for column in self.aimed if column in self.once]
         large = [(f, s.start) for f, s in zip(self.fields, self.spans, strict=True) if f.is_large]
         self.large = [column for _, column in large]
         self.has_tail = bool(large) and not self.is_entity
@@ -138,6 +140,10 @@ class Layout:
         for column in columns:
             words[column] = default[column]
         return words.tobytes()
+
+    def sets_any(self, row: bytes, columns: list[int]) -> bool:
+        """Whether any of these columns is off its default."""
+        return self.reset(row, columns) != row
 
     def field_words(self, words: list[int], index: int) -> list[int]:
         """One field's words, from those of an event's row and its tail."""

@@ -128,7 +128,7 @@ def _describe(types: Sequence[type[Record]]) -> list[str]:
 
 
 def _describe_field(declared: Field) -> str:
-    flags = [f for f in ("position", "private", "once") if getattr(declared.options, f)]
+    flags = [f for f in ("position", "private", "once", "aimed") if getattr(declared.options, f)]
     default: list[int] = []
     declared.kind.pack(declared.default(), default)
     return " ".join([f"{declared.name}: {declared.kind.name}", *flags, f"default={default}"])
