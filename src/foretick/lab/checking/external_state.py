@@ -21,9 +21,8 @@ from foretick.model.game import Game
 
 MAX_DEPTH = 8
 MAX_VALUES = 20_000  # under each name
-_LIBRARIES = tuple(
-    os.path.join(sysconfig.get_path(name), "") for name in ("stdlib", "purelib", "platlib")
-)
+_STANDARD_LIBRARY = os.path.join(sysconfig.get_path("stdlib"), "")
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}  # the user's and the system's too
 _PLAIN = (int, float, complex, str, bytes, bytearray, enum.Enum, itertools.count, type(None))
 _SET_WORDS = {"set", "frozenset", "hash", "keys"}
 
@@ -42,7 +41,7 @@ class GameCode:
     def includes(self, module_name: object) -> bool:
         if module_name not in self._verdicts:
             path = getattr(sys.modules.get(str(module_name)), "__file__", None)
-            is_loose = path and not path.startswith(_LIBRARIES)
+            is_loose = path and not _is_installed(path)
             self._verdicts[module_name] = f"{module_name}.".startswith(self._package) or bool(
                 is_loose and not f"{module_name}.".startswith("foretick.")
             )
@@ -122,6 +121,10 @@ class GameCode:
 def changed(before: Fingerprint, after: Fingerprint) -> list[str]:
     """A name that has only just appeared is a cached property, and no change."""
     return [name for name in before if name in after and before[name] != after[name]]
+
+
+def _is_installed(path: str) -> bool:
+    return path.startswith(_STANDARD_LIBRARY) or not _PACKAGE_FOLDERS.isdisjoint(path.split(os.sep))
 
 
 def _members(holder: Any) -> list[tuple[str, object]]:
