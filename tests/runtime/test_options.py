@@ -16,7 +16,7 @@ DEFAULTS = {field.name: field.default for field in dataclasses.fields(ServerOpti
     ("function", "not_for_the_server"),
     [
         (ft.serve, "game on_ready on_code stop"),
-        (ft.host, "game name fair prediction link"),
+        (ft.host, "game name fair prediction link identity"),
         (lab.Match, "game seed entity_step_us"),
         (
             cli.serve,

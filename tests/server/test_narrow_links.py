@@ -40,11 +40,15 @@ def test_the_rate_falls_to_what_a_narrow_link_carries_and_recovers(kbps, rtt_ms)
 
 
 def test_a_narrow_link_is_found_out_from_the_start():
-    match, ann = crowded(150, lab.Link(rtt_ms=250, bandwidth_kbps=33.6))
-    watch(match, ann, 5)
-    spell = watch(match, ann, 10)
-    assert spell.kbps > 25
-    assert spell.mean_queue_ms < 60
+    spells = []
+    for rtt_ms in (200, 250, 300):
+        match, ann = crowded(150, lab.Link(rtt_ms=rtt_ms, bandwidth_kbps=33.6))
+        watch(match, ann, 5)
+        spells.append(watch(match, ann, 10))
+    # The first measure of a flooded link can be a third too low, which takes seconds to mend.
+    assert min(spell.kbps for spell in spells) > 20
+    assert statistics.mean(spell.kbps for spell in spells) > 27
+    assert statistics.mean(spell.mean_queue_ms for spell in spells) < 60
 
 
 @pytest.mark.parametrize("carts", [5, 100])

@@ -18,11 +18,11 @@ def playing(seed=0, chatter=True, **link):
     return network, client, session
 
 
-def test_idle_channel_costs_one_byte():
+def test_idle_channel_costs_nothing():
     network, _, _ = playing()
     network.run(1)
     sizes = {len(datagram) for datagram, source, _ in network.log if source == SERVER}
-    assert sizes == {2 + 1 + len(b"snapshot") + packets.TAG_BYTES}
+    assert sizes == {2 + len(b"snapshot") + packets.TAG_BYTES}
 
 
 def test_small_messages_and_their_acks_ride_with_payloads():
@@ -33,7 +33,7 @@ def test_small_messages_and_their_acks_ride_with_payloads():
         network.run(0.5)
     assert client.session.inbox == [b"report"] * 10 and session.backlog == 0
     assert len(network.log) == 2 * 150
-    assert session.bytes_sent - sent_before == 150 * 27 + 10 * 14
+    assert session.bytes_sent - sent_before == 150 * 26 + 10 * 15
 
 
 def test_message_may_be_posted_before_admission():
