@@ -7,6 +7,7 @@ python3 dev.py lint                         run ruff, mypy and import-linter
 python3 dev.py bench [NAMES] [--data DIR]   measure the figures in docs/performance.md
 python3 dev.py setup                        only set up, with all that the tests need
 python3 dev.py sanitize [SECONDS]           fuzz and soak a build with AddressSanitizer, on Linux
+python3 dev.py wasm-wheel                   compile Foretick for browsers, into dist/
 
 These run the tests in a copy of the checkout, and take pytest's arguments too:
 
@@ -47,6 +48,7 @@ ELSEWHERE = {
     "test-oldest": ("tools.suites", "with_oldest_dependencies"),
     "sanitize": ("tools.suites", "with_address_sanitizer"),
     "test-wine": ("tools.wine", "under_wine"),
+    "wasm-wheel": ("tools.wasm", "build_wheel"),
 }
 # pyenet declares Cython below 1, which it needs only to build. In an extra, it would displace ours.
 BASELINES = ["--no-deps", "pyenet"]

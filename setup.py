@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -11,6 +12,8 @@ from setuptools.errors import BaseError, CCompilerError
 
 SOURCE = Path("src")
 SHARED = "foretick.world._shared"  # Cython's own support code, built once instead of in each module
+# A browser has neither UDP sockets nor PyNaCl's libsodium, which is all that these two call.
+NOT_IN_A_BROWSER = ("foretick.runtime.carriers._batches", "foretick.transport._sodium")
 
 
 def extensions() -> list[Extension]:
@@ -21,6 +24,8 @@ def extensions() -> list[Extension]:
     flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]
     flags += os.environ.get("FORETICK_CFLAGS", "").split()  # Unlike CFLAGS, these come last.
     modules = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in sources}
+    if "emscripten" in sysconfig.get_platform():
+        modules = {name: path for name, path in modules.items() if name not in NOT_IN_A_BROWSER}
     modules[SHARED] = Path("build/cython/_shared.c")
     modules[SHARED].parent.mkdir(parents=True, exist_ok=True)
     return [
