@@ -165,6 +165,30 @@ def test_the_game_is_silent_without_an_audio_device(monkeypatch):
     assert not window.app.sounds.sounds
 
 
+def test_the_game_is_silent_on_a_pygame_without_a_mixer():
+    code = (
+        "import sys; sys.modules['pygame.mixer'] = None\n"
+        "from foretick.arena.sound import Sounds; print(Sounds().sounds)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "{}"
+
+
+def test_what_is_kept_from_earlier_frames_is_what_would_be_drawn_afresh():
+    window = Window(bots=5, score_limit=2)
+    scene, client = window.app.scene, window.client
+    boards = set()
+    for _ in range(60):
+        window.match.advance(0.2)
+        view, fresh = client.update(Controls()), Scene(pygame.Surface(scene.canvas.surface.size))
+        for each in scene, fresh:
+            draw(view, client.game, None, each, FRAME)
+        sidebars = [each.canvas.surface.subsurface(each.canvas.sidebar) for each in (scene, fresh)]
+        kept, drawn = (pygame.image.tobytes(sidebar, "RGB") for sidebar in sidebars)
+        assert kept == drawn
+        boards.add(kept)
+    assert len(boards) > 2
+
+
 def test_play_returns_in_time_and_can_spectate():
     match = lab.Match(Arena(), seed=1)
     ann = match.join("Ann")

@@ -117,7 +117,7 @@ class App:
             draw_banner(canvas, "Reconnecting", GOLD, "The server has gone quiet")
         self.overlay.update(client, dt)
         self.overlay.draw(canvas, client, fps)
-        self.draw_footer()
+        canvas.keep("footer", canvas.footer, (self.typed, client.code), self.draw_footer)
         self.sounds.update(view, client.player)
 
     def controls(self, events: list[pygame.Event]) -> Controls:

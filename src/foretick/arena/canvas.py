@@ -1,6 +1,11 @@
-"""The colours, the layout, and a surface that takes positions in tiles."""
+"""The colours, the layout, and a surface that takes positions in tiles.
+
+Copying pixels is far cheaper than working them out, above all in a browser. So text, discs and
+glows are painted once and kept, and so is each panel for as long as it says the same.
+"""
 
 import functools
+from collections.abc import Callable
 
 import pygame
 from pygame import Color, Rect, Surface, Vector2
@@ -20,6 +25,7 @@ GOLD = Color("#ffc94d")
 FLAME = Color("#ff8a2b")
 WHITE = Color("white")
 BLACK = Color("black")
+SHADE = Color("#464646")  # what a shadow takes away
 PLAYER_COLOURS = (
     *("#e0b896", "#ff6b6b", "#7be36b", "#ffd34d", "#c88bff", "#4cc9ff"),
     *("#ff7fd0", "#e8eef8", "#ff9f45", "#45e6c9", "#8fa2ff", "#d6e86a"),
@@ -32,6 +38,7 @@ SIDEBAR_WIDTH = 240
 FOOTER_HEIGHT = 40
 MARGIN = 8
 OVERSAMPLING = 3  # pygame's own font is unevenly spaced at small sizes
+GLOW_LEVELS = 10
 
 
 def colour_of(player: ft.Player | None) -> Color:
@@ -47,6 +54,7 @@ class Canvas:
 
     def __init__(self, surface: Surface) -> None:
         self.surface = surface
+        self.kept: dict[str, tuple[object, Rect, Surface]] = {}
         self.fit((1, 1))
 
     def fit(self, map_size: tuple[int, int]) -> None:
@@ -61,16 +69,40 @@ class Canvas:
         self.board.center = room.center
         self.origin = Vector2(self.board.topleft)
 
-    def pixel(self, pos: Point) -> Vector2:
-        return self.origin + Vector2(pos) * self.scale
+    def keep(self, name: str, area: Rect, content: object, paint: Callable[[], None]) -> None:
+        """Calls `paint` if the area or its content has changed, and else copies the last result."""
+        area = area.clip(self.surface.get_rect())
+        kept = self.kept.get(name)
+        if kept and kept[:2] == (content, area):
+            self.surface.blit(kept[2], area)
+        elif area:
+            paint()
+            self.kept[name] = content, area, self.surface.subsurface(area).copy()
+
+    def clear_around(self, hole: Rect) -> None:
+        window = self.surface.get_rect()
+        hole = hole.clip(window)
+        for strip in (
+            (0, 0, window.width, hole.top),
+            (0, hole.bottom, window.width, window.height),
+            (0, hole.top, hole.left, hole.height),
+            (hole.right, hole.top, window.width, hole.height),
+        ):
+            self.surface.fill(BACKGROUND, strip)
+
+    def pixel(self, pos: Vector2) -> Vector2:
+        return self.origin + pos * self.scale
 
     def tile(self, pixel: Point) -> Vector2:
         return (Vector2(pixel) - self.board.topleft) / self.scale
 
-    def circle(self, pos: Point, radius: float, colour: ColorLike, width: int = 0) -> None:
-        pygame.draw.aacircle(self.surface, colour, self.pixel(pos), radius * self.scale, width)
+    def circle(self, pos: Vector2, radius: float, colour: Color, width: int = 0) -> None:
+        if width:
+            pygame.draw.aacircle(self.surface, colour, self.pixel(pos), radius * self.scale, width)
+        else:
+            self.stamp(disc(int(radius * self.scale), int(colour)), pos)
 
-    def line(self, start: Point, end: Point, colour: ColorLike, width: float = 0) -> None:
+    def line(self, start: Vector2, end: Vector2, colour: ColorLike, width: float = 0) -> None:
         pixels = max(1, round(width * self.scale))
         pygame.draw.line(self.surface, colour, self.pixel(start), self.pixel(end), pixels)
 
@@ -79,15 +111,20 @@ class Canvas:
         pygame.draw.polygon(self.surface, colour, pixels)
         pygame.draw.aalines(self.surface, colour, True, pixels)
 
-    def glow(self, pos: Point, radius: float, colour: Color, strength: float = 1) -> None:
-        self.blend(pos, radius, BLACK.lerp(colour, round(strength, 1)), pygame.BLEND_RGB_ADD)
+    def glow(self, pos: Vector2, radius: float, colour: Color, strength: float = 1) -> None:
+        if level := round(strength * GLOW_LEVELS):
+            sprite = soft_disc(round(radius * self.scale), int(colour), level)
+            self.stamp(sprite, pos, pygame.BLEND_RGB_ADD)
 
-    def shadow(self, pos: Point, radius: float) -> None:
-        self.blend(pos, radius, Color("#464646"), pygame.BLEND_RGB_SUB)
+    def shadow(self, pos: Vector2, radius: float) -> None:
+        sprite = soft_disc(round(radius * self.scale), int(SHADE), GLOW_LEVELS)
+        self.stamp(sprite, pos, pygame.BLEND_RGB_SUB)
 
-    def blend(self, pos: Point, radius: float, colour: Color, flags: int) -> None:
-        sprite = soft_disc(max(1, round(radius * self.scale)), int(colour))
-        self.surface.blit(sprite, sprite.get_rect(center=self.pixel(pos)), special_flags=flags)
+    def stamp(self, sprite: Surface, pos: Vector2, flags: int = 0) -> None:
+        """Centres a square sprite on a position."""
+        x, y = self.origin + pos * self.scale
+        half = sprite.width // 2
+        self.surface.blit(sprite, (x - half, y - half), None, flags)
 
     def panel(self, rect: Rect, colour: ColorLike = PANEL) -> None:
         pygame.draw.rect(self.surface, colour, rect, border_radius=6)
@@ -139,10 +176,22 @@ def lettering(text: str, size: int, rgba: int) -> Surface:
 
 
 @functools.lru_cache(maxsize=1024)
-def soft_disc(radius: int, rgba: int) -> Surface:
+def disc(radius: int, rgba: int) -> Surface:
+    sprite = Surface((2 * radius + 3, 2 * radius + 3), pygame.SRCALPHA)
+    pygame.draw.aacircle(sprite, Color(rgba), sprite.get_rect().center, radius)
+    return sprite
+
+
+@functools.lru_cache(maxsize=1024)
+def soft_disc(radius: int, rgba: int, level: int) -> Surface:
     """A colour that fades to black at the rim, for adding or subtracting light."""
-    sprite = Surface((2 * radius, 2 * radius))
-    for ring in range(radius, 0, -1):
-        colour = BLACK.lerp(Color(rgba), (1 - (ring - 1) / radius) ** 1.6)
-        pygame.draw.circle(sprite, colour, (radius, radius), ring)
+    middle = BLACK.lerp(Color(rgba), level / GLOW_LEVELS)
+    rings = {
+        ring: BLACK.lerp(middle, (1 - (ring - 1) / radius) ** 1.6) for ring in range(radius, 0, -1)
+    }
+    # The rim that is too dark to be seen is left off, since each of its pixels costs the same.
+    seen = max((ring for ring, colour in rings.items() if max(colour[:3]) > 2), default=0)
+    sprite = Surface((2 * seen, 2 * seen))
+    for ring in range(seen, 0, -1):
+        pygame.draw.circle(sprite, rings[ring], (seen, seen), ring)
     return sprite

@@ -1,5 +1,6 @@
 """Draws a view. It knows of no client, so a replay is drawn as a live match is."""
 
+import functools
 import math
 
 import pygame
@@ -60,11 +61,14 @@ def draw(view: ft.View, game: Arena, me: ft.Player | None, scene: Scene, dt: flo
     canvas.fit(game.map.size)
     canvas.origin += effects.shake(me)
 
-    canvas.surface.fill(BACKGROUND)
     canvas.surface.set_clip(canvas.board)
-    canvas.surface.blit(paint_terrain(game.map, canvas.scale), canvas.origin)
+    covered = canvas.surface.blit(paint_board(game.map, canvas.scale), canvas.origin)
+    canvas.surface.set_clip(None)
+    canvas.clear_around(covered)
+    canvas.surface.set_clip(canvas.board)
     for lift in view.all(Lift):
-        draw_lift(canvas, game.map, lift)
+        if lift.z:
+            draw_lift(canvas, game.map, lift.number, lift.z)
     for pickup in view.all(Pickup):
         draw_pickup(canvas, pickup, view.tick)
     pawns = sorted(view.all(Pawn), key=lambda pawn: (pawn.health > 0, pawn.z))
@@ -106,15 +110,25 @@ def placed(
     return [pos + Vector2(point).rotate(degrees) * size for point in shape]
 
 
-def draw_lift(canvas: Canvas, map: Map, lift: Lift) -> None:
-    cells = map.lifts[lift.number]
-    tiles = [Rect(canvas.pixel(cell), (canvas.scale, canvas.scale)) for cell in cells]
-    top = TOPS[LOWER].lerp(TOPS[UPPER], lift.z).lerp(GOLD, 0.08)
+@functools.lru_cache(maxsize=1)
+def paint_board(map: Map, scale: int) -> Surface:
+    """The terrain with every lift down, as most are in most frames."""
+    canvas = Canvas(paint_terrain(map, scale).copy())
+    canvas.origin, canvas.scale = Vector2(), scale
+    for number in range(len(map.lifts)):
+        draw_lift(canvas, map, number, LOWER)
+    return canvas.surface
+
+
+def draw_lift(canvas: Canvas, map: Map, number: int, z: float) -> None:
+    cells = map.lifts[number]
+    tiles = [Rect(canvas.pixel(Vector2(cell)), (canvas.scale, canvas.scale)) for cell in cells]
+    top = TOPS[LOWER].lerp(TOPS[UPPER], z).lerp(GOLD, 0.08)
     for (x, y), tile in zip(cells, tiles, strict=True):
         if map.heights[x, y + 1] == LOWER:
-            canvas.surface.fill(FACES[UPPER], tile.move(0, FACE_TILES * canvas.scale * lift.z))
+            canvas.surface.fill(FACES[UPPER], tile.move(0, FACE_TILES * canvas.scale * z))
     for tile in tiles:
-        canvas.surface.fill(top.lerp(GOLD, 0.35 + 0.5 * lift.z), tile)
+        canvas.surface.fill(top.lerp(GOLD, 0.35 + 0.5 * z), tile)
     for (x, y), tile in zip(cells, tiles, strict=True):
         # Each tile reaches to its neighbours, which leaves a rim around the whole lift.
         left, right = ((x + side, y) not in cells for side in (-1, 1))
@@ -122,8 +136,8 @@ def draw_lift(canvas: Canvas, map: Map, lift: Lift) -> None:
         inside = Rect(tile).move(2 * left, 2 * above)
         inside.size = tile.width - 2 * (left + right), tile.height - 2 * (above + below)
         canvas.surface.fill(top, inside)
-        arrow = placed(ARROW_SHAPE, Vector2(x + 0.5, y + 0.5), size=zoom(lift.z))
-        canvas.polygon(arrow, top.lerp(GOLD, 0.45 + 0.5 * lift.z))
+        arrow = placed(ARROW_SHAPE, Vector2(x + 0.5, y + 0.5), size=zoom(z))
+        canvas.polygon(arrow, top.lerp(GOLD, 0.45 + 0.5 * z))
 
 
 def draw_pickup(canvas: Canvas, pickup: Pickup, tick: float) -> None:

@@ -88,10 +88,12 @@ class Effects:
 
     def update(self, view: ft.View, me: ft.Player | None, dt: float) -> None:
         self.seconds += dt
+        drag = DRAG**dt
         for particle in self.particles:
             particle.age += dt
-            particle.pos = particle.pos + particle.vel * dt
-            particle.vel *= DRAG**dt
+            if particle.vel:
+                particle.pos = particle.pos + particle.vel * dt
+                particle.vel *= drag
         self.particles = [each for each in self.particles if each.age < each.seconds]
 
         for event in view.cancelled(ft.Event):

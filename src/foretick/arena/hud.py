@@ -1,6 +1,7 @@
 """The scoreboard, the player's own health, and the banners."""
 
 import math
+from typing import NamedTuple
 
 from pygame import Color, Rect
 
@@ -31,6 +32,17 @@ PADDING = 12
 STATUS_HEIGHT = 72
 ROW_HEIGHT = 22
 MAX_ROWS = 8
+
+
+class ScoreRow(NamedTuple):
+    """One line of the scoreboard."""
+
+    name: str
+    colour: Color
+    is_mine: bool
+    absence: str  # why the player has no pawn, if they have none
+    frags: int
+    deaths: int
 
 
 def draw_hud(canvas: Canvas, view: ft.View, game: Arena, me: ft.Player | None) -> None:
@@ -80,21 +92,41 @@ def draw_scores(
             shown[-1] = score
 
     box = canvas.sidebar.move_to(top=top, height=(len(shown) + 1) * ROW_HEIGHT + 2 * PADDING)
+    rows = [
+        ScoreRow(
+            name_of(s.owner),
+            colour_of(s.owner),
+            s.owner == me,
+            absence(s, playing),
+            s.frags,
+            s.deaths,
+        )
+        for s in shown
+    ]
+    content = round.number, game.score_limit, rows
+    canvas.keep("scores", box, content, lambda: paint_scores(canvas, box, *content))
+
+
+def absence(score: Score, playing: set[ft.Player | None]) -> str:
+    if score.owner and not score.owner.connected:
+        return "away"
+    return "" if score.owner in playing else "watching"
+
+
+def paint_scores(canvas: Canvas, box: Rect, round: int, limit: int, rows: list[ScoreRow]) -> None:
     canvas.panel(box)
     row = Rect(box.x + PADDING, box.y + MARGIN, box.w - 2 * PADDING, ROW_HEIGHT)
-    canvas.text(f"Round {round.number}", midleft=row.midleft)
-    canvas.text(f"first to {game.score_limit}", FAINT, SMALL, midright=row.midright)
+    canvas.text(f"Round {round}", midleft=row.midleft)
+    canvas.text(f"first to {limit}", FAINT, SMALL, midright=row.midright)
     row.y += MARGIN // 2
-    for score in shown:
+    for score in rows:
         row.y += ROW_HEIGHT
-        if score.owner == me:
+        if score.is_mine:
             canvas.panel(row.inflate(PADDING, 0), LINE)
-        name = canvas.shorten(name_of(score.owner), NORMAL, row.width * 3 // 5)
-        canvas.text(name, colour_of(score.owner), midleft=row.midleft)
-        if score.owner and not score.owner.connected:
-            canvas.text("away", FAINT, SMALL, midright=row.midright)
-        elif score.owner not in playing:
-            canvas.text("watching", FAINT, SMALL, midright=row.midright)
+        name = canvas.shorten(score.name, NORMAL, row.width * 3 // 5)
+        canvas.text(name, score.colour, midleft=row.midleft)
+        if score.absence:
+            canvas.text(score.absence, FAINT, SMALL, midright=row.midright)
         else:
             canvas.text(str(score.frags), midright=(row.right - 32, row.centery))
             canvas.text(f"/ {score.deaths}", FAINT, SMALL, midleft=(row.right - 26, row.centery))

@@ -12,6 +12,7 @@ from foretick.arena.rules import Arena
 ROW_HEIGHT = 17
 MAX_PEERS = 3
 RATE_SECONDS = 2.0  # bandwidth is the mean over this long
+REFRESH_SECONDS = 0.25  # figures that changed in every frame could not be read
 KBIT_PER_BYTE = 8 / 1000
 
 Row = tuple[str, str, Color]
@@ -24,6 +25,8 @@ class Overlay:
         self.seconds = 0.0
         self.totals: deque[tuple[float, int, int]] = deque()  # seconds, bytes up, bytes down
         self.costs_ms: dict[str, float] = {}  # of each mode, when it was last in use
+        self.shown: tuple[list[Row], float] = [], 0.0  # the rows, and the frame rate
+        self.refresh_at = 0.0
 
     def update(self, client: ft.Client[Arena], dt: float) -> None:
         stats = client.stats
@@ -68,9 +71,14 @@ class Overlay:
         return rows
 
     def draw(self, canvas: Canvas, client: ft.Client[Arena], fps: float) -> None:
-        rows = self.rows(client)
+        if self.seconds >= self.refresh_at:
+            self.shown, self.refresh_at = (self.rows(client), fps), self.seconds + REFRESH_SECONDS
+        rows, fps = self.shown
         height = (len(rows) + 1) * ROW_HEIGHT + 3 * MARGIN
         box = canvas.sidebar.move_to(height=height, bottom=canvas.sidebar.bottom)
+        canvas.keep("overlay", box, self.shown, lambda: self.paint(canvas, box, rows, fps))
+
+    def paint(self, canvas: Canvas, box: Rect, rows: list[Row], fps: float) -> None:
         canvas.panel(box)
         row = Rect(box.x + PADDING, box.y + MARGIN, box.w - 2 * PADDING, ROW_HEIGHT)
         canvas.text("Network", midleft=row.midleft)

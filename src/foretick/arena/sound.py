@@ -1,7 +1,10 @@
-"""Sounds made from arithmetic. Without an audio device there are none."""
+"""Sounds made from arithmetic. Without a mixer and an audio device there are none."""
+
+from __future__ import annotations
 
 import math
 import random
+import sys
 from array import array
 
 import pygame
@@ -10,6 +13,8 @@ import foretick as ft
 from foretick.arena.state import Blast, Death, Hit, Rocket, Took, Win
 
 SAMPLE_RATE = 22050
+# A browser mixes only between frames, so its buffer must last for more than one.
+BUFFER_SAMPLES = 1024 if sys.platform == "emscripten" else 256
 LOUDEST = 7000  # of a 16-bit sample, with room for several sounds at once
 DISTANT = 0.35  # the volume of what other players do
 
@@ -32,8 +37,10 @@ class Sounds:
         self.muted = False
         self.sounds: dict[str, pygame.mixer.Sound] = {}
         try:
-            pygame.mixer.init(SAMPLE_RATE, size=-16, channels=1, buffer=256, allowedchanges=0)
-        except pygame.error:
+            pygame.mixer.init(
+                SAMPLE_RATE, size=-16, channels=1, buffer=BUFFER_SAMPLES, allowedchanges=0
+            )
+        except (pygame.error, NotImplementedError):  # The second is a pygame built with no mixer.
             return
         self.sounds = {name: synthesise(*recipe) for name, recipe in RECIPES.items()}
 
