@@ -38,6 +38,7 @@ class Visitor:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(widgets, "FRAME_RATE", 20)  # Most frames only wait for a server.
             patch.setattr(Canvas, "text", text)
+            patch.setattr(Canvas, "keep", lambda canvas, name, area, content, paint: paint())
             patch.setattr(pygame.display, "flip", flip)
             ran = run(self.capsys, "arena", "--address", HERE, "--name=Ann", *options)
         assert ran.code == 0 and finished, ran
