@@ -3,7 +3,7 @@
 
 python3 dev.py demo [ARGS]                  play the arena against bots
 python3 dev.py test [PYTEST ARGS]           run the tests
-python3 dev.py lint                         run ruff, mypy and import-linter
+python3 dev.py lint                         run ruff, mypy and import-linter, and Biome and tsc
 python3 dev.py bench [NAMES] [--data DIR]   measure the figures in docs/performance.md
 python3 dev.py setup                        only set up, with all that the tests need
 python3 dev.py sanitize [SECONDS]           fuzz and soak a build with AddressSanitizer, on Linux
@@ -83,6 +83,7 @@ def main(command="", *args):
         run(PYTHON, "-m", "ruff", "format", "--check", "."),
         run(PYTHON, "-m", "mypy", "--strict"),
         run(SCRIPTS / "lint-imports", "--no-logo"),
+        run(PYTHON, "-m", "tools.javascript"),
     ]
     return int(any(results))
 

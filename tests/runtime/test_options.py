@@ -20,7 +20,8 @@ DEFAULTS = {field.name: field.default for field in dataclasses.fields(ServerOpti
         (lab.Match, "game seed entity_step_us"),
         (
             cli.serve,
-            "game_name settings password_file token_key_file metrics agones idle_exit_s log_level",
+            "game_name settings password_file token_key_file site_url metrics agones idle_exit_s"
+            " log_level",
         ),
     ],
 )

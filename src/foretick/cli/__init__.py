@@ -14,6 +14,7 @@ from foretick.cli.rendezvous import rendezvous
 from foretick.cli.replay import replay
 from foretick.cli.serve import serve
 from foretick.cli.token import token
+from foretick.cli.web import web
 from foretick.client.connection import Disconnected
 
 _UsageError: Any = typer.BadParameter.__base__  # click's or Typer's own, by version
@@ -32,6 +33,7 @@ app.command()(rendezvous)
 app.command()(replay)
 app.command()(serve)
 app.command()(token)
+app.command()(web)
 
 
 def main() -> None:

@@ -53,6 +53,9 @@ def rendezvous(
     turn_lifetime_s: Annotated[
         float, typer.Option(min=1, max=86_400, help="How long credentials for the relay last.")
     ] = RendezvousOptions.turn_lifetime_s,
+    site: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Serve this site from `foretick web` too.")
+    ] = None,
     proxy: Annotated[
         list[str] | None,
         typer.Option(metavar="IP[/BITS]", help="A proxy whose X-Forwarded-For is believed."),
@@ -74,6 +77,10 @@ def rendezvous(
         turn_secret = _secret(turn_secret_file, secrets.TURN_VARIABLE)
         if (turn and not turn_secret) or (turn_secret_file and not turn):
             raise ValueError("A relay needs both --turn and --turn-secret-file.")
+        if site is not None and not site.is_dir():
+            raise ValueError(f"There is no folder at {site}: `foretick web --out` makes a site.")
+        if site is not None and not (site / "index.html").is_file():
+            log.warning("Nothing in %s is served until it has an index.html.", site)
         options = RendezvousOptions(
             secret=secret or os.urandom(32),
             turn=_relay_address(turn) if turn else None,
@@ -87,6 +94,7 @@ def rendezvous(
             options,
             public_address=addresses.parse(public_address, default_port=0),
             proxies=[ipaddress.ip_network(each, strict=False) for each in proxy or ()],
+            site=site,
         )
         if metrics is not None:
             stack.enter_context(published(metrics, log)).register(service)

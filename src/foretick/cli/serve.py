@@ -82,6 +82,13 @@ def serve(
     rendezvous: Annotated[
         str | None, typer.Option(metavar="URL", help="Get a join code from this rendezvous.")
     ] = None,
+    browsers: Annotated[
+        bool, typer.Option("--browsers", help="Let guests in from the game's site.")
+    ] = False,
+    site_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="That site, unless the rendezvous serves it."),
+    ] = None,
     announce: Annotated[
         str | None, typer.Option(metavar="TITLE", help="List the match on the LAN.")
     ] = None,
@@ -103,7 +110,7 @@ def serve(
     game = load_game(game_name, settings)
     with failing_on(ValueError):
         password, token_key = secrets.password(password_file), secrets.token_key(token_key_file)
-        options = ServerOptions.from_arguments(locals())
+        options = ServerOptions.from_arguments(locals(), browsers=site_url or browsers)
     if idle_exit_s is None:
         idle_exit_s = AGONES_IDLE_S if agones else float("inf")
 
@@ -116,7 +123,7 @@ def serve(
                     options = dataclasses.replace(options, public_address=sidecar.public_address())
                 stack.callback(sidecar.shut_down)
             say = partial(print, flush=True)  # On Windows, `typer.echo` would go round the spool.
-            running = listening(game, options, lambda code: say(f"Code: {code}"))
+            running = listening(game, options, lambda code, link: say(_news_of(code, link)))
             loop, _, invite = stack.enter_context(running)
             idle = IdleExit(loop, idle_exit_s)
             if metrics is not None:
@@ -139,3 +146,7 @@ def serve(
         fail(f"The server stopped because of the {type(error).__name__} above.")
     if output.is_held():  # A server that was told to stop must not wait for its console.
         os._exit(0)
+
+
+def _news_of(code: str, link: str | None) -> str:
+    return f"Code: {code}" if link is None else f"Code: {code}\nLink: {link}"

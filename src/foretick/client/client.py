@@ -195,6 +195,11 @@ class Client(Generic[G_co]):
         return self._route.code
 
     @property
+    def url(self) -> str | None:
+        """The link by which a friend joins in a browser. A host has one with `browsers`."""
+        return self._route.url
+
+    @property
     def status(self) -> Literal["connecting", "playing", "reconnecting", "closed"]:
         if self._connection.reason is not None:
             return "closed"

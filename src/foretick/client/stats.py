@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class Route:
-    """The match's code, and the kind of path to it. Whoever found them keeps them up to date."""
+    """The match's code and link, and the kind of path to it. Their finder keeps them up to date."""
 
     code: str | None = None
     path: str = "direct"
+    url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

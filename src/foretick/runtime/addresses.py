@@ -19,7 +19,7 @@ MAX_PORT = 0xFFFF
 Where = str | tuple[str, int]
 
 _HOST_AND_PORT = re.compile(r"(?:\[(?P<v6>[^\s\[\]]+)\]|(?P<host>[^\s:\[\]]*))(?::(?P<port>\d+))?")
-_FINGERPRINT = re.compile(r"[a-z2-7]{20}")
+FINGERPRINT = re.compile(r"[a-z2-7]{20}")
 _UNASSIGNED = ("203.0.113.1", 9)  # reserved for documentation, so it takes the default route
 
 
@@ -55,7 +55,7 @@ def parse_invite(where: Where) -> Invite:
     if isinstance(where, str) and "/" in where:
         address, _, fingerprint = where.strip().partition("/")
         fingerprint = fingerprint.lower()
-        if not _FINGERPRINT.fullmatch(fingerprint):
+        if not FINGERPRINT.fullmatch(fingerprint):
             raise ValueError(
                 f"{where!r:.100} is not an invite, which is an address, a slash, and 20 letters"
                 " and digits: copy the whole of it again."

@@ -16,7 +16,7 @@ from foretick.client.connection import Disconnected
 from foretick.client.identity_file import IdentityPath, load_identity
 from foretick.client.joining import Destination, Search
 from foretick.client.stats import Route
-from foretick.runtime import addresses, online, tokens
+from foretick.runtime import addresses, browser, online, tokens
 from foretick.runtime.addresses import Invite, Where
 from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
@@ -44,9 +44,31 @@ class WayIn(NamedTuple):
 
 
 def way_in(
-    udp: UdpCarrier, address: Where | None, token: bytes | str | None, rendezvous: str | None
+    address: Where | None,
+    token: bytes | str | None,
+    rendezvous: str | None,
+    password: str | None,
+    identity: IdentityPath | None,
 ) -> WayIn:
     """A player typed or was sent these, so the search raises `Disconnected` for a mistake."""
+    if browser.IN_BROWSER:
+        from foretick.runtime.browser.guest import ChannelCarrier
+
+        channel = ChannelCarrier()
+        search = channel.search(address, password, identity)
+        return WayIn(LinkConditioner(channel), search, str(address or ""), channel.route)
+    udp = UdpCarrier(timestamps=True)
+    try:
+        way = _over_udp(udp, address, token, rendezvous)
+    except BaseException:
+        udp.close()
+        raise
+    return way._replace(search=_with_credentials(way.search, password, identity))
+
+
+def _over_udp(
+    udp: UdpCarrier, address: Where | None, token: bytes | str | None, rendezvous: str | None
+) -> WayIn:
     try:
         if token is not None:
             return WayIn(LinkConditioner(udp), _by_token(token))
@@ -60,7 +82,9 @@ def way_in(
     return WayIn(carrier, _by_name(carrier, invite), str(invite))
 
 
-def with_credentials(search: Search, password: str | None, identity: IdentityPath | None) -> Search:
+def _with_credentials(
+    search: Search, password: str | None, identity: IdentityPath | None
+) -> Search:
     try:
         key = None if identity is None else (yield from _on_a_thread(load_identity, identity))
         destination = yield from search

@@ -13,9 +13,7 @@ from foretick.link import Link
 from foretick.model.game import Game
 from foretick.runtime import finding
 from foretick.runtime.addresses import Where
-from foretick.runtime.carriers.udp import UdpCarrier
 from foretick.runtime.clock import SystemClock
-from foretick.transport import Carrier
 from foretick.world.compiled import mention_fallback
 
 G = TypeVar("G", bound=Game[Any])
@@ -50,18 +48,15 @@ def join(
     mention_fallback()
     if (address is None) == (token is None):
         raise TypeError("join takes either an address or a token, which names its server.")
-    udp = UdpCarrier(timestamps=True)
-    carrier: Carrier = udp
+    way = finding.way_in(address, token, rendezvous, password, None if token else identity)
     try:
-        way = finding.way_in(udp, address, token, rendezvous)
-        carrier = way.carrier
         way.carrier.link = link
         joining = Joining(
             game,
             way.carrier,
             SystemClock(),
             os.urandom,
-            finding.with_credentials(way.search, password, None if token else identity),
+            way.search,
             name=name,
             prediction=prediction,
             share_inputs=share_inputs,
@@ -70,7 +65,7 @@ def join(
         )
         return admitted(joining) if wait else joining.client
     except BaseException:
-        carrier.close()
+        way.carrier.close()
         raise
 
 

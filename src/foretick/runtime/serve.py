@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import importlib.util
 import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from foretick.model.game import Game
 from foretick.replay.recorder import Recorder
-from foretick.runtime import addresses, online, tokens, upnp
+from foretick.runtime import addresses, browser, online, tokens, upnp
 from foretick.runtime.addresses import Invite, Where
 from foretick.runtime.carriers.udp import CannotListen, UdpCarrier
 from foretick.runtime.clock import SystemClock
@@ -42,6 +44,7 @@ def serve(
     public_address: Where | None = None,
     open_port: bool = False,
     rendezvous: str | None = None,
+    browsers: bool | str = False,
     announce: str | None = None,
     record: str | os.PathLike[str] | None = None,
     save: str | os.PathLike[str] | None = None,
@@ -57,17 +60,20 @@ def serve(
     new file for a replay. `save` names a file that the match goes on from, and is saved to.
 
     With the URL of a `rendezvous`, `on_code` is given the match's code, and any that replaces it.
-    `announce` lists the match on the LAN under that title.
+    `browsers` lets guests in from the site that the rendezvous serves, or from the one at that URL,
+    and logs the link. `announce` lists the match on the LAN under that title.
 
     With a `token_key` it admits the holders of `issue_token`'s tokens, and others only if there is
     also a `password`. `token_lifetime_s` is how long the tokens of another netcode library last.
     An `OSError` says why it cannot listen, record or use the save. If the game raises, so does
     this.
     """
+    if browser.IN_BROWSER:
+        raise CannotListen(browser.CANNOT_HOST)
     mention_fallback()
     token_key = None if token_key is None else tokens.read_key(token_key)
     options = ServerOptions.from_arguments(locals())
-    with listening(game, options, on_code) as (loop, _, invite):
+    with listening(game, options, on_code and (lambda code, _: on_code(code))) as (loop, _, invite):
         if stop is not None:
             loop.after_tick.append(lambda _: loop.stop() if stop.is_set() else None)
         if on_ready is not None:
@@ -77,9 +83,14 @@ def serve(
 
 @contextlib.contextmanager
 def listening(
-    game: Game[Any], options: ServerOptions, on_code: Callable[[str], object] | None = None
+    game: Game[Any],
+    options: ServerOptions,
+    on_code: Callable[[str, str | None], object] | None = None,
 ) -> Iterator[tuple[ServerLoop, IpAddress, Invite]]:
-    """A server that is ready to run, the address that it listens at, and its invite."""
+    """A server that is ready to run, the address that it listens at, and its invite.
+
+    `on_code` is given each code, and the link that goes with it if browsers are let in.
+    """
     with contextlib.ExitStack() as stack:
         saver = None
         if options.save is not None:
@@ -95,16 +106,25 @@ def listening(
             if options.token_key is not None:
                 named = tokens.token_address(reached_at)
                 options = dataclasses.replace(options, token_address=named)
-            registered = None
+            registered = gateway = None
+            if options.browsers and not importlib.util.find_spec("aiortc"):
+                raise CannotListen(
+                    "Browsers need the aiortc package: install Foretick with its web extra."
+                )
             if options.rendezvous is not None:
                 online.check_extra(CannotListen)
                 from foretick.runtime.online.registration import RegisteredCarrier
 
                 registered = RegisteredCarrier(udp, options.rendezvous, reached_at)
                 stack.callback(registered.close)
+                if options.browsers:
+                    from foretick.runtime.browser.bridge import GatewayCarrier
+
+                    gateway = GatewayCarrier(registered, udp.address, options.max_players)
+                    stack.callback(gateway.close)
         except ValueError as error:
             raise CannotListen(str(error)) from None
-        carrier = registered or udp
+        carrier = gateway or registered or udp
         loop = ServerLoop(
             game, options, carrier, SystemClock(), carrier.wait, saver.loaded if saver else None
         )
@@ -122,10 +142,28 @@ def listening(
             if options.token_address is not None:
                 log.info("Tokens must name %s.", describe(options.token_address))
         if registered is not None:
-            registered.register(loop.server.listener.fingerprint, on_code)
+            fingerprint = loop.server.listener.fingerprint
+            registered.register(fingerprint, partial(_tell_code, options, fingerprint, on_code))
         if options.announce is not None:
             stack.enter_context(announced(game, options, loop, udp.address, str(invite)))
         yield loop, udp.address, invite
+
+
+def _tell_code(
+    options: ServerOptions,
+    fingerprint: str,
+    on_code: Callable[[str, str | None], object] | None,
+    code: str,
+) -> None:
+    link = None
+    if options.browsers:
+        own_page = browser.page_of(options.rendezvous or "")
+        page = options.browsers if isinstance(options.browsers, str) else own_page
+        link = browser.link_to(page, code, fingerprint)
+        with spooled():
+            log.info("The link for browsers is %s", link)
+    if on_code is not None:
+        on_code(code, link)
 
 
 def _overridden(found: IpAddress, public: Where | None) -> IpAddress:

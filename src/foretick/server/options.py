@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -37,6 +38,7 @@ class ServerOptions:
     public_address: str | tuple[str, int] | None = None
     open_port: bool = False
     rendezvous: str | None = None
+    browsers: bool | str = False
     announce: str | None = None
     record: str | os.PathLike[str] | None = None
     save: str | os.PathLike[str] | None = None
@@ -58,6 +60,13 @@ class ServerOptions:
             raise ValueError(f"save and record both name {os.fspath(self.save)}; use two files.")
         if not isinstance(self.rendezvous, str | None):
             raise TypeError(f"rendezvous takes a URL, not {self.rendezvous!r:.60}.")
+        is_page = isinstance(self.browsers, str) and re.match(r"https?://[\w\[]", self.browsers)
+        if not (isinstance(self.browsers, bool) or is_page):
+            raise ValueError(
+                f"browsers takes True, or the URL of the game's site, not {self.browsers!r:.60}."
+            )
+        if self.browsers and self.rendezvous is None:
+            raise ValueError("Browsers find a match by its code, so they need a rendezvous too.")
         if not isinstance(self.announce, str | None):
             raise TypeError(f"announce takes the match's title, not {self.announce!r:.60}.")
         if not isinstance(self.max_players, int) or not 1 <= self.max_players <= MAX_PLAYERS:

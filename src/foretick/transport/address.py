@@ -33,6 +33,17 @@ class ByteCounts:
     sent: int = 0
 
 
+@dataclass(frozen=True, slots=True)
+class BrowserAddress:
+    """A guest's channel at the gateway. Limits charge its IP, which the rendezvous has seen."""
+
+    ip: str
+    channel: int
+
+    def __str__(self) -> str:
+        return f"{self.ip} (browser {self.channel:x})"
+
+
 def pack_address(address: Address) -> bytes:
     """An address as netcode writes it: type, host, port. One without an IP is all zeros."""
     host, port = address if isinstance(address, tuple) else _NO_IP
@@ -81,6 +92,8 @@ def unique_text(address: Address) -> str:
 
 def source_of(address: Address) -> bytes:
     """Whom a rate limit charges. Another port or a neighbouring IPv6 address is the same sender."""
+    if isinstance(address, BrowserAddress):
+        address = address.ip, 0
     if not isinstance(address, tuple):
         return str(address).encode()
     host: str = address[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import logging
+import sys
 from typing import TYPE_CHECKING
 
 __all__ = ["IS_COMPILED", "Finder", "Packer", "mention_fallback"]
@@ -29,7 +30,7 @@ IS_COMPILED = Packer.__module__.endswith("._packer")
 @functools.cache
 def mention_fallback() -> None:
     """Says it once in a process. pip hides what a build prints, so this is where users learn."""
-    if not IS_COMPILED:
+    if not IS_COMPILED and sys.platform != "emscripten":  # there it is the default
         logging.getLogger("foretick").warning(
             "Foretick was installed without a C compiler, so it runs as plain Python, many"
             " times slower. Install a compiler, then install Foretick again."

@@ -1,7 +1,7 @@
 """A simulated link laid over a real carrier: its delay, jitter, loss and rate.
 
 A thread sends each datagram when its delay is up. Left to the game's next frame, the link would be
-slower than it says.
+slower than it says, as it is in a browser, which has no threads.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from collections.abc import Callable
 from time import perf_counter, sleep
 
 from foretick.link import Link, Pipe, checked_link
+from foretick.runtime.browser import IN_BROWSER
 from foretick.transport import Address, Arrival, Carrier, Outbox
 
 _POLL_S = 0.002
@@ -28,7 +29,8 @@ class LinkConditioner:
         self._down: Pipe[tuple[bytes, Address]] = Pipe(Link(), "down", random.Random(), 0.0)
         self._changed = threading.Condition()  # guards `_up` and `_closed`
         self._closed = False
-        self._sender: threading.Thread | None = None  # outlives a link, for what is in flight
+        self._is_on = False  # outlives a link, for what is in flight
+        self._sender: threading.Thread | None = None
 
     @property
     def link(self) -> Link | None:
@@ -41,14 +43,15 @@ class LinkConditioner:
         self._down.change(link or Link(), now)
         with self._changed:
             self._up.change(link or Link(), now)
-        if link is not None and self._sender is None and not self._closed:
+        self._is_on = self._is_on or link is not None
+        if self._is_on and self._sender is None and not (self._closed or IN_BROWSER):
             self._sender = threading.Thread(target=self._send_when_due, name="link", daemon=True)
             self._sender.start()
 
     def send(self, outbox: Outbox, /) -> None:
-        if self._sender is None:
+        if not self._is_on:
             self._carrier.send(outbox)
-        elif outbox:
+        elif outbox or IN_BROWSER:
             with self._changed:
                 now = perf_counter()
                 for datagram, address in outbox:
@@ -60,7 +63,7 @@ class LinkConditioner:
         if self._closed:
             return []
         arrivals = self._carrier.receive(most)
-        if self._sender is None:
+        if not self._is_on:
             return arrivals
         for when, datagram, address in arrivals:
             self._down.put((datagram, address), len(datagram), when)

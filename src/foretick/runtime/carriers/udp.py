@@ -163,14 +163,18 @@ def _bind(ip: str, port: int) -> socket.socket:
             udp.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)  # Windows starts with 1
         if sys.platform == "win32":  # or another program could bind over us, and take our datagrams
             udp.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
-        for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
-            _enlarge(udp, option)
+        enlarge_buffers(udp)
         udp.setblocking(False)
         udp.bind(_to_v6((ip, port)) if v6 else (ip, port))
     except OSError:
         udp.close()
         raise
     return udp
+
+
+def enlarge_buffers(udp: socket.socket) -> None:
+    for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
+        _enlarge(udp, option)
 
 
 def _enlarge(udp: socket.socket, option: int) -> None:

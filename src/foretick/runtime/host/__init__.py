@@ -15,7 +15,7 @@ from foretick.client.connection import Disconnected
 from foretick.client.identity_file import IdentityPath, load_identity
 from foretick.client.joining import Destination, Joining
 from foretick.link import Link
-from foretick.runtime import addresses
+from foretick.runtime import addresses, browser
 from foretick.runtime.addresses import Where
 from foretick.runtime.carriers.conditioner import LinkConditioner
 from foretick.runtime.carriers.udp import UdpCarrier
@@ -48,17 +48,20 @@ def host(
     public_address: Where | None = None,
     open_port: bool = False,
     rendezvous: str | None = None,
+    browsers: bool | str = False,
     announce: str | None = None,
     record: str | os.PathLike[str] | None = None,
     save: str | os.PathLike[str] | None = None,
 ) -> Client[G]:
-    """Starts a server and joins it. Friends join with the client's `invite`, or its `code`.
+    """Starts a server and joins it. Friends join with the client's `invite`, `code` or `url`.
 
     The server ends when the client closes or this process dies. It runs in a child process, which
     imports the main script, so call this under `if __name__ == "__main__":`. `Disconnected` says
     why it could not start. With `fair`, the host waits as long for the server as the others do.
     The other options are those of `serve` and `join`.
     """
+    if browser.IN_BROWSER:
+        raise Disconnected(browser.CANNOT_HOST)
     # Imported here, so that `import foretick` works where there is no multiprocessing.
     from foretick.runtime.host.child import GameReference, ServerSpec
     from foretick.runtime.host.parent import ServerProcess, divert_if_child

@@ -116,9 +116,10 @@ class Ready:
 
 @dataclass(frozen=True)
 class NewCode:
-    """Tells the parent the match's code: before `Ready`, and again if it changes."""
+    """Tells the parent the match's code and link: before `Ready`, and again if it changes."""
 
     code: str
+    url: str | None
 
 
 def main(reports: Connection, lifeline: Connection) -> None:
@@ -156,7 +157,7 @@ def _serve(spec: ServerSpec, outgoing: queue.SimpleQueue[object], running: list[
         log.exception("The server's process could not import the game.")
         return f"The server's process cannot import {spec.game.name} ({_brief(error)}): {ADVICE}"
     try:
-        server = listening(game, spec.options, lambda code: outgoing.put(NewCode(code)))
+        server = listening(game, spec.options, lambda *news: outgoing.put(NewCode(*news)))
         with server as (loop, address, invite):
             running.append(loop)
             outgoing.put(Ready(address, invite))

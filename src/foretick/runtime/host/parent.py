@@ -13,13 +13,13 @@ import multiprocessing.util
 import os
 import sys
 import threading
-from collections.abc import Iterator
 from multiprocessing.connection import wait
 
 from foretick.client.connection import Disconnected
 from foretick.client.stats import Route
 from foretick.runtime.host import child
 from foretick.runtime.host.child import NewCode, Ready, ServerSpec
+from foretick.runtime.spawning import free_to_spawn
 
 START_S = 60.0
 
@@ -59,7 +59,7 @@ class ServerProcess:
         # `start` would then wait for ever on a child that died while it imported the script.
         self._spec = spec
         self._process = context.Process(target=child.main, args=(reports, lifeline), name=_NAME)
-        with reports, lifeline, _free_to_spawn():
+        with reports, lifeline, free_to_spawn():
             self._process.start()
         self._reader = threading.Thread(target=self._read_reports, name=_NAME, daemon=True)
         self._reader.start()
@@ -93,8 +93,8 @@ class ServerProcess:
                     case Ready() as ready:
                         self._ready = ready
                         self._ready_or_ended.set()
-                    case NewCode(code):
-                        self.route.code = code
+                    case NewCode(code, url):
+                        self.route.code, self.route.url = code, url
                     case str(reason):
                         failure = reason
                     case logging.LogRecord() as record:
@@ -118,18 +118,3 @@ def _no_start(what: str) -> str:
         f"The server's process {what}: it imports the main script, so keep all that runs the game"
         ' under `if __name__ == "__main__":`.'
     )
-
-
-@contextlib.contextmanager
-def _free_to_spawn() -> Iterator[None]:
-    """Lifts two of multiprocessing's refusals, neither of which applies here."""
-    with contextlib.ExitStack() as undo:
-        current = multiprocessing.current_process()
-        if current.daemon:  # a daemon's child could be orphaned, but ours ends with its parent
-            current.daemon = False
-            undo.callback(setattr, current, "daemon", True)
-        main = sys.modules["__main__"]
-        if getattr(main, "__file__", None) == "<stdin>":  # the child would try to open it
-            del main.__file__
-            undo.callback(setattr, main, "__file__", "<stdin>")
-        yield

@@ -10,12 +10,15 @@ the `online` extra, so they are themselves imported late, after `check_extra`.
 """
 
 import importlib.util
+import sys
 
 _LIBRARIES = ("aioice", "ifaddr", "websockets", "zeroconf")
 
 
 def check_extra(error: type[Exception]) -> None:
     """Raises `error`, with a sentence, if a library is missing."""
+    if sys.platform == "emscripten":
+        raise error("A browser cannot search the LAN: ask the host for a link.")
     for name in _LIBRARIES:
         if importlib.util.find_spec(name) is None:
             raise error(

@@ -6,8 +6,9 @@ import secrets
 # No vowels, so that a code spells no word, and nothing that looks like another character.
 ALPHABET = "BCDFGHJKMNPQRSTVWXYZ3479"
 LENGTH = 6
+PATTERN = f"[{ALPHABET}]{{{LENGTH}}}"
 
-_CODE = re.compile(f"[{ALPHABET}]{{{LENGTH}}}")
+_CODE = re.compile(PATTERN)
 _SPACING = re.compile(r"[\s\-\u2010-\u2015]")  # a chat program may have made a dash longer
 
 

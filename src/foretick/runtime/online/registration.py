@@ -24,8 +24,11 @@ from foretick.runtime.online import probes, stun
 from foretick.runtime.online.connection import CONNECT_S, Connected, RendezvousConnection, check_url
 from foretick.runtime.online.signalling import (
     Addresses,
+    Answer,
     Farewell,
     GuestWaiting,
+    IceCandidate,
+    Offer,
     Register,
     Registered,
     RelayOffer,
@@ -70,6 +73,9 @@ class RegisteredCarrier:
         """Waits for the rendezvous. `reached_at` is the address in the server's invite."""
         check_url(url)
         self.code = ""
+        self.on_browser: Callable[[Offer | IceCandidate], object] | None = None
+        self._unanswered: set[str] = set()  # the tokens of the offers that this connection brought
+        self._stun_servers: list[IpAddress] = []
         self._udp = udp
         self._url = url
         self._forwarded: Addresses = ()
@@ -95,6 +101,25 @@ class RegisteredCarrier:
         """Waits for a code. `on_code` gets it, and any that has to replace it later."""
         self._fingerprint, self._on_code = fingerprint, on_code
         self._wait_for(lambda: bool(self.code))
+
+    @property
+    def stun_server(self) -> IpAddress | None:
+        """The rendezvous's, for IPv4, if it has answered."""
+        has_answered = any(":" not in ip for ip, _ in self._sent_public or ())
+        return next(
+            (each for each in self._stun_servers if ":" not in each[0] and has_answered), None
+        )
+
+    @property
+    def relay_ip(self) -> str | None:
+        relay = self._registered and self._registered.relay
+        return relay[0] if relay else None
+
+    def answer(self, answer: Answer) -> None:
+        """Only the connection that brought an offer can answer it."""
+        if answer.token in self._unanswered:
+            self._unanswered.remove(answer.token)
+            self._connection.send(answer)
 
     def receive(self, most: int, /) -> list[Arrival]:
         arrivals = self._udp.receive(most)
@@ -155,11 +180,16 @@ class RegisteredCarrier:
             match self._connection.inbox.popleft():
                 case Connected(stun_servers):
                     self._public = stun.PublicAddresses(self._udp, stun_servers, now)
-                    self._sent_public = None
+                    self._stun_servers, self._sent_public = stun_servers, None
                 case Registered() as registered:
                     self._on_registered(registered, now)
                 case GuestWaiting() as guest:
                     self._on_guest(guest, now)
+                case Offer() as offer if self.on_browser is not None:
+                    self._unanswered.add(offer.token)
+                    self.on_browser(offer)
+                case IceCandidate() as candidate if self.on_browser is not None:
+                    self.on_browser(candidate)
                 case Farewell(reason):
                     self._on_lost(reason, now)
         self._stay_registered(now)
@@ -188,7 +218,10 @@ class RegisteredCarrier:
             local = probes.local_addresses(self._udp.address)
             public = self._sent_public + tuple(set(self._forwarded) - set(local))
             lease = "" if self._registered is None else self._registered.lease
-            self._connection.send(Register(self._fingerprint, self._key, local, public, lease))
+            browsers = self.on_browser is not None
+            self._connection.send(
+                Register(self._fingerprint, self._key, local, public, lease, browsers)
+            )
 
     def _on_registered(self, registered: Registered, now: float) -> None:
         if self._problem is not None:
@@ -207,6 +240,7 @@ class RegisteredCarrier:
             log.warning("The code does not work for now, but play goes on. %s", reason)
         self._connection.close()
         self._connection.inbox.clear()
+        self._unanswered.clear()
         for caller in self._callers.values():
             caller.offered = True  # only the connection that announced a guest can answer it
         self._public, self._problem = None, self._problem or reason

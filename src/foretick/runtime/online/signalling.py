@@ -8,6 +8,14 @@
                 <- GuestWaiting             HostFound ->
     RelayOffer ->                           RelayOffer ->
 
+A guest in a browser opens a WebRTC channel to the host's gateway instead:
+
+                                                      <- BrowserLookup
+                                            GatewayFound ->
+                <- Offer                              <- Offer
+                <- IceCandidate                       <- IceCandidate, for each of its addresses
+    Answer ->                               Answer ->
+
 The object's `type` is the name of a class below, and its other keys are that class's fields. Keys
 that the reader does not know are ignored. A `Farewell` ends the connection.
 
@@ -54,6 +62,7 @@ class Register:
     local: Addresses
     public: Addresses
     lease: str
+    browsers: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,6 +118,53 @@ class RelayOffer:
 
 
 @dataclass(frozen=True)
+class BrowserLookup:
+    """As `Lookup`, from a browser."""
+
+    code: str
+    fingerprint: str
+    token: str
+
+
+@dataclass(frozen=True)
+class GatewayFound:
+    """The host takes browsers. Unlike other guests, they get credentials for the relay."""
+
+    fingerprint: str
+    relay: IpAddress | None
+    username: str
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """All that a gateway needs of a browser's SDP. The rendezvous fills in `source`."""
+
+    token: str
+    source: str
+    ice_user: str
+    ice_password: str = field(repr=False)
+    certificate: str
+
+
+@dataclass(frozen=True)
+class IceCandidate:
+    """An address of a browser's, as STUN or the relay gave it."""
+
+    token: str
+    address: IpAddress
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The gateway's SDP, with its addresses, or the reason why there is none."""
+
+    token: str
+    sdp: str = field(repr=False)
+    reason: str
+
+
+@dataclass(frozen=True)
 class Farewell:
     """Why there is no way on, in a sentence."""
 
@@ -117,7 +173,7 @@ class Farewell:
 
 Signal = (
     Greeting | Register | Registered | Lookup | HostFound | GuestWaiting | RelayOffer | Farewell
-)
+) | (BrowserLookup | GatewayFound | Offer | IceCandidate | Answer)
 
 
 def encode(signal: Signal) -> str:
@@ -183,8 +239,13 @@ def _addresses(value: Any) -> Addresses:
 
 _TYPES = {kind.__name__: kind for kind in Signal.__args__}
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "code": _text(f"[{codes.ALPHABET}]{{{codes.LENGTH}}}"),
+    "address": _address,
+    "browsers": _number((bool,), False, True),
+    "certificate": _text("[0-9A-Fa-f]{2}(:[0-9A-Fa-f]{2}){31}"),
+    "code": _text(codes.PATTERN),
     "fingerprint": _text("([a-z2-7]{20})?"),
+    "ice_password": _text("[A-Za-z0-9+/]{22,64}"),
+    "ice_user": _text("[A-Za-z0-9+/]{4,32}"),
     "key": _text("[0-9a-f]{32}"),
     "lease": _ascii,
     "local": _addresses,
@@ -194,6 +255,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "reason": lambda value: one_line(_sentence(value)[: reasons.MAX_REASON_CHARS]),
     "relay": lambda value: None if value is None else _address(value),
     "renew_s": _number((int, float), 0.1, 86_400),
+    "sdp": _text("[ -~\r\n]*"),
     "source": _ip,
     "stun_host": _ascii,
     "stun_port": _port,

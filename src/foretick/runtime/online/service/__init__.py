@@ -2,5 +2,6 @@
 
 directory   who holds which code, and what each message does. It does no I/O
 limits      how much one address may ask for
+files       a game's site, with `--site`
 server      the sockets, the health check and the metrics
 """

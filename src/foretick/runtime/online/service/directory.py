@@ -8,6 +8,7 @@ code, so nobody gets a lease for someone else's.
 from __future__ import annotations
 
 import base64
+import dataclasses
 import hmac
 import math
 from collections.abc import Callable
@@ -21,10 +22,16 @@ from foretick.runtime.online.service.limits import (
     subscriber_of,
 )
 from foretick.runtime.online.signalling import (
+    MAX_ADDRESSES,
     Addresses,
+    Answer,
+    BrowserLookup,
+    GatewayFound,
     GuestWaiting,
     HostFound,
+    IceCandidate,
     Lookup,
+    Offer,
     Register,
     Registered,
     RelayOffer,
@@ -35,6 +42,8 @@ from foretick.transport.rate_limit import TokenBucket
 
 LEASE_S = 86_400
 GUESSES = (10, 1 / 6)  # wrong codes from one subscriber, as (burst, per second)
+
+NO_BROWSERS = "This host does not take browsers: it has to start the match with browsers=True."
 
 _NEW_CODES_PER_S = 0.5
 _RENEWALS = (16, 4.0)  # on one connection
@@ -63,6 +72,8 @@ class Visitor:
     listing: Listing | None = None  # its own, or the one that it looked up
     token: str = ""  # a guest's
     lookups: int = 0
+    may_offer: bool = False  # a browser may, once
+    candidates_left: int = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -95,7 +106,16 @@ class Directory:
             self._register(visitor, signal, now)
         elif isinstance(signal, Lookup) and not is_host and visitor.lookups < _MOST_LOOKUPS:
             self._look_up(visitor, signal, now)
-        elif isinstance(signal, RelayOffer) and listing and is_host and listing.offers_due:
+        elif isinstance(signal, BrowserLookup) and listing is None:
+            self._look_up_gateway(visitor, signal, now)
+        elif isinstance(signal, Offer) and listing and visitor.may_offer:
+            visitor.may_offer, visitor.candidates_left = False, MAX_ADDRESSES
+            listing.offers_due += 1
+            listing.host.send(dataclasses.replace(signal, token=visitor.token, source=visitor.ip))
+        elif isinstance(signal, IceCandidate) and listing and visitor.candidates_left:
+            visitor.candidates_left -= 1
+            listing.host.send(dataclasses.replace(signal, token=visitor.token))
+        elif isinstance(signal, RelayOffer | Answer) and listing and is_host and listing.offers_due:
             listing.offers_due -= 1
             if guest := listing.guests.get(signal.token):
                 guest.send(signal)
@@ -181,7 +201,18 @@ class Directory:
         listing.host.send(GuestWaiting(lookup.token, guest.ip, lookup.local, lookup.public))
         guest.send(HostFound(host.fingerprint, host.local, host.public, nearby))
 
-    def _find(self, guest: Visitor, lookup: Lookup, now: float) -> Listing:
+    def _look_up_gateway(self, guest: Visitor, lookup: BrowserLookup, now: float) -> None:
+        listing = self._find(guest, lookup, now)
+        if not listing.registration.browsers:
+            raise Refused("no_browsers", NO_BROWSERS)
+        self.introductions += 1
+        guest.listing, guest.token, guest.lookups = listing, lookup.token, _MOST_LOOKUPS
+        guest.may_offer = True
+        listing.guests[lookup.token] = guest
+        fingerprint, relay = listing.registration.fingerprint, self._options.turn
+        guest.send(GatewayFound(fingerprint, relay, *self.turn_credentials(guest.ip, now)))
+
+    def _find(self, guest: Visitor, lookup: Lookup | BrowserLookup, now: float) -> Listing:
         listing = self.listings.get(lookup.code)
         if lookup.fingerprint:  # nobody can guess one, so a guest who comes back is not charged
             wanted = lookup.fingerprint

@@ -1,4 +1,4 @@
-"""The rendezvous's sockets: WebSocket and the health check on TCP, and STUN on UDP."""
+"""The rendezvous's sockets: WebSocket, the health check and a site on TCP, and STUN on UDP."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 import websockets.asyncio.server as websocket_server
@@ -21,6 +22,7 @@ from foretick.runtime.carriers.udp import CannotListen, UdpCarrier
 from foretick.runtime.online import signalling, stun
 from foretick.runtime.online.service import limits
 from foretick.runtime.online.service.directory import Directory, RendezvousOptions, Visitor
+from foretick.runtime.online.service.files import SiteFiles
 from foretick.runtime.online.service.limits import Refused, SubscriberQuota, SubscriberRate
 from foretick.runtime.online.signalling import Farewell, Greeting, Signal
 from foretick.transport.address import describe
@@ -29,6 +31,7 @@ log = logging.getLogger("foretick.rendezvous")
 
 HEALTH_PATH = "/healthz"
 
+_NOT_FOUND = "This is a rendezvous for Foretick games. Only with --site does it serve a page.\n"
 _GUESTS_AT_ONCE = 96  # connections of one subscriber, beside those of its hosts
 _CONNECTIONS_PER_S = 4.0
 _STUN_REQUESTS = (128, 32.0)  # from one subscriber, as (burst, per second)
@@ -49,11 +52,14 @@ class Rendezvous(asyncio.DatagramProtocol):
         *,
         public_address: tuple[str, int] = ("", 0),
         proxies: Sequence[limits.Network] = (),
+        site: Path | None = None,
     ) -> None:
         self._udp, self._tcp = _listen(*address)
         self.address = self._udp.address
         self._directory = Directory(options)
         self._proxies = proxies
+        self._site = None if site is None else SiteFiles(site)
+        self._downloads: set[asyncio.Transport] = set()
         stun_host, stun_port = public_address
         self._greeting = Greeting(signalling.VERSION, stun_host, stun_port or self.address[1])
         most = options.max_hosts_per_address + _GUESTS_AT_ONCE
@@ -80,7 +86,7 @@ class Rendezvous(asyncio.DatagramProtocol):
                 compression=None,
                 max_size=signalling.MAX_BYTES,
                 max_queue=4,
-                open_timeout=_HANDSHAKE_S,
+                open_timeout=None,  # it would cut a download short, so `CountedSocket` has one
                 close_timeout=1,
                 ping_interval=_PING_S,
                 ping_timeout=_PING_S,
@@ -88,6 +94,8 @@ class Rendezvous(asyncio.DatagramProtocol):
             ):
                 on_ready()
                 await stop.wait()
+                for transport in list(self._downloads):
+                    transport.abort()
 
     def datagram_received(self, data: bytes, addr: tuple[Any, ...]) -> None:
         ip = limits.plain_ip(addr[0])
@@ -111,7 +119,7 @@ class Rendezvous(asyncio.DatagramProtocol):
             refusals.add_metric([cause], count)
         yield refusals
 
-    def _answer_http(
+    async def _answer_http(
         self, websocket: websocket_server.ServerConnection, request: Request
     ) -> Response | None:
         """Answers whatever is not a WebSocket."""
@@ -119,7 +127,14 @@ class Rendezvous(asyncio.DatagramProtocol):
             return None
         if request.path == HEALTH_PATH:
             return websocket.respond(HTTPStatus.OK, "ok\n")
-        return websocket.respond(HTTPStatus.NOT_FOUND, "This is a rendezvous for Foretick games.\n")
+        if self._site is not None and (path := self._site.find(request)):
+            self._downloads.add(websocket.transport)
+            with contextlib.suppress(OSError):
+                await self._site.send(path, request, websocket)
+            self._downloads.discard(websocket.transport)
+            websocket.transport.abort()  # so that the response below goes nowhere
+            await websocket.wait_closed()
+        return websocket.respond(HTTPStatus.NOT_FOUND, _NOT_FOUND)
 
     async def _attend(self, websocket: websocket_server.ServerConnection) -> None:
         def send(signal: Signal) -> None:
@@ -189,6 +204,7 @@ def _counted_by(
 
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             super().connection_made(transport)
+            self.loop.call_later(_HANDSHAKE_S, self._end_unless_asked)
             peer = transport.get_extra_info("peername")
             ip = None if peer is None else limits.plain_ip(peer[0])
             if ip is not None and limits.is_proxy(ip, proxies):
@@ -196,6 +212,10 @@ def _counted_by(
             if ip is not None and quota.acquire(ip):
                 self._counted = ip
             else:
+                self.transport.abort()
+
+        def _end_unless_asked(self) -> None:
+            if self.request is None:
                 self.transport.abort()
 
         def connection_lost(self, exc: Exception | None) -> None:
