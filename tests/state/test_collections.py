@@ -201,3 +201,46 @@ def test_memory_stays_bounded_while_a_long_list_keeps_changing():
     finally:
         tracemalloc.stop()
     assert second - first < 2_000_000  # Each tick makes about 100 kB of versions.
+
+
+class Purse(ft.Entity):
+    x: int = 0
+    coins: dict[int, int] = ft.field(default={1: 1, 2: 2}, max_length=9)
+
+
+EDITS = [
+    lambda coins: coins.__setitem__(1, coins[1] + 1),
+    lambda coins: coins.__setitem__(1, coins[1]),
+    lambda coins: coins.setdefault(3, 3),
+    lambda coins: coins.update({2: 5, 4: 4}),
+    lambda coins: coins.__setitem__(1, coins.pop(1)),
+    lambda coins: coins.popitem(),
+    lambda coins: coins.__ior__({7: 7}),
+    lambda coins: coins.__delitem__(7),
+    lambda coins: coins.clear(),
+]
+
+
+class Wallet(ft.Game[Keys]):
+    entities = (Purse,)
+
+    def start(self, world):
+        world.spawn(Purse())
+
+    def step(self, world, dt):
+        (purse,) = world.all(Purse)
+        purse.x = world.tick
+        if world.tick % 100 == 0:
+            EDITS[world.tick // 100 - 1](purse.coins)
+
+
+def test_every_kind_of_write_to_a_dict_that_was_long_idle_is_noticed():
+    match, expected = lab.Match(Wallet()), {1: 1, 2: 2}
+    client = match.join(link=lab.Link(rtt_ms=100))
+    for number, edit in enumerate(EDITS, 1):
+        while client.confirmed.all(Purse)[0].x < 100 * number + 50:
+            match.advance(1 / 30)
+            client.update(Keys())
+        edit(expected)
+        assert list(client.confirmed.all(Purse)[0].coins.items()) == list(expected.items())
+    assert client.stats.corrections == 0

@@ -16,6 +16,8 @@ from foretick.world.native cimport row_id, word, words
 from foretick.world.packing.rounding cimport *
 from foretick.world.packing.slots cimport *
 from foretick.world.packing.row_pool cimport *
+from foretick.world.packing.dict_stamps cimport *
+from foretick.world.values.tracker cimport Tracker
 from foretick.world.values.versions cimport LargeField, Versions
 
 import math
@@ -53,8 +55,33 @@ cdef inline bint load_scalars(record, Slot* slot, const word* row) except -1:
     return True
 
 
+cdef inline void copy_columns(const Slot* slot, const word* row, word* out) noexcept:
+    while slot.shape != END:
+        out[slot.column] = row[slot.column]
+        slot += 1
+
+
 cdef inline Py_ssize_t recent_place(PyObject* value) noexcept:
     return (<size_t>value >> 4 ^ <size_t>value >> 13) & RECENT - 1
+
+
+cdef inline bint is_untouched(Tracker tracker, PyObject* value) except -1:
+    """As `Tracker.unchanged`, but a dict that has a stamp is judged by that alone."""
+    if value != <PyObject*>tracker.value:
+        return False
+    if tracker.stamp:
+        return tracker.stamp == dict_stamp(value)
+    if not tracker.unchanged(<object>value):
+        return False
+    stamp(tracker)
+    return True
+
+
+cdef inline void stamp(Tracker tracker) noexcept:
+    """The tracker must be up to date. A stamp says nothing of lists and the like inside a dict."""
+    cdef PyObject* value = <PyObject*>tracker.value
+    if is_dict(value) and tracker.form.is_flat and watch_dict(value):
+        tracker.stamp = dict_stamp(value)
 
 
 cdef int describe(Slot* slot, cls, field, span) except -1:
@@ -97,6 +124,7 @@ cdef class CompiledPacker:
     cdef Versions versions
     cdef Slot* slots
     cdef Slot* scalars  # the slots of numbers and bools alone
+    cdef Slot* large  # and those of large fields, in the order of their trackers
     cdef word* scratch
     cdef Py_ssize_t count, width, first_counter
     cdef bint is_entity, has_tail, smooth_ints
@@ -118,8 +146,9 @@ cdef class CompiledPacker:
         self.first_counter = layout.first_counter
         self.slots = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
         self.scalars = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
+        self.large = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
         self.scratch = <word*>PyMem_Calloc(self.width, sizeof(word))
-        if self.slots == NULL or self.scalars == NULL or self.scratch == NULL:
+        if not (self.slots and self.scalars and self.large and self.scratch):
             raise MemoryError
         self.pool = []
         self.by_address = [{} for _ in layout.fields]
@@ -144,6 +173,7 @@ cdef class CompiledPacker:
 
     cdef int _sort_slots(self) except -1:
         cdef Slot* scalar = self.scalars
+        cdef Slot* large = self.large
         cdef Py_ssize_t index
         self.is_flat, self.recent = self.is_entity, [None] * self.count
         for index in range(self.count):
@@ -152,7 +182,10 @@ cdef class CompiledPacker:
             elif self.slots[index].shape == OTHER:
                 self.first_other = self.first_other if self.end_other else index
                 self.end_other, self.recent[index] = index + 1, [None] * RECENT
-            elif self.slots[index].shape != LARGE:
+            elif self.slots[index].shape == LARGE:
+                large[0] = self.slots[index]
+                large += 1
+            else:
                 scalar[0] = self.slots[index]
                 scalar += 1
         return 0
@@ -160,6 +193,7 @@ cdef class CompiledPacker:
     def __dealloc__(self):
         PyMem_Free(self.slots)
         PyMem_Free(self.scalars)
+        PyMem_Free(self.large)
         PyMem_Free(self.scratch)
 
     cpdef bytes pack(self, record, word id):
@@ -223,7 +257,12 @@ cdef class CompiledPacker:
                 if not self._read_owner(<object>entity, &owner_id):
                     break
                 owner = peek(<object>entity, self.owner_at)
-            out = reusable_row(rows, index, width)
+            if usually(self.versions is None):
+                out = reusable_row(rows, index, width)
+            elif self._has_same_versions(entities[index]) and len(entities) == len(rows):
+                out = reusable_held_row(rows, index, width)
+            else:
+                break
             if not usually(out != NULL):
                 out = self.scratch
             if not usually(round_scalars(<object>entity, self.scalars, out)):
@@ -236,26 +275,27 @@ cdef class CompiledPacker:
             elif not self._copy_counters(<object>entity, out):
                 break
             if not usually(self.versions is None):
-                self._keep_with_versions(entities[index], out, rows, index)
-                if len(entities) != len(rows):
-                    return index + 1
-            elif usually(out != self.scratch):
+                copy_columns(self.large, words_in(peek(<object>entity, row_at)), out)
+            if usually(out != self.scratch):
                 keep_row(<object>entity, row_at, rows, index, width)
             else:
                 self._keep_scratch(<object>entity, rows, index)
             index += 1
         return index
 
-    cdef int _keep_with_versions(self, entity, word* out, list rows, Py_ssize_t index) except -1:
-        cdef PyObject* last = peek(entity, self.row_at)
-        self._fill_large(entity, out)
-        if out == self.scratch:
-            self._keep_scratch(entity, rows, index)
-        else:
-            keep_row(entity, self.row_at, rows, index, self.width)
-        if peek(entity, self.row_at) != last:
-            self._keep_versions(entity)
-        return 0
+    cdef inline bint _has_same_versions(self, entity) except -1:
+        """Whether the entity's large fields are still those that its last row names."""
+        cdef list trackers = self._trackers_of(entity)
+        cdef Py_ssize_t place
+        cdef word named
+        for place in range(len(self.versions.fields)):
+            if not is_untouched(<Tracker>trackers[place], peek(entity, self.large[place].offset)):
+                return False
+            named = words(<bytes?>peek(entity, self.row_at), self.width)[self.large[place].column]
+            named ^= (<LargeField>list_item(self.versions.fields, place)).default_code
+            if named != (<Tracker>trackers[place]).code:
+                return False
+        return True
 
     cdef int _fill_large(self, entity, word* out) except -1:
         cdef list trackers = self._trackers_of(entity)
@@ -264,6 +304,7 @@ cdef class CompiledPacker:
             for place in range(len(self.versions.fields)):
                 column = (<LargeField>self.versions.fields[place]).column
                 out[column] = self.versions.gather(entity, trackers, place, self.player)
+                stamp(<Tracker>trackers[place])
         except BadField as error:
             raise self.plain.error(entity, *error.args) from None
         return 0
@@ -282,6 +323,8 @@ cdef class CompiledPacker:
     cdef inline int _keep_scratch(self, entity, list rows, Py_ssize_t index) except -1:
         if not is_row_of(peek(entity, self.row_at), self.scratch, self.width):
             poke(entity, self.row_at, PyBytes_FromStringAndSize(<char*>self.scratch, self.width * 8))
+            if self.versions is not None:
+                self.versions.hold(<bytes>peek(entity, self.row_at))
         if list_item(rows, index) != peek(entity, self.row_at):
             rows[index] = <object>peek(entity, self.row_at)
         return 0

@@ -11,6 +11,7 @@ from foretick.world.packing.slots cimport is_unshared, peek, poke
 cdef extern from *:
     """
     #define words_in(row) ((const int64_t *)PyBytes_AS_STRING(row))
+    #define has_two_holders(object) (layout_is_known && Py_REFCNT(object) == 2)
     static inline int64_t *foretick_reopen(PyObject *row) {
     #if layout_is_known
         _Py_COMP_DIAG_PUSH
@@ -22,6 +23,7 @@ cdef extern from *:
     }
     """
     word* reopen "foretick_reopen"(PyObject* row)  # forgets the hash, and gives the words
+    bint has_two_holders(PyObject* value)
     PyObject* list_item "PyList_GET_ITEM"(object values, Py_ssize_t index)
     const word* words_in(PyObject* row)
     void fill_list "PyList_SET_ITEM"(object values, Py_ssize_t index, PyObject* stolen)
@@ -61,6 +63,12 @@ cdef inline word* reusable_row(list rows, Py_ssize_t index, Py_ssize_t width) no
     """The words of a row in a pooled list, if they may be written over."""
     cdef PyObject* row = list_item(rows, index)
     return reopen(row) if is_unshared(row) and is_row(row, width) else NULL
+
+
+cdef inline word* reusable_held_row(list rows, Py_ssize_t index, Py_ssize_t width) noexcept:
+    """The same for a type with large fields, whose `Versions` holds each of its rows too."""
+    cdef PyObject* row = list_item(rows, index)
+    return reopen(row) if has_two_holders(row) and is_row(row, width) else NULL
 
 
 cdef inline void clear(word* first, word* end) noexcept:

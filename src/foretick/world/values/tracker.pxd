@@ -14,6 +14,7 @@ cdef class Tracker:
     cdef readonly Form form
     cdef readonly object value, frozen
     cdef readonly word code
+    cdef word stamp
     cdef tuple _parts
     cdef list _children
 

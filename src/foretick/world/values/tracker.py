@@ -30,6 +30,7 @@ class Tracker:
         self.value: Any = _NOTHING
         self.frozen: Any = None
         self.code = -1
+        self.stamp = 0  # of a dict that the compiled packer has found unchanged, or 0
         self._parts: tuple[Any, ...] = ()  # the live ones
         self._children: list[Tracker | None] | None = None  # for each part that has parts itself
 
@@ -70,7 +71,7 @@ class Tracker:
 
     def update(self, value: Any, player: PlayerById) -> None:
         """Checks, rounds and freezes the value. The field or part must then hold `self.value`."""
-        form = self.form
+        form, self.stamp = self.form, 0
         if form.sort < forms.TUPLE or (value is None and form.nullable):
             self.value = self.frozen = form.round(value, player)
             self.code, self._parts, self._children = form.code, (), None
@@ -182,6 +183,7 @@ class Tracker:
         form = self.form
         if code == self.code:
             return
+        self.stamp = 0
         if form.sort < forms.TUPLE or frozen is None:
             self.value, self._parts, self._children = frozen, (), None
         elif form.sort == forms.GRID:

@@ -139,6 +139,7 @@ class Versions:
             word = words[field.column]
             tracker.restore(field.versions[word], word ^ field.default_code)
             setattr(entity, field.name, tracker.value)
+        self.hold(row)  # The compiled packer counts on that for every row that it gives out.
 
     def copy_into(self, entity: Any, row: bytes) -> None:
         """Sets the fields of an entity that will only be looked at."""
