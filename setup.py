@@ -18,7 +18,8 @@ NOT_IN_A_BROWSER = ("foretick.runtime.carriers._batches", "foretick.transport._s
 
 def extensions() -> list[Extension]:
     typed = [path.with_suffix(".py") for path in SOURCE.rglob("*.pxd")]
-    typed.remove(SOURCE / "foretick/world/native.py")  # its .pxd replaces it, inline
+    for inlined in ("world/native.py", "model/cell_lookup.py"):  # A .pxd replaces each of these.
+        typed.remove(SOURCE / "foretick" / inlined)
     sources = [*SOURCE.rglob("*.pyx"), *filter(Path.exists, typed)]
     # Fused multiply-add would round differently from the Python fallback.
     flags = [] if sys.platform == "win32" else ["-O2", "-g0", "-ffp-contract=off"]

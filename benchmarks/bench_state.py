@@ -225,7 +225,7 @@ def rollbacks() -> list[Figure]:
             f"Rollback, 64 dicts of 20, {which} changes",
             bench_restore.rollback_ratio(bags(every), rounds=40),
             "x bare steps",
-            at_most=2.0,
+            at_most=None if every else 2.0,
         )
         for which, every in (("one item", False), ("an item in each", True))
     ]

@@ -35,7 +35,7 @@ class Race(ft.Game[Controls]):
 
 def check_compiled() -> None:
     typed = [pxd for pxd in SOURCE.rglob("*.pxd") if pxd.with_suffix(".py").exists()]
-    typed.remove(SOURCE / "foretick/world/native.pxd")  # it is inlined into the others
+    typed = [pxd for pxd in typed if pxd.stem not in ("native", "cell_lookup")]  # These are inline.
     for source in [*typed, *SOURCE.rglob("*.pyx")]:
         module = importlib.import_module(".".join(source.relative_to(SOURCE).with_suffix("").parts))
         if not str(module.__file__).endswith(tuple(EXTENSION_SUFFIXES)):

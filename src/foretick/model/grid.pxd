@@ -1,5 +1,6 @@
 import cython
 
+cimport foretick.model.cell_lookup as cell_lookup
 from libc.stdint cimport int64_t as word
 
 cdef Py_ssize_t _CHUNK_BITS, _CHUNK_CELLS
@@ -13,7 +14,7 @@ cdef class CellCodec:
     cdef word _low, _high
     cdef bint _is_int
     cdef double _times, _over
-    cdef list _values
+    cdef list byte_values
     cdef dict _codes
 
     cpdef value(self, word code)
@@ -44,10 +45,10 @@ cdef class Cells:
     @cython.final
     cdef _reset(self, tuple shape, CellCodec codec, tuple chunks)
     @cython.final
-    @cython.locals(index=tuple, x=Py_ssize_t, y=Py_ssize_t, z=Py_ssize_t, is_inside=bint)
-    cdef inline Py_ssize_t _cell(self, key) except -2
+    @cython.locals(number=Py_ssize_t, place=Py_ssize_t, written=list)
+    cdef _read_any(self, Py_ssize_t cell)
     @cython.final
-    @cython.locals(number=Py_ssize_t, place=Py_ssize_t, written=list, chunk=bytes, code="unsigned char")
+    @cython.locals(code=int)
     cdef inline _read(self, Py_ssize_t cell)
     @cython.final
     @cython.locals(written=list)
@@ -68,8 +69,6 @@ cdef class Cells:
     @cython.final
     cdef bint _equals(self, Cells other) except -1
 
-
-cdef Py_ssize_t _coordinate(part) except? -1
 
 @cython.locals(number=Py_ssize_t)
 cdef list _differing(tuple chunks, tuple others)

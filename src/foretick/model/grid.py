@@ -20,6 +20,7 @@ from importlib import import_module
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
+from foretick.model import cell_lookup
 from foretick.model.kinds import BAD_VALUE, Kind, inside
 from foretick.model.numbers import Integer, Stepped
 from foretick.model.player import Player
@@ -51,17 +52,17 @@ class CellCodec:
         self._is_int = isinstance(kind, Integer)
         self._times = kind.times if isinstance(kind, Stepped) else 0.0
         self._over = kind.over if isinstance(kind, Stepped) else 0.0
-        self._values = [self._decode(code) for code in range(256)]
+        self.byte_values = [self._decode(code) for code in range(256)]
         self._codes: dict[int, int] = {}  # of those, by address, since 1, 1.0 and True are equal
 
     def value(self, code: int) -> Any:
-        return self._values[code] if code < 256 else self._decode(code)
+        return self.byte_values[code] if code < 256 else self._decode(code)
 
     def code(self, value: Any) -> int:
         code = self._codes.get(id(value))
         if code is None:
             code = self._encode(value)
-            if code < 256 and self._values[code] is value:
+            if code < 256 and self.byte_values[code] is value:
                 self._codes[id(value)] = code
         return code
 
@@ -175,38 +176,24 @@ class Cells:
         return tuple([index_of(cell, shape) for cell in _differing(self._chunks, chunks)])
 
     def __getitem__(self, key: Any) -> Any:
-        try:
-            cell = self._cell(key)
-        except OverflowError:
-            cell = -1
+        cell = cell_lookup.number_of(key, self._axes, self._size_x, self._size_y, self._size_z)
         return self._read(cell) if cell >= 0 else self._read_region(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        try:
-            cell = self._cell(key)
-        except OverflowError:
-            cell = -1
+        cell = cell_lookup.number_of(key, self._axes, self._size_x, self._size_y, self._size_z)
         if cell >= 0:
             self._write(cell, value)
         else:
             self._write_region(key, value)
 
-    def _cell(self, key: Any) -> int:
-        """The cell's number, or -1 unless the key is plain ints within the grid."""
-        if type(key) is not tuple:
-            is_inside = self._axes == 1 and type(key) is int and 0 <= key < self._size_x
-            return key if is_inside else -1
-        index = key
-        if len(index) != self._axes:
-            return -1
-        x = _coordinate(index[0])
-        y = _coordinate(index[1]) if self._axes > 1 else 0
-        z = _coordinate(index[2]) if self._axes > 2 else 0
-        if 0 <= x < self._size_x and 0 <= y < self._size_y and 0 <= z < self._size_z:
-            return (x * self._size_y + y) * self._size_z + z
-        return -1
-
     def _read(self, cell: int) -> Any:
+        code = cell_lookup.byte_code(self._chunks, cell)
+        if code < 0 or self._written is not None:
+            return self._read_any(cell)
+        return self._codec.byte_values[code]  # type: ignore[union-attr]
+
+    def _read_any(self, cell: int) -> Any:
+        """Also reads a cell that has just been written, or whose code takes more than a byte."""
         number, place = cell >> _CHUNK_BITS, cell & _CHUNK_CELLS - 1
         if self._written is not None:
             written = self._written[number]
@@ -214,11 +201,7 @@ class Cells:
                 return written[place]
         if self._codec is None:
             return self._fill
-        chunk = self._chunks[number]
-        if len(chunk) > _CHUNK_CELLS:
-            return self._codec.value(code_at(chunk, place))
-        code = chunk[place]
-        return self._codec.value(code)
+        return self._codec.value(code_at(self._chunks[number], place))
 
     def _write(self, cell: int, value: Any) -> None:
         if self._written is None:
@@ -389,13 +372,6 @@ class Grid(Cells, Generic[T]):
         @overload
         def __setitem__(self, key: Region, value: object) -> None: ...
         def __setitem__(self, key: Any, value: Any) -> None: ...
-
-
-def _coordinate(part: Any) -> int:
-    """Compiled, this raises `OverflowError` for what does not fit a C integer."""
-    if type(part) is int:
-        return part
-    return -1
 
 
 def _differing(chunks: tuple[bytes, ...], others: tuple[bytes, ...]) -> list[int]:
