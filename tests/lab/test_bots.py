@@ -1,3 +1,4 @@
+import random
 from html.parser import HTMLParser
 
 import pytest
@@ -36,7 +37,7 @@ class Metered(ft.Game[Keys]):
         for meter in world.all(Meter):
             meter.taps += world.input(meter).tap
             if world.is_server:
-                meter.noise = hash((world.tick, meter.id)) % 2**40
+                meter.noise = random.Random(1000 * world.tick + meter.id).getrandbits(40)
                 if world.tick == self.kick_at and meter.owner.name == "Bob":
                     world.kick(meter.owner, "Bob must go.")
 

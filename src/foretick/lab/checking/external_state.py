@@ -11,7 +11,6 @@ import functools
 import itertools
 import os
 import sys
-import sysconfig
 import types
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -21,7 +20,7 @@ from foretick.model.game import Game
 
 MAX_DEPTH = 8
 MAX_VALUES = 20_000  # under each name
-_STANDARD_LIBRARY = os.path.join(sysconfig.get_path("stdlib"), "")
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(enum.__file__), "")  # It may be a zip file.
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}  # the user's and the system's too
 _PLAIN = (int, float, complex, str, bytes, bytearray, enum.Enum, itertools.count, type(None))
 _SET_WORDS = {"set", "frozenset", "hash", "keys"}
