@@ -15,6 +15,7 @@ python3 dev.py test-on PYTHON               compiled, on another Python: 3.13, s
 python3 dev.py test-plain                   without a C compiler
 python3 dev.py test-oldest                  with the lowest declared version of each dependency
 python3 dev.py test-wine                    on Windows' Python under Wine, compiled
+python3 dev.py test-wasm [--plain]          on Pyodide under node, compiled unless --plain
 
 On Windows, write py for python3.
 """
@@ -48,6 +49,7 @@ ELSEWHERE = {
     "test-oldest": ("tools.suites", "with_oldest_dependencies"),
     "sanitize": ("tools.suites", "with_address_sanitizer"),
     "test-wine": ("tools.wine", "under_wine"),
+    "test-wasm": ("tools.wasm", "under_pyodide"),
     "wasm-wheel": ("tools.wasm", "build_wheel"),
 }
 # pyenet declares Cython below 1, which it needs only to build. In an extra, it would displace ours.

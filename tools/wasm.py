@@ -4,22 +4,29 @@ conda-forge gives Emscripten, node and Python's headers, and npm gives Pyodide. 
 differs between platforms, `pyconfig.h`, is written from the settings that Pyodide was built with.
 """
 
+import json
 import os
 import re
 import runpy
 import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 from tools.workspace import CACHE, PIP_INSTALL, PYPROJECT, ROOT, mirror, must_run, require
 
-# These three go together: a module loads only into a Pyodide built with the same Emscripten.
-PYODIDE, PYTHON, EMSCRIPTEN = "0.29.5", "3.13", "4.0.9"
+# These are what the Pyodide in package.json was built with. It loads no module made by others.
+PYTHON, EMSCRIPTEN = "3.13", "4.0.9"
 
-TOOLS = CACHE / "wasm" / f"pyodide-{PYODIDE}"
+_NPM_VERSIONS = json.loads((ROOT / "package.json").read_bytes())["devDependencies"]
+TOOLS = CACHE / "wasm" / f"pyodide-{_NPM_VERSIONS['pyodide']}"
 _BUILDER = TOOLS / "compiler/bin/python"
 _RUNTIME = TOOLS / "node_modules/pyodide"
+_SODIUM = TOOLS / "node_modules/libsodium/dist/modules-esm/libsodium.mjs"
+_TESTS_WITHOUT_SOCKETS = tuple(
+    f"tests/{each}" for each in ("client", "model", "state", "view", "wire", "world")
+)
 _SETTINGS = "_sysconfigdata__emscripten_wasm32-emscripten"
 _ABI_FLAGS = "-fPIC -fwasm-exceptions -sSUPPORT_LONGJMP=wasm"
 # At -O0 the link leaves out Binaryen, of which conda-forge has a version too old for this emcc.
@@ -31,6 +38,30 @@ def build_wheel() -> int:
     (ROOT / "dist").mkdir(exist_ok=True)
     print(shutil.copy(wheel, ROOT / "dist"))
     return 0
+
+
+def under_pyodide(*pytest_args: str) -> int:
+    """Compiled, unless the first argument is --plain."""
+    is_plain = pytest_args[:1] == ("--plain",)
+    pytest_args = pytest_args[is_plain:]
+    copy, packages = mirror("wasm"), TOOLS / "packages"
+    _install_tools()
+    if not packages.exists():
+        pure = "--platform", "any", "--only-binary", ":all:", "--target", packages
+        must_run(_BUILDER, *PIP_INSTALL, *pure, "hypothesis", "pytest", "rich", "typer")
+    library = copy / "src"
+    if not is_plain:
+        library = TOOLS / "unpacked"
+        shutil.rmtree(library, ignore_errors=True)
+        shutil.unpack_archive(_build(copy), library, "zip")
+    if all(each.startswith("-") for each in pytest_args):
+        pytest_args += _TESTS_WITHOUT_SOCKETS
+    os.environ["PYTHONPATH"] = f"{library}:{packages}"
+    pyodide = Path(os.environ.get("FORETICK_PYODIDE") or _RUNTIME).resolve()
+    # Tests of deep nesting must reach Python's limit on recursion before they reach node's.
+    node = "node", "--stack-size=6000", "tools/in_pyodide.mjs", pyodide, _SODIUM
+    pytest = "pytest", "--capture=sys", "-p", "no:faulthandler", "-p", "tools.skip_in_wasm"
+    return subprocess.call([*node, *pytest, *pytest_args], cwd=copy)
 
 
 def _build(copy: Path) -> Path:
@@ -62,7 +93,7 @@ def _install_tools() -> None:
             "Run this on Linux or macOS, or in WSL. The wheel is the same wherever it is made."
         )
     os.environ["PATH"] = f"{_BUILDER.parent}{os.pathsep}{os.environ['PATH']}"
-    if (_RUNTIME / "package.json").exists():
+    if _RUNTIME.exists() and _SODIUM.exists():
         return
     micromamba = require("micromamba", "Install it: it fetches Emscripten from conda-forge")
     print("Fetching Emscripten and Pyodide, about 500 MB...", file=sys.stderr, flush=True)
@@ -71,7 +102,8 @@ def _install_tools() -> None:
     packages = f"emscripten={EMSCRIPTEN}", f"python={PYTHON}", "pip"
     must_run(micromamba, "create", "-qy", "--prefix", _BUILDER.parents[1], *source, *packages)
     must_run(_BUILDER, *PIP_INSTALL, *PYPROJECT["build-system"]["requires"])
-    must_run("npm", "install", "--silent", "--prefix", TOOLS, f"pyodide@{PYODIDE}")
+    wanted = [f"{name}@{_NPM_VERSIONS[name]}" for name in ("libsodium", "pyodide")]
+    must_run("npm", "install", "--silent", "--prefix", TOOLS, *wanted)
 
 
 def _pyodide_settings() -> dict[str, object]:

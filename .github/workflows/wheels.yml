@@ -31,3 +31,26 @@ jobs:
           name: wheels-${{ matrix.os }}
           path: dist/*.whl
           if-no-files-found: error
+
+  # For `foretick web --wheel`. cibuildwheel would build for its own choice of Pyodide, not ours.
+  wasm:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
+          init-shell: none
+      - run: echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - run: python dev.py wasm-wheel
+      - run: python dev.py test-wasm tests/wire tests/world
+      - uses: actions/upload-artifact@v5
+        with:
+          name: wheels-wasm
+          path: dist/*.whl
+          if-no-files-found: error
