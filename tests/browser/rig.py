@@ -47,19 +47,25 @@ def pyodide_with_pygame():
     return Path(folder)
 
 
-def publish(script, url, out, pyodide, include=()):
-    write_site(make_site(script, url, include, pyodide, out), out)
+def wasm_wheel():
+    if not (wheel := os.environ.get("FORETICK_WASM_WHEEL")):
+        raise Unavailable("it needs $FORETICK_WASM_WHEEL")
+    return Path(wheel)
+
+
+def publish(script, url, out, pyodide, include=(), wheel=None):
+    write_site(make_site(script, url, include, pyodide, out, wheel), out)
 
 
 @contextlib.contextmanager
-def site_of(script, pyodide, *options, address=HERE):
+def site_of(script, pyodide, *options, address=HERE, wheel=None):
     """Yields the rendezvous that serves it, whose `site` is the folder."""
     with (
         tempfile.TemporaryDirectory() as folder,
         RendezvousProgram("--site", folder, *options, address=address) as rendezvous,
     ):
         rendezvous.site, rendezvous.page = Path(folder), f"http://{rendezvous.address}/"
-        publish(script, rendezvous.url, rendezvous.site, pyodide)
+        publish(script, rendezvous.url, rendezvous.site, pyodide, wheel=wheel)
         yield rendezvous
 
 

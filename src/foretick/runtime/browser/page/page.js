@@ -134,7 +134,7 @@ async function load(site) {
   });
   if (problems.length) throw new Error(problems.join(" "));
   for (const { bytes, extractDir } of await Promise.all(archives)) {
-    pyodide.unpackArchive(bytes, "zip", { extractDir });
+    pyodide.unpackArchive(bytes, "bztar", { extractDir });
   }
   pyodide.registerJsModule("foretick_sodium", await ciphers);
   pyodide.canvas.setCanvas2D(canvas);

@@ -2,6 +2,7 @@
 
 imports     which files a script needs, and which packages
 sources     where Pyodide, its packages and the ciphers come from
+library     Foretick itself, plain or compiled
 build       what goes into the site, and the folder that it is written to
 """
 

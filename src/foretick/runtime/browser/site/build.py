@@ -12,24 +12,24 @@ import io
 import json
 import os
 import string
+import tarfile
 import urllib.parse
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from foretick.runtime.browser.site import CannotBuild, sources
 from foretick.runtime.browser.site.imports import Imports, find_imports
+from foretick.runtime.browser.site.library import library_files
 from foretick.runtime.browser.site.sources import Distribution
 from foretick.runtime.online import codes
 
 MANIFEST = "foretick.json"
+ARENA_SCRIPT = Path(__file__).resolve().parents[3] / "arena/menu/guest.py"
 
 _PAGE = Path(__file__).parents[1] / "page"
-_PACKAGE = Path(__file__).parents[3]
 _SITE_PACKAGES = "/lib/python3.13/site-packages"
 _MADE_BY = "foretick web"
-_FOLDERS_NOT_FOR_A_PAGE = ("cli", "runtime/browser/site", "runtime/freezing")
 # Only the progress bar uses these: the sizes of what the site does not hold itself.
 _CORE_BYTES, _PACKAGE_BYTES, _SODIUM_BYTES = 11_200_000, 4_000_000, 310_000
 
@@ -43,18 +43,28 @@ class Site:
     notes: list[str] = field(default_factory=list)
 
     def add_archive(self, stem: str, members: dict[str, bytes]) -> str:
-        """The name has a digest in it, so that no cache can mix two builds."""
+        """The name has a digest in it, so that no cache can mix two builds.
+
+        Compiled modules have much in common, which bzip2 finds: a zip would be half as large again.
+        """
         buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for name, data in sorted(members.items()):
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-        name = f"{stem}-{hashlib.sha256(buffer.getvalue()).hexdigest()[:12]}.zip"
+        with tarfile.open(fileobj=buffer, mode="w:bz2") as archive:
+            for name, data in sorted(members.items(), key=lambda each: (each[0][-3:], each[0])):
+                member = tarfile.TarInfo(name)
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+        name = f"{stem}-{hashlib.sha256(buffer.getvalue()).hexdigest()[:12]}.tar.bz2"
         self.files[name] = buffer.getvalue()
         return name
 
 
 def make_site(
-    script: Path, rendezvous: str, include: Sequence[Path], pyodide: Path | None, out: Path
+    script: Path,
+    rendezvous: str,
+    include: Sequence[Path],
+    pyodide: Path | None,
+    out: Path,
+    wheel: Path | None = None,
 ) -> Site:
     """Raises `CannotBuild`, or the `OSError` of a file that cannot be read."""
     _check_url(rendezvous)
@@ -77,7 +87,11 @@ def make_site(
     site.published = sorted(game)
 
     archives = {site.add_archive("game", game): "/game"}
-    archives[site.add_archive("foretick", _foretick_itself())] = _SITE_PACKAGES
+    imported = [*imports.required, *imports.optional, *extra.required, *extra.optional]
+    uses_lab = any(name.startswith("foretick.lab") for name in imported)
+    archives[site.add_archive("foretick", library_files(wheel, runs_a_server=uses_lab))] = (
+        _SITE_PACKAGES
+    )
     manifest = {
         "made_by": _MADE_BY,
         "script": script.name,
@@ -89,6 +103,7 @@ def make_site(
     site.files |= {each.name: each.read_bytes() for each in _PAGE.glob("*.js")}
     page = string.Template((_PAGE / "index.html").read_text("utf-8"))
     title = script.parent.name if script.stem in ("main", "__main__") else script.stem
+    title = "Foretick arena" if script == ARENA_SCRIPT else title
     site.files["index.html"] = page.substitute(title=html.escape(title)).encode(errors="replace")
     site.files[MANIFEST] = json.dumps(manifest | {"files": sorted(site.files)}, indent=1).encode()
     return site
@@ -170,16 +185,6 @@ def _provide(imports: Imports, distribution: Distribution, root: Path) -> None:
             f"{importer.relative_to(root)} imports {module}, which {lacks}: if it is plain Python,"
             " copy it beside the script, or else put a wasm wheel of it in a --pyodide folder."
         )
-
-
-def _foretick_itself() -> dict[str, bytes]:
-    """Its plain Python. The extensions that this install has are for another platform."""
-    left_out = [_PACKAGE / each for each in _FOLDERS_NOT_FOR_A_PAGE]
-    return {
-        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
-        for path in _PACKAGE.rglob("*")
-        if path.suffix in (".py", ".txt") and not any(map(path.is_relative_to, left_out))
-    }
 
 
 def _add_runtime(site: Site, distribution: Distribution) -> dict[str, object]:
