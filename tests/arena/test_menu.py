@@ -106,6 +106,24 @@ def test_the_host_sees_the_code_and_who_is_in_and_then_plays(ann, lan, rendezvou
     assert not multiprocessing.active_children()
 
 
+def test_the_host_gets_a_link_for_browsers(ann, rendezvous):
+    def steps():
+        yield from ann.click("Host a match", "Get a link for browsers", "Start", "Copy the code")
+        page = f"{rendezvous.replace('ws:', 'http:')}/?code={pygame.scrap.get_text()}"
+        yield from ann.click("Copy the link")
+        assert pygame.scrap.get_text().startswith(f"{page}#") and ann.sees(page)
+
+    ann.visit(steps(), "--rendezvous", rendezvous)
+
+
+@pytest.mark.parametrize("command", [["demo"], ["arena", "host", "--address", HERE]])
+def test_the_commands_print_a_link_to_the_site(capsys, rendezvous, command):
+    options = "--site-url", "https://example.com/arena/", "--seconds", "0.1"
+    assert "need a rendezvous" in run(capsys, *command, *options).err
+    ran = run(capsys, *command, *options, "--rendezvous", rendezvous)
+    assert ran.code == 0 and "friends open: https://example.com/arena/?code=" in ran.out
+
+
 def test_a_guest_pastes_a_code_gives_the_password_and_outlives_the_host(
     ann, rendezvous, monkeypatch
 ):

@@ -12,6 +12,7 @@ from foretick import lab
 from foretick.arena.canvas import FAINT, GOLD, LARGE, MARGIN, SMALL, TEXT, crosshair
 from foretick.arena.drawing import Scene, draw, draw_ghosts
 from foretick.arena.hud import draw_banner
+from foretick.arena.menu import system
 from foretick.arena.overlay import Overlay
 from foretick.arena.rules import Arena
 from foretick.arena.sound import Sounds
@@ -58,7 +59,8 @@ def open_window() -> pygame.Surface:
     """One that is open already is kept, at the size that the player gave it."""
     pygame.display.init()
     pygame.display.set_caption("Foretick arena")
-    surface = pygame.display.get_surface() or pygame.display.set_mode(WINDOW_SIZE, pygame.RESIZABLE)
+    flags = 0 if system.IN_BROWSER else pygame.RESIZABLE  # A page scales the picture by itself.
+    surface = pygame.display.get_surface() or pygame.display.set_mode(WINDOW_SIZE, flags)
     pygame.mouse.set_cursor(crosshair())
     return surface
 
@@ -177,8 +179,8 @@ class App:
         elif key == pygame.K_v:
             self.watch(self.pawn is not None)
         elif key == pygame.K_c:
-            pygame.scrap.put_text(client.code or client.invite)
-            self.notify("Copied", client.code or client.invite)
+            way_in = client.url or client.code or client.invite
+            self.notify("Copied" if system.copy(way_in) else "Friends join with", way_in)
         elif key == pygame.K_n:
             self.sounds.muted = not self.sounds.muted
         elif key == pygame.K_ESCAPE:

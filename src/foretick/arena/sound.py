@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 import random
-import sys
 from array import array
 
 import pygame
 
 import foretick as ft
+from foretick.arena.menu.system import IN_BROWSER
 from foretick.arena.state import Blast, Death, Hit, Rocket, Took, Win
 
 SAMPLE_RATE = 22050
 # A browser mixes only between frames, so its buffer must last for more than one.
-BUFFER_SAMPLES = 1024 if sys.platform == "emscripten" else 256
+BUFFER_SAMPLES = 1024 if IN_BROWSER else 256
 LOUDEST = 7000  # of a 16-bit sample, with room for several sounds at once
 DISTANT = 0.35  # the volume of what other players do
 

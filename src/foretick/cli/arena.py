@@ -15,9 +15,11 @@ from foretick.cli.lab import lab
 from foretick.cli.replay import Record, ReplayFile, reading
 from foretick.cli.secrets import PASSWORD_VARIABLE
 from foretick.cli.serve import ListenAddress, OpenPort
+from foretick.cli.web import Browsers, SiteUrl
 from foretick.lab import Link
 from foretick.model.player import check_name
 from foretick.runtime.addresses import DEFAULT_PORT
+from foretick.server.options import ServerOptions
 
 if TYPE_CHECKING:
     from foretick.arena import Arena
@@ -58,11 +60,15 @@ def demo(
     map_names: MapNames = None,
     bots: Bots = 4,
     name: Name = None,
+    rendezvous: Rendezvous = None,
+    browsers: Browsers = False,
+    site_url: SiteUrl = None,
     record: Record = None,
     seconds: Seconds = None,
 ) -> None:
     """Play the arena against bots, at 150 ms of simulated lag."""
     game, name = _game(map_names, bots), _name(name)
+    site = _site(browsers, site_url, rendezvous)
     _check_seconds(seconds)
     from foretick.arena import app
 
@@ -76,7 +82,16 @@ def demo(
             settings=settings,
             record=record,
         )
-    with ft.host(game, "127.0.0.1:0", name=name, link=DEMO_LINK, record=record) as client:
+    with ft.host(
+        game,
+        ":0" if site else "127.0.0.1:0",
+        name=name,
+        link=DEMO_LINK,
+        rendezvous=rendezvous if site else None,
+        browsers=site,
+        record=record,
+    ) as client:
+        _print_link(client)
         app.play(client, seconds=seconds)
 
 
@@ -86,6 +101,8 @@ def menu(
     map_names: MapNames = None,
     name: Name = None,
     rendezvous: Rendezvous = None,
+    browsers: Browsers = False,
+    site_url: SiteUrl = None,
     address: ListenAddress = f":{DEFAULT_PORT}",
     public_address: PublicAddress = None,
     open_port: OpenPort = False,
@@ -98,6 +115,7 @@ def menu(
             fail(f"Put the options after the command: foretick arena {command} --OPTION.")
         return
     game, name = _game(map_names, bots=0), _name(name)
+    site = _site(browsers, site_url, rendezvous)
     _check_seconds(seconds)
     from foretick.arena import app
     from foretick.arena.menu.screens import Network, run_menu
@@ -105,7 +123,8 @@ def menu(
     if not app.has_display():
         fail(f"{NO_DISPLAY}; to see what needs none, run: foretick --help")
     logging.basicConfig(format="%(message)s")
-    run_menu(game, name, Network(rendezvous or None, address, public_address, open_port), seconds)
+    network = Network(rendezvous or None, address, public_address, open_port, site)
+    run_menu(game, name, network, seconds)
 
 
 @arena.command()
@@ -119,6 +138,8 @@ def host(
     public_address: PublicAddress = None,
     open_port: OpenPort = False,
     rendezvous: Rendezvous = None,
+    browsers: Browsers = False,
+    site_url: SiteUrl = None,
     share_inputs: ShareInputs = False,
     spectate: Spectate = False,
     record: Record = None,
@@ -126,6 +147,7 @@ def host(
 ) -> None:
     """Host a match and play in it. You wait as long for the server as your friends do."""
     game, name = _game(map_names, bots, score_limit), _name(name)
+    site = _site(browsers, site_url, rendezvous)
     _check_seconds(seconds)
     if password == "":
         fail("--password is empty, which would let anyone in; leave it out to mean that.")
@@ -144,11 +166,13 @@ def host(
         public_address=public_address,
         open_port=open_port,
         rendezvous=rendezvous or None,
+        browsers=site,
         record=record,
     ) as client:
         typer.echo(f"Friends join with: foretick arena join {client.invite}")
         if client.code:
             typer.echo(f"Or, with the same rendezvous, by the code: {client.code}")
+        _print_link(client)
         app.play(client, spectate=spectate, seconds=seconds)
 
 
@@ -218,6 +242,18 @@ def _game(map_names: list[str] | None, bots: int, score_limit: int = 10) -> Aren
     with failing_on(ValueError):
         first, *rest = map(read_map, map_names or BUILT_IN)
         return Arena(map_text=first, next_maps=tuple(rest), bots=bots, score_limit=score_limit)
+
+
+def _site(browsers: bool, site_url: str | None, rendezvous: str | None) -> bool | str:
+    """The value for `browsers=`."""
+    site = site_url or browsers
+    with failing_on(ValueError):
+        return ServerOptions(rendezvous=rendezvous or None, browsers=site).browsers
+
+
+def _print_link(client: ft.Client[Arena]) -> None:
+    if client.url:
+        typer.echo(f"In a browser, friends open: {client.url}")
 
 
 def _name(given: str | None) -> str:

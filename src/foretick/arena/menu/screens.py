@@ -23,8 +23,9 @@ import pygame
 import foretick as ft
 from foretick.arena.app import App
 from foretick.arena.canvas import FAINT, HUGE, NORMAL, colour_of
+from foretick.arena.menu import system
 from foretick.arena.menu.identity import free_identity
-from foretick.arena.menu.widgets import BACK, Closed, Widgets
+from foretick.arena.menu.widgets import BACK, MAX_NAME_LENGTH, Closed, Widgets
 from foretick.arena.rules import Arena
 from foretick.arena.state import Controls, Spectate
 
@@ -32,7 +33,6 @@ Client = ft.Client[Arena]
 
 BOT_COUNTS = (0, 2, 4, 8)
 PRACTICE_BOTS = 4
-MAX_NAME_LENGTH = 32
 MAX_TEXT_LENGTH = 300
 MATCHES_ON_A_PAGE = 4
 MAX_NAMES_SHOWN = 12
@@ -53,6 +53,7 @@ class Network:
     address: str = ""
     public_address: str | None = None
     open_port: bool = False
+    browsers: bool | str = False
 
 
 def run_menu(game: Arena, name: str, network: Network, seconds: float | None = None) -> None:
@@ -88,6 +89,7 @@ class Menu:
         self.name = name
         self.network = network
         self.has_extra = all(map(importlib.util.find_spec, ONLINE_PACKAGES))
+        self.has_gateway = importlib.util.find_spec("aiortc") is not None
         self.rendezvous = network.rendezvous if self.has_extra else None
         self.why_no_codes = NO_RENDEZVOUS if self.has_extra else NO_EXTRA
         self.address = ""  # It is kept, so that joining again after a failure takes one key.
@@ -132,6 +134,7 @@ class Menu:
     def host_form(self) -> None:
         ui, client = self.ui, None
         password, bots, listed, with_code = "", 0, self.has_extra, bool(self.rendezvous)
+        with_link = bool(self.network.browsers)
         while client is None:
             ui.begin("Host a match")
             ui.button("Start", "start")
@@ -146,6 +149,8 @@ class Menu:
                 ui.button("Get a join code", "code", "yes" if with_code else "no")
             else:
                 ui.note(self.why_no_codes)
+            if with_code and self.has_gateway:
+                ui.button("Get a link for browsers", "link", "yes" if with_link else "no")
             ui.heading("")
             ui.button("Back", BACK)
             choice = ui.end()
@@ -157,6 +162,8 @@ class Menu:
                 listed = not listed
             elif choice == "code":
                 with_code = not with_code
+            elif choice == "link":
+                with_link = not with_link
             elif choice == "start":
                 host = partial(
                     ft.host,
@@ -168,6 +175,7 @@ class Menu:
                     public_address=self.network.public_address,
                     open_port=self.network.open_port,
                     rendezvous=self.rendezvous if with_code else None,
+                    browsers=with_code and with_link and (self.network.browsers or True),
                     announce=f"{self.name}'s match" if listed else None,
                 )
                 with self.showing_failure():
@@ -202,12 +210,15 @@ class Menu:
             ui.begin("Your match is open")
             ui.heading("Friends join with this " + ("code" if client.code else "invite"))
             ui.display(client.code or client.invite, HUGE + 30 if client.code else NORMAL + 4)
+            if client.url:
+                ui.note(f"Or in a browser, at {client.url.partition('#')[0]}")
             if not client.code and not self.network.public_address:
                 ui.note(INVITE_REACH)
             ui.button("Play", "play")
-            if client.code:
-                ui.button("Copy the code", "code", "copied" if copied == client.code else "")
-            ui.button("Copy the invite", "invite", "copied" if copied == client.invite else "")
+            ways_in = {"link": client.url, "code": client.code, "invite": client.invite}
+            for way, text in ways_in.items():
+                if text:
+                    ui.button(f"Copy the {way}", way, "copied" if copied == text else "")
             ui.button("End the match", BACK)
             ui.heading(f"Who is in: {len(players)}")
             people_first = sorted(players, key=lambda player: player.is_bot)[:MAX_NAMES_SHOWN]
@@ -219,8 +230,8 @@ class Menu:
                 client.send(Spectate(watching=False))
                 return True
             if choice:
-                copied = client.code if choice == "code" and client.code else client.invite
-                pygame.scrap.put_text(copied)
+                copied = ways_in[choice] or ""
+                system.copy(copied)
 
     def join_form(self) -> None:
         while wanted := self.choose_match():

@@ -28,9 +28,11 @@ from foretick.arena.canvas import (
     width_of,
 )
 from foretick.arena.map import Map
+from foretick.arena.menu import system
 from foretick.arena.terrain import paint_terrain
 
 BACK = "back"  # what Esc chooses
+MAX_NAME_LENGTH = 32
 COLUMN_WIDTH = 460
 SIDE = 40
 PADDING = 16
@@ -111,7 +113,7 @@ class Widgets:
             elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                 self.click = event.pos
             elif event.type == pygame.KEYDOWN and is_paste(event):
-                self.typed += clipboard()
+                self.typed += system.paste()
             elif event.type == pygame.KEYDOWN and event.key in COMMANDS:
                 self.key, self.modifiers = event.key, event.mod
 
@@ -214,13 +216,6 @@ def is_paste(event: pygame.Event) -> bool:
     if event.key == pygame.K_INSERT:
         return bool(event.mod & pygame.KMOD_SHIFT)
     return bool(event.key == pygame.K_v and event.mod & CTRL_OR_CMD)
-
-
-def clipboard() -> str:
-    try:
-        return pygame.scrap.get_text()
-    except (pygame.error, UnicodeError):  # Any program may have put anything there.
-        return ""
 
 
 @functools.lru_cache(maxsize=1)
