@@ -232,7 +232,7 @@ def measure(
     )
     puppets = [Puppet(each, udp.address, rng.choice(delays), loss, rng) for each in sockets]
     bare = Bare([each.address for each in sockets], udp)
-    remotes, receive = server.clients.remotes, server.receive
+    remotes = server.clients.remotes
     ours: list[float] = []
     theirs: list[float] = []
     warm_up = WARM_UP_TICKS
@@ -240,8 +240,7 @@ def measure(
         now = server.next_tick_at
         inputs = [puppet.play(server.world.tick, now) for puppet in puppets]
         began = thread_time()
-        for _, datagram, address in udp.receive(16 * CLIENTS):
-            receive(datagram, address, now)
+        server.receive_all(udp.receive(16 * CLIENTS), now)
         server.advance(now)
         udp.send(server.outbox)
         spent = thread_time() - began - step_times.pop()

@@ -106,7 +106,7 @@ class ServerLoop:
 
     def drain(self) -> float:
         """Hands the server what has come, and returns the time."""
-        server, receive = self.server, self.server.receive
+        server = self.server
         # A server that is behind must still hear its players, so it has half a tick at least.
         deadline = max(server.next_tick_at, self._now() + self._tick_s / 2)
         while True:
@@ -115,8 +115,7 @@ class ServerLoop:
             if now - self._read_at > STALL_S:
                 return self._discard_backlog(now)
             self._read_at = now
-            for _, datagram, address in batch:
-                receive(datagram, address, now)
+            server.receive_all(batch, now)
             if server.outbox:
                 self.flush()  # here, so that answering a flood counts against the deadline too
             if len(batch) < _BATCH or now >= deadline:

@@ -5,6 +5,7 @@ This only measures. What becomes of a late input is decided in `world/input_queu
 
 from __future__ import annotations
 
+from array import array
 from operator import attrgetter
 
 from foretick.wire import messages
@@ -26,23 +27,24 @@ class InputTiming:
     """
 
     def __init__(self) -> None:
-        self._stamps: list[int] = []
-        self._early_ms: list[int] = []
+        self._samples = array("q", [0]) * (2 * _MAX_SAMPLES)  # each input's stamp and ms early
+        self._count = 0
         self._on_time = 0
         self._serial = -1  # of the newest packet, or -1 if a report has named that already
         self._packet_at = 0.0
         self._reported_at = -_EVERY_S
         self._wait_s = 0.0
         self._lost_s = self._slowness = 0.0  # see `ServerPace`
-        self._late: list[messages.LateInputs] = []  # those that the client may not have heard of
+        self._late: list[messages.LateInputs] | None = None  # any that the client may not know of
 
     def add_packet(self, serial: int, now: float) -> None:
         self._serial, self._packet_at = serial, now
 
     def add_input(self, stamp: int, early_s: float, on_time: bool) -> None:
-        if len(self._stamps) < _MAX_SAMPLES:
-            self._stamps.append(stamp)
-            self._early_ms.append(native.floor((early_s - self._lost_s) * 1000))
+        if self._count < _MAX_SAMPLES:
+            self._samples[2 * self._count] = stamp
+            self._samples[2 * self._count + 1] = native.floor((early_s - self._lost_s) * 1000)
+            self._count += 1
         if on_time:
             self._on_time += 1
         else:
@@ -50,15 +52,16 @@ class InputTiming:
 
     def add_late(self, tick: int, ticks_late: int) -> None:
         """A late input changed this tick, so what the client predicted of it may happen later."""
-        self._late.append(messages.LateInputs(tick - ticks_late, ticks_late))
+        self._late = [*(self._late or ()), messages.LateInputs(tick - ticks_late, ticks_late)]
         if len(self._late) > _MAX_LATE_NOTES:
             self._late.remove(min(self._late, key=attrgetter("ticks_late")))
 
     def add_late_notes(self, notes: list[bytes], acknowledged: int) -> None:
         """Each is repeated until the client has acknowledged a snapshot that had it."""
-        if self._late:
-            self._late = [n for n in self._late if n.stamp + n.ticks_late > acknowledged]
-            notes.extend(map(messages.encode, self._late))
+        if self._late is not None:
+            late = [n for n in self._late if n.stamp + n.ticks_late > acknowledged]
+            notes.extend(map(messages.encode, late))
+            self._late = late or None
 
     def add_lost_time(self, lost_s: float, slowness: float) -> None:
         """The schedule has moved, so the inputs that are yet to be reported count as earlier."""
@@ -74,11 +77,12 @@ class InputTiming:
 
     def report(self, tick: int, tick_at: float, expired: int, now: float) -> bytes:
         lost_ms = round(self._lost_s * 1000)
-        early_ms = self._early_ms or [-lost_ms]
+        early_ms = [self._samples[2 * place + 1] for place in range(self._count)] or [-lost_ms]
         mean_ms = round(sum(early_ms) / len(early_ms))
         gaps = []
         expected = tick
-        for stamp in self._stamps:
+        for place in range(self._count):
+            stamp = self._samples[2 * place]
             gaps.append(stamp - expected)
             expected = stamp + 1
         report = messages.TimingReport(
@@ -91,12 +95,11 @@ class InputTiming:
             min_ms=min(early_ms) + lost_ms,
             max_ms=max(early_ms) + lost_ms,
             stamp_gaps=gaps,
-            from_mean_ms=[each - mean_ms for each in self._early_ms],
+            from_mean_ms=[each - mean_ms for each in early_ms[: self._count]],
             lost_ms=lost_ms,
             slow_permille=round(self._slowness * 1000),
         )
         # A client that has sent no input yet is waiting for a report to set its clock by.
-        self._wait_s = _EVERY_S if self._stamps else _SOONEST_S if self._on_time else 0.0
-        self._stamps, self._early_ms = [], []
-        self._serial, self._reported_at = -1, now
+        self._wait_s = _EVERY_S if self._count else _SOONEST_S if self._on_time else 0.0
+        self._count, self._serial, self._reported_at = 0, -1, now
         return messages.encode(report)

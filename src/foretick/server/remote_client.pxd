@@ -29,31 +29,23 @@ cdef class RemoteClient:
     cdef readonly object options, values
     cdef public object view_observer
     cdef readonly double lead_ticks
-    cdef readonly word late_inputs, dropped
+    cdef readonly word base_tick, late_inputs, dropped
     cdef word _player_id, _slot, _offered_slot, _first_tick
     cdef double _tick_rate
-    cdef list _codebooks, _parts
+    cdef list _codebooks, _notes
     cdef object _observer
     cdef bint _wants_future
     cdef RecentInputs _recent_inputs
     cdef TokenBucket _packet_limit
 
-    cdef prefetch(self)
-    @cython.locals(packet=InputPacket, stamp=word, place=Py_ssize_t, early_s=double, lead=double, faded=double)
+    @cython.locals(packet=InputPacket, stamp=word, row=bytes, place=Py_ssize_t, early_s=double, lead=double, faded=double)
     cpdef receive(self, bytes payload, word tick, double next_tick_at, double now)
     @cython.locals(base_tick=word, known_stamp=word)
     cdef InputPacket _read(self, bytes payload, word tick)
     cpdef bytes take_input(self, word tick)
-    @cython.locals(sender=SnapshotSender, ready=bint, snapshot=Snapshot, notes=list)
+    @cython.locals(sender=SnapshotSender, ready=bint)
+    cpdef bint look(self, WorldIndex index, double now) except -1
+    @cython.locals(sender=SnapshotSender, snapshot=Snapshot, notes=list)
     cpdef send_snapshot(self, WorldIndex index, prediction, double tick_at, double now)
     @cython.locals(located=LocatedEvent)
     cdef _send_events(self, WorldIndex index)
-
-
-@cython.locals(remote=RemoteClient)
-cpdef list take_inputs(list remotes, word tick)
-
-@cython.locals(in_order=list, place=Py_ssize_t, remote=RemoteClient)
-cpdef send_snapshots(list remotes, WorldIndex index, prediction, double tick_at, double now)
-
-cpdef word _base_tick(RemoteClient remote) except -1

@@ -92,6 +92,7 @@ class RemoteClient:
         self.view_observer: ViewObserver | None = None  # only in a game with an aimed field
         self.options = messages.ClientOptions(future=False, fair=False)
         self.lead_ticks = _FIRST_LEAD_S * game.tick_rate  # from its newest snapshot to its inputs
+        self.base_tick = 0  # its baseline's, as of its last packet
         self.late_inputs = 0
         self.dropped = 0  # packets and messages that were corrupt, too many, or too far ahead
         self._player_id = player.id
@@ -104,19 +105,24 @@ class RemoteClient:
         self._first_tick = 0
         self._recent_inputs = RecentInputs()
         self._wants_future = False  # as `options` says, but without a look-up in every tick
-        sender = self.sender
-        self._parts: list[object] = [
-            session,
-            self.input_queue,
-            self.input_timing,
-            self._packet_limit,
-            self._recent_inputs,
-        ]
-        self._parts += [self.interest, sender, sender.congestion, sender.acked, self._codebooks]
+        self._notes: list[bytes] = []  # those of the last snapshot
 
-    def prefetch(self) -> None:
-        """With many clients, each one's objects have left the CPU's caches by its next turn."""
-        native.prefetch(self._parts)
+    def parts_for_receiving(self) -> list[object]:
+        """The objects that `receive` touches. See `rounds.py`."""
+        sender, acked = self.sender, self.sender.acked
+        parts: list[object] = [self, self._packet_limit, self._codebooks, self.input_timing]
+        parts += self.session.parts() + self._recent_inputs.parts() + self.input_queue.parts()
+        return [*parts, sender, sender.congestion, *acked.parts(), *acked.in_use()]
+
+    def parts_for_looking(self) -> list[object]:
+        """All that `look` and `send_snapshot` touch, but for the snapshots."""
+        parts: list[object] = [self, self._notes, self._codebooks, self.input_timing]
+        parts += self.sender.parts() + self.interest.parts() + self.session.parts()
+        return parts + self.input_queue.parts()
+
+    def parts_for_sending(self) -> list[object]:
+        snapshots = self.sender.acked.in_use()
+        return [part for each in snapshots for part in (each, *each.selection.parts())]
 
     def set_options(self, options: messages.ClientOptions) -> None:
         self.options, self._wants_future = options, options.future
@@ -132,7 +138,7 @@ class RemoteClient:
         self.sender.restart(game.tick_rate, game.snapshot_rate, keeps_rows)
 
     def receive(self, payload: bytes, tick: int, next_tick_at: float, now: float) -> None:
-        self.prefetch()
+        self._recent_inputs.prefetch(self.input_queue.received + 1)
         packet = self._read(payload, tick)
         if packet is None:
             self.dropped += 1
@@ -143,6 +149,7 @@ class RemoteClient:
             self.sender.open(now)
         self.input_timing.add_packet(self.session.last_heard(_SERIAL_BITS), now)
         self.sender.acked.acknowledge(packet, now)
+        self.base_tick = self.sender.acked.base_tick
         self.session.rtt = self.sender.congestion.rtt or self.session.rtt
         stamp = 0
         for place in range(len(packet.stamps)):
@@ -153,10 +160,10 @@ class RemoteClient:
             early_s = next_tick_at + (stamp - tick - 1) / self._tick_rate - now
             self.input_timing.add_input(stamp, early_s, stamp > tick)
             self.late_inputs += stamp <= tick
-            self.input_queue.add(stamp, packet.rows[place])
-            self._recent_inputs.add(stamp, packet.rows[place])
+            row = self._recent_inputs.add(stamp, packet.rows[place])
+            self.input_queue.add(stamp, row)
             if self._observer is not None:
-                self._observer.record(stamp, packet.rows[place], tick)
+                self._observer.record(stamp, row, tick)
         if stamp:
             lead = min(stamp - packet.newest, _MAX_LEAD_S * self._tick_rate)
             faded = self.lead_ticks + _LEAD_FADE * (lead - self.lead_ticks)
@@ -202,19 +209,20 @@ class RemoteClient:
     def send_reliable(self, message: object) -> None:
         self.session.send_reliable(messages.encode(message))
 
-    def send_snapshot(
-        self, index: WorldIndex, prediction: SharedPrediction, tick_at: float, now: float
-    ) -> None:
-        """Sends this tick's snapshot, if one is due."""
+    def look(self, index: WorldIndex, now: float) -> bool:
+        """Finds what the client sees of this tick, and returns whether a snapshot is due."""
         sender = self.sender
         ready = sender.ready(index.tick, now) and self.session.connected
         if ready or index.events:
             self.interest.update(index, self.lead_ticks + sender.interval)
         if index.events:
             self._send_events(index)
-        if not ready:
-            return
-        values = self.values
+        return ready
+
+    def send_snapshot(
+        self, index: WorldIndex, prediction: SharedPrediction, tick_at: float, now: float
+    ) -> None:
+        sender, values = self.sender, self.values
         if (
             values is not None
             and not self.input_queue.received
@@ -226,7 +234,8 @@ class RemoteClient:
         snapshot.received, snapshot.consumed = self.input_queue.received, self.input_queue.consumed
         if self.input_queue.has_pending_once():
             snapshot.pending_once = self.input_queue.pending_once()[:MAX_PENDING_ONCE]
-        snapshot.notes = notes = []
+        snapshot.notes = notes = self._notes
+        native.truncate(notes, 0)
         if self.input_timing.due(now):
             expired = self.input_queue.expired
             notes.append(self.input_timing.report(index.tick, tick_at, expired, now))
@@ -252,27 +261,3 @@ class RemoteClient:
                 self.send_reliable(messages.ConfirmedEvent(index.tick, number, words))
             else:
                 self.sender.add_event(located.dated)
-
-
-def take_inputs(remotes: list[RemoteClient], tick: int) -> list[bytes]:
-    return [remote.take_input(tick) for remote in remotes]
-
-
-def send_snapshots(
-    remotes: list[RemoteClient],
-    index: WorldIndex,
-    prediction: SharedPrediction,
-    tick_at: float,
-    now: float,
-) -> None:
-    """Clients with the same baseline tick go one after another, as they share coded rows."""
-    in_order = sorted(remotes, key=_base_tick)
-    for place in range(len(in_order)):
-        remote = in_order[min(place + 1, len(in_order) - 1)]
-        remote.prefetch()
-        remote = in_order[place]
-        remote.send_snapshot(index, prediction, tick_at, now)
-
-
-def _base_tick(remote: RemoteClient) -> int:
-    return remote.sender.acked.base_tick

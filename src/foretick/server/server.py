@@ -7,7 +7,7 @@ never waits for anyone. `world/input_queue.py` decides what becomes of a late or
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,11 +19,11 @@ from foretick.server.fair_delay import send_fair_delay
 from foretick.server.log import MisfitLog, log
 from foretick.server.options import ServerOptions
 from foretick.server.pace import ServerPace
-from foretick.server.remote_client import send_snapshots, take_inputs
 from foretick.server.replication.index import WorldIndex
 from foretick.server.replication.training import CodebookTrainer
+from foretick.server.rounds import Rounds
 from foretick.server.shared_prediction import SharedPrediction
-from foretick.transport import Address, Entropy, Listener, Outbox
+from foretick.transport import Address, Arrival, Entropy, Listener, Outbox
 from foretick.wire import messages
 from foretick.world.packing.packer import FieldError
 from foretick.world.world import Emitted
@@ -75,6 +75,7 @@ class Server:
         self.world, game = self.authority.world, self.authority.game
         self._trainer = CodebookTrainer(self.authority.schema, game.tick_rate)
         self.clients = Clients(self.listener, self.authority, self._trainer.untrained, options)
+        self._rounds = Rounds(self.listener, self.clients)
         for player in self.authority.roster.players:
             if not player.is_bot:  # Only a saved match begins with people in it.
                 self.clients.absentees.add(player, now)
@@ -90,14 +91,11 @@ class Server:
         self._is_mid_tick = False  # It stays true if Ctrl-C or `sys.exit` cuts a tick short.
 
     def receive(self, datagram: bytes, address: Address, now: float) -> None:
-        received = self.listener.receive(datagram, address, now)
-        if received is not None:
-            session, payload = received
-            remote = self.clients.by_session.get(session)
-            if payload and remote is not None:
-                remote.receive(payload, self.authority.state.tick, self.next_tick_at, now)
-            if session.inbox:
-                self.clients.mark_unread(session)
+        self._rounds.receive(datagram, address, self.authority.state.tick, self.next_tick_at, now)
+
+    def receive_all(self, arrivals: Sequence[Arrival], now: float) -> None:
+        """As `receive` for each. With many clients it is quicker, since it sees who is next."""
+        self._rounds.receive_all(arrivals, self.authority.state.tick, self.next_tick_at, now)
 
     def advance(self, now: float) -> None:
         """Makes a tick if one is due. If the game raises, the clients and the caller are told."""
@@ -175,16 +173,15 @@ class Server:
         if not self.authority.is_restart_due:
             for call in self.after_hooks:
                 call()
-        remotes = self.clients.remotes
-        events = self.authority.step(take_inputs(remotes, self.authority.state.tick + 1))
+        events = self.authority.step(self._rounds.take_inputs(self.authority.state.tick + 1))
         for watcher in self.after_step:
             watcher(events)
         state = self.clients.revisions.for_wire(self.authority.state)
         self._index.update(state, events)
-        send_snapshots(remotes, self._index, self._prediction, tick_at, now)
+        self._rounds.send_snapshots(self._index, self._prediction, tick_at, now)
         if self.clients.peer_broker.sharers:
             self.clients.peer_broker.update(now)
-        self._trainer.update(state, remotes)
+        self._trainer.update(state, self.clients.remotes)
 
     def _run_hooks(self, now: float) -> None:
         self.authority.run_hooks()

@@ -101,6 +101,12 @@ class Session:
         is_bare = len(head) == 1 and len(payload) > 0 and not _is_reserved(payload[0])
         self._send_payload_packet(payload if is_bare else head + payload, now)
 
+    def parts(self) -> list[object]:
+        """What every packet touches. See `server/rounds.py`."""
+        parts: list[object] = [self, self.channel, self._path, self.inbox, self.address]
+        parts += self.address if isinstance(self.address, tuple) else ()
+        return parts if self.cipher is None else parts + self.cipher.parts()
+
     def last_sent(self, bits: int) -> int:
         """The low bits of the number of the last packet sent. Both ends know it at no cost."""
         return 0 if self.cipher is None else self.cipher.sequence - 1 & (1 << bits) - 1

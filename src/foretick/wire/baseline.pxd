@@ -8,9 +8,22 @@ from foretick.world.native cimport word
 ctypedef word[::1] word_array
 
 cdef word _SAME, _CHANGED, _ABSENT, _NEW, _END
-cdef Py_ssize_t _DEPARTED, _LOOKAHEAD
+cdef Py_ssize_t _DEPARTED, _TAGS, _LOOKAHEAD
 
 cdef class TableDiff
+
+
+@cython.final
+@cython.no_gc
+cdef class Departed:
+    cdef list _rows
+    cdef unsigned char _tags[251]
+
+    @cython.locals(copy=Departed)
+    cdef Departed copy(self)
+    cdef int add(self, word id, bytes row) except -1
+    @cython.locals(row=bytes)
+    cdef bytes find(self, word id)
 
 
 @cython.final
@@ -18,7 +31,8 @@ cdef class TableDiff
 cdef class BaselineTable:
     cdef readonly list rows, earlier
     cdef readonly Py_ssize_t count
-    cdef list _own_rows, _departed
+    cdef list _own_rows
+    cdef readonly Departed _departed
     cdef word[::1] _entries
 
     cpdef Py_ssize_t place_of(self, Py_ssize_t entry) except -1
@@ -28,7 +42,6 @@ cdef class BaselineTable:
     cpdef Py_ssize_t entry_at(self, Py_ssize_t place) except -2
     cpdef word stale(self, Py_ssize_t place) except -1
     cpdef bint is_unchanged(self, list rows, Selection selection, Py_ssize_t number) except -1
-    @cython.locals(row=bytes)
     cpdef bytes last_seen(self, word id)
     @cython.locals(
         old=BaselineTable, own=list, shares=bint, size=Py_ssize_t, done=Py_ssize_t, edit=Py_ssize_t,
@@ -41,7 +54,7 @@ cdef class BaselineTable:
     ) except -1
     @cython.locals(at=Py_ssize_t)
     cdef int _add_entry(self, Py_ssize_t place, bytes earlier, word span, word stale) except -1
-    cpdef int depart(self, bytes row) except -1
+    cpdef int depart(self, word id, bytes row) except -1
 
 
 @cython.final

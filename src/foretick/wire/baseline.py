@@ -35,7 +35,29 @@ SAME, CHANGED, ABSENT, NEW, END = range(5)
 
 _SAME, _CHANGED, _ABSENT, _NEW, _END = SAME, CHANGED, ABSENT, NEW, END  # C variables once compiled
 _DEPARTED = 251  # A departed row is kept at its id modulo this, until another takes the place.
+_TAGS = 241
 _LOOKAHEAD = 64
+
+
+class Departed:
+    """Some of the rows that have left a table."""
+
+    def __init__(self) -> None:
+        self._rows: list[bytes | None] = [None] * _DEPARTED
+        # A byte of each one's id, which nearly always spares a look at a row that is not the one.
+        self._tags = bytearray(_DEPARTED)
+
+    def copy(self) -> Departed:
+        copy = Departed.__new__(Departed)
+        copy._rows, copy._tags = self._rows.copy(), self._tags[:]
+        return copy
+
+    def add(self, id: int, row: bytes) -> None:
+        self._rows[id % _DEPARTED], self._tags[id % _DEPARTED] = row, 1 + id % _TAGS
+
+    def find(self, id: int) -> bytes | None:
+        row = self._rows[id % _DEPARTED] if self._tags[id % _DEPARTED] == 1 + id % _TAGS else None
+        return row if row is not None and native.row_id(row) == id else None
 
 
 class BaselineTable:
@@ -48,7 +70,7 @@ class BaselineTable:
         self.earlier: list[bytes | None] = []  # by entry
         self._entries = array("q", [0]) * 48  # for each in turn: its row's place, span and stale
         self._own_rows: Rows = []  # what `rows` is, unless it is a list that others share
-        self._departed: list[bytes | None] = []
+        self._departed: Departed | None = None
         for place, tick in enumerate(stale_ticks):
             if tick:
                 self._add_entry(place, None, 0, tick)
@@ -84,12 +106,12 @@ class BaselineTable:
         return rows is self.rows and not self.count and selection.start(number) < 0
 
     def last_seen(self, id: int) -> bytes | None:
-        row = self._departed[id % _DEPARTED] if self._departed else None
-        return row if row is not None and native.row_id(row) == id else None
+        return None if self._departed is None else self._departed.find(id)
 
-    def depart(self, row: bytes) -> None:
-        self._departed = self._departed or [None] * _DEPARTED
-        self._departed[native.row_id(row) % _DEPARTED] = row
+    def depart(self, id: int, row: bytes) -> None:
+        if self._departed is None:
+            self._departed = Departed()
+        self._departed.add(id, row)
 
     def follow(
         self,
@@ -125,10 +147,10 @@ class BaselineTable:
                 continue
             if kind == _ABSENT:
                 if gone is None or native.row_id(row) in gone:
-                    if is_copy and self._departed is old._departed:
+                    if is_copy and self._departed is old._departed is not None:
                         self._departed = self._departed.copy()
                     if departs:
-                        self.depart(row)
+                        self.depart(native.row_id(row), row)
                     continue
                 earlier = old.earlier[entry] if entry >= 0 else None
                 self._add_entry(size, earlier, old.span_of(entry), row_tick)
@@ -315,6 +337,13 @@ class Baseline:
         self.tick = tick  # 0 before any snapshot
         self.tables = tables
 
+    def parts(self) -> list[object]:
+        """What a steady snapshot touches. See `server/rounds.py`."""
+        parts: list[object] = [self, self.tables]
+        for table in self.tables:
+            parts += [table, table._departed] if table._departed is not None else [table]
+        return parts
+
     def table(self, number: int) -> BaselineTable:
         return self.tables[number] if number < len(self.tables) else _NOTHING
 
@@ -378,7 +407,7 @@ class Baseline:
                     if now.ids[index] == held.ids[place]:
                         index += 1
                     else:
-                        self.table(table).depart(held.rows[held.slots[place]])
+                        self.table(table).depart(held.ids[place], held.rows[held.slots[place]])
 
 
 def _doubled(items: array[int]) -> array[int]:

@@ -1,6 +1,7 @@
 import cython
 
 cimport foretick.wire.bits as bits
+cimport foretick.world.native as native
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.codebook cimport Codebook
 from foretick.wire.row_delta cimport RowCodec
@@ -25,9 +26,11 @@ cdef class InputPacket:
 @cython.no_gc
 cdef class RecentInputs:
     cdef list _rows
-    cdef word[::1] _stamps
+    cdef word _stamps[16]
 
-    cpdef add(self, word stamp, bytes row)
+    @cython.locals(last=bytes)
+    cpdef bytes add(self, word stamp, bytes row)
+    cpdef int prefetch(self, word stamp) except -1
     @cython.locals(place=Py_ssize_t)
     cpdef bytes at(self, word stamp)
 
@@ -49,7 +52,7 @@ cpdef InputPacket read_input_packet(
 @cython.locals(earlier=word, spacing=word, _=word)
 cdef _read_earlier(Reader source, InputPacket packet, word known_tick)
 
-@cython.locals(count=word, stamp=word, gapped=bint, codec=RowCodec, changed=bint, place=word)
+@cython.locals(count=word, stamp=word, row=bytes, gapped=bint, codec=RowCodec, changed=bint, place=word)
 cpdef bint read_inputs(
     Reader source, InputPacket packet, Codebook codebook, word player_id, word known_stamp,
     RecentInputs recent=*,

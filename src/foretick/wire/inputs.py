@@ -23,6 +23,7 @@ from foretick.wire import bits
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.wire.snapshot import TICK_BITS
+from foretick.world import native
 from foretick.world.state import Rows
 
 SERIAL_BITS = 8  # A timing report names a packet by so many bits of the transport's number for it.
@@ -62,14 +63,26 @@ class RecentInputs:
 
     def __init__(self) -> None:
         self._stamps = array("q", [0]) * _MAX_FOLLOWING
-        self._rows: list[bytes | None] = [None] * _MAX_FOLLOWING
+        self._rows = [b""] * _MAX_FOLLOWING
 
-    def add(self, stamp: int, row: bytes) -> None:
+    def parts(self) -> list[object]:
+        return [self, self._rows]
+
+    def add(self, stamp: int, row: bytes) -> bytes:
+        """Returns the row, as the same object as the last if they are equal."""
+        last = self.at(stamp - 1)
+        row = last if last is not None and native.same(row, last) else row
         self._stamps[stamp % _MAX_FOLLOWING], self._rows[stamp % _MAX_FOLLOWING] = stamp, row
+        return row
+
+    def prefetch(self, stamp: int) -> None:
+        """Asks the CPU for the two rows that adding this stamp will touch."""
+        native.prefetch_at(self._rows, (stamp - 1) % _MAX_FOLLOWING)
+        native.prefetch_at(self._rows, stamp % _MAX_FOLLOWING)
 
     def at(self, stamp: int) -> bytes | None:
         place = stamp % _MAX_FOLLOWING
-        return self._rows[place] if self._stamps[place] == stamp else None
+        return self._rows[place] or None if self._stamps[place] == stamp else None
 
 
 def write_input_packet(out: Writer, packet: InputPacket, codebook: Codebook) -> None:

@@ -6,14 +6,18 @@ from foretick.world.native cimport word
 ctypedef int[::1] slot_array
 
 cdef int _ALL
-cdef word _PAST_THE_LAST_ID, _MOST_LISTED, _MOST_TICKS_APART
+cdef word _PAST_THE_LAST_ID, _MOST_LISTED, _MOST_TICKS_APART, _DENSE, _MOST_FETCHED
 
 
 @cython.final
 cdef class SharedState:
     cdef readonly word tick
     cdef readonly list tables
+    cdef word _read_at, _reads
     cdef word[::1] starts, ids
+
+    @cython.locals(before=word, table=Py_ssize_t, rows=list, start=Py_ssize_t, slot=Py_ssize_t)
+    cpdef int note_reads(self, word tick, word count) except -1
 
     @cython.locals(count=Py_ssize_t, table=Py_ssize_t, rows=list, start=Py_ssize_t, slot=Py_ssize_t)
     cdef _list_ids(self, is_shared)

@@ -14,9 +14,12 @@ from foretick.world import native
 from foretick.world.state import Rows
 
 _ALL = -1
+_SPARE_SLOTS = 8
 _PAST_THE_LAST_ID = 2**62
 _MOST_LISTED = 2048  # A larger table is cheaper to compare by address than to walk by id.
 _MOST_TICKS_APART = 4095
+_DENSE = 32  # Fetching so many rows together takes as long as waiting for one or two.
+_MOST_FETCHED = 2048  # More rows would not stay in the caches.
 
 
 class SharedState:
@@ -27,7 +30,20 @@ class SharedState:
         self.tick = tick
         self.tables = tables
         self.starts = array("q", [-1]) * (len(tables) + 1)  # of each table's ids, or -1
+        self._read_at = self._reads = 0  # the last tick in which rows were read, and how many
         self._list_ids(is_shared)
+
+    def note_reads(self, tick: int, count: int) -> None:
+        """An old state has left the CPU's caches. Once much is read, it is all fetched in one go."""
+        before = self._reads if tick == self._read_at else 0
+        self._read_at, self._reads = tick, before + count
+        if before <= len(self.ids) // _DENSE < self._reads and len(self.ids) <= _MOST_FETCHED:
+            for table in range(len(self.tables)):
+                rows, start = self.tables[table], self.starts[table]
+                for slot in range(len(rows) if start >= 0 else 0):
+                    native.prefetch_at(rows, slot)
+                    # Hints alone would come too fast, and be ignored, so each row is read too.
+                    assert native.id_at(rows, slot) == self.ids[start + slot]
 
     def _list_ids(self, is_shared: Sequence[bool]) -> None:
         tables, count = self.tables, 0
@@ -52,6 +68,9 @@ class Selection:
         self.slots = array("i", [0]) * 96
         self.state = NO_STATE
         self._tables = self._size = 0
+
+    def parts(self) -> list[object]:
+        return [self, self.slots[: self._size + _SPARE_SLOTS]]
 
     def clear(self, state: SharedState, tables: int) -> None:
         """Selects all of every table, until `begin` says otherwise."""

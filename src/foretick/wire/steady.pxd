@@ -18,7 +18,7 @@ cdef class SteadyEncoder:
     cdef word _span, _elapsed, _ticks
     cdef word[::1] _cache, _slots, _earlier_slots, _codes
 
-    @cython.locals(new=Py_ssize_t, place=Py_ssize_t)
+    @cython.locals(new=Py_ssize_t, reads=word, place=Py_ssize_t)
     cpdef write(
         self, Writer out, TableCodec codec, Py_ssize_t table, Baseline departed,
         Selection earlier, Selection held, Selection now,

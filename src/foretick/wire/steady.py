@@ -69,9 +69,12 @@ class SteadyEncoder:
         if len(self._cache) < 4 * len(now.state.ids):
             self._cache = array("q", [0]) * (8 * len(now.state.ids))
         new = self._now.count - self._match(codec)
+        reads = 0
         for place in range(self._held.count):
             if self._codes[place] < 0:
-                self._codes[place] = self._find_code(codec, place)
+                self._codes[place], reads = self._find_code(codec, place), reads + 1
+        held.state.note_reads(now.state.tick, reads)
+        earlier.state.note_reads(now.state.tick, reads)
         self._write_pass(out, codec, 1)
         self._write_pass(out, codec, 0)
         out.write_count(new, 0)

@@ -9,9 +9,11 @@ cdef class InputQueue:
     cdef object _layout
     cdef bytes _default, _held
     cdef word _hold_ticks, _lifetime_ticks, _held_since
-    cdef list _stamps, _rows
-    cdef list _pending_once
+    cdef list _rows, _pending_once
+    cdef Py_ssize_t _first, _count
+    cdef word[::1] _stamps
 
+    @cython.locals(place=Py_ssize_t)
     cpdef add(self, word stamp, bytes row)
     cpdef bytes take(self, word tick)
     cpdef bint has_pending_once(self) noexcept

@@ -18,6 +18,7 @@ the server will do with a late input.
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 
 from foretick.world.layout import Layout, row_of, words_of
@@ -42,24 +43,33 @@ class InputQueue:
         self._lifetime_ticks = max(1, round(ONCE_LIFETIME_S * tick_rate))
         self._held = self._default
         self._held_since = 0
-        self._stamps: list[int] = []
-        self._rows: Rows = []
+        # The inputs that wait are a ring, whose size is a power of two.
+        self._stamps, self._rows = array("q", [0]) * 8, [b""] * 8
+        self._first = self._count = 0
         # The `once` fields yet to apply: the tick that each is aged from, its words and its stamp.
         self._pending_once: list[tuple[int, list[int], int]] = []
+
+    def parts(self) -> list[object]:
+        """What every tick touches. See `server/rounds.py`."""
+        return [self, self._stamps, self._rows, self._pending_once]
 
     def add(self, stamp: int, row: bytes) -> None:
         if stamp > self.received:
             self.received = stamp
-            self._stamps.append(stamp)
-            self._rows.append(row)
+            if self._count == len(self._rows):
+                # With the ring written out twice, its inputs lie in order from `_first` on.
+                self._stamps, self._rows = array("q", list(self._stamps) * 2), self._rows * 2
+            place = self._first + self._count & len(self._rows) - 1
+            self._stamps[place], self._rows[place] = stamp, row
+            self._count += 1
 
     def take(self, tick: int) -> bytes:
         """The input to apply at this tick."""
         self.late_ticks, self.aimed_stamp = 0, self.consumed
-        if not self._pending_once and self._stamps and self._stamps[0] == tick:
+        if not self._pending_once and self._count and self._stamps[self._first] == tick:
             self._consume(tick)
             return self._held
-        while self._stamps and self._stamps[0] <= tick:
+        while self._count and self._stamps[self._first] <= tick:
             repeated = self._held
             self._consume(tick)
             if self._held != self._layout.reset(repeated, self._layout.once):
@@ -90,15 +100,16 @@ class InputQueue:
             # Either the server has fallen back to the defaults, and `applied` is those, or the
             # last input came very late, and is held from now.
             self._held_since = tick
-        self._stamps, self._rows = [], []
+        self._count = 0
         self._pending_once, stamps = [], list(taps)
         for row in reversed(pending_once):
             is_tap = stamps and self._layout.sets_any(row, self._layout.taps)
             self._pending_once.insert(0, (tick, words_of(row), stamps.pop() if is_tap else 0))
 
     def _consume(self, tick: int) -> None:
-        self.consumed = self.aimed_stamp = self._stamps.pop(0)
-        self._held = self._rows.pop(0)
+        self.consumed = self.aimed_stamp = self._stamps[self._first]
+        self._held, self._rows[self._first] = self._rows[self._first], b""
+        self._first, self._count = self._first + 1 & len(self._rows) - 1, self._count - 1
         self._held_since = tick
 
     def _add_pending(self, stamp: int, row: bytes) -> None:

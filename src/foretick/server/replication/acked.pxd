@@ -22,8 +22,8 @@ cdef class AckedBaseline:
     cdef readonly word base_tick, generation, acknowledged, newest_lost
     cdef Workspace _workspace
     cdef CongestionControl _congestion
-    cdef Py_ssize_t _most_in_flight, _accepted, _spare_count
-    cdef list _sent, _spares
+    cdef Py_ssize_t _most_in_flight, _accepted, _count
+    cdef list _sent
     cdef word _newest_sent, _older_generations_end
 
     @cython.locals(held=Selection, earlier=Selection)
@@ -39,4 +39,5 @@ cdef class AckedBaseline:
     cdef Snapshot _accept(self, word tick)
     @cython.locals(snapshot=Snapshot)
     cdef _lose_oldest(self)
-    cdef _keep_spare(self, Snapshot snapshot)
+    @cython.locals(later=Py_ssize_t)
+    cdef _exchange(self, Py_ssize_t place, Snapshot spare)

@@ -39,10 +39,9 @@ class AckedBaseline:
         self._congestion = congestion
         self._workspace = workspace
         self._most_in_flight = round(MEMORY_S * tick_rate) + 1
-        self._sent: list[Snapshot] = []  # those that were accepted, then those in flight
-        self._accepted = 0  # how many
-        self._spares: list[Snapshot] = []  # It never shrinks, since that would free its memory.
-        self._spare_count = 0
+        # Those that were accepted, those in flight, and then spares.
+        self._sent: list[Snapshot] = []
+        self._accepted = self._count = 0  # how many are accepted, and how many are not spares
         self._held, self._earlier = Snapshot(0, []), Snapshot(0, [])  # the last two caught up with
         self._is_steady = False  # whether those two stand for the baseline
         self._newest_sent = self._older_generations_end = 0
@@ -53,6 +52,17 @@ class AckedBaseline:
         self._apply_skipped(self._earlier)
         self._apply_skipped(self._held)
         return self._base
+
+    def parts(self) -> list[object]:
+        """What every tick touches. See `server/rounds.py`."""
+        return [self, self._sent]
+
+    def in_use(self) -> list[Snapshot]:
+        """The snapshots that it uses in turn."""
+        return [self._held, self._earlier, *self._sent[: self._count + 1]]
+
+    def departed_parts(self) -> list[object]:
+        return self._base.parts()
 
     def write(self, out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
         """Writes a snapshot that defers nothing."""
@@ -65,21 +75,19 @@ class AckedBaseline:
 
     def blank(self) -> Snapshot:
         """A snapshot to fill in, and then to `add`. It may still hold an earlier one's values."""
-        if not self._spare_count:
-            return Snapshot(0, [])
-        self._spare_count -= 1
-        return self._spares[self._spare_count]
+        return self._sent[self._count] if self._count < len(self._sent) else Snapshot(0, [])
 
     def add(self, snapshot: Snapshot) -> None:
-        self._sent.append(snapshot)
+        native.put(self._sent, self._count, snapshot)
+        self._count += 1
         self._newest_sent = snapshot.tick
-        if len(self._sent) > self._accepted + self._most_in_flight:
+        if self._count > self._accepted + self._most_in_flight:
             self._lose_oldest()
 
     def new_generation(self) -> None:
         self._base, self.base_tick = Baseline(0, []), 0
         self._held, self._earlier, self._is_steady = Snapshot(0, []), Snapshot(0, []), False
-        self._sent, self._accepted = [], 0
+        self._sent, self._accepted, self._count = [], 0, 0
         self._older_generations_end = self._newest_sent
         self.generation = (self.generation + 1) % 2**GENERATION_BITS
 
@@ -100,7 +108,7 @@ class AckedBaseline:
     def catch_up(self) -> None:
         """Applies what was accepted. It waits for the next snapshot, which reads the same rows."""
         while self._accepted:
-            each = self._sent.pop(0)
+            each = self._sent[0]
             self._accepted -= 1
             self._is_steady = each.selection.follows(self._held.selection)
             if self._is_steady:
@@ -108,7 +116,7 @@ class AckedBaseline:
             else:
                 base = self.base
                 base.advance(each.tick, each.tables, each.selection, each.gone, self._workspace)
-            self._keep_spare(self._earlier)
+            self._exchange(0, self._earlier)
             self._earlier, self._held = self._held, each
 
     def _apply_skipped(self, each: Snapshot) -> None:
@@ -116,7 +124,7 @@ class AckedBaseline:
             self._base.advance(each.tick, each.tables, each.selection, None, self._workspace, False)
 
     def _accept(self, tick: int) -> Snapshot | None:
-        while len(self._sent) > self._accepted:
+        while self._count > self._accepted:
             snapshot = self._sent[self._accepted]
             if snapshot.tick == tick:
                 self._accepted += 1
@@ -129,11 +137,14 @@ class AckedBaseline:
         return None
 
     def _lose_oldest(self) -> None:
-        snapshot = self._sent.pop(self._accepted)
+        snapshot = self._sent[self._accepted]
         self.newest_lost = snapshot.tick
-        self._keep_spare(snapshot)
+        self._exchange(self._accepted, snapshot)
 
-    def _keep_spare(self, snapshot: Snapshot) -> None:
-        if self._spare_count < _MOST_SPARES:
-            native.put(self._spares, self._spare_count, snapshot)
-            self._spare_count += 1
+    def _exchange(self, place: int, spare: Snapshot) -> None:
+        """Takes a snapshot out of the list, and puts in a spare, so that the list need not move."""
+        self._count -= 1
+        for later in range(place, self._count):
+            self._sent[later] = self._sent[later + 1]
+        self._sent[self._count] = spare
+        native.truncate(self._sent, self._count + _MOST_SPARES)

@@ -59,6 +59,9 @@ class CongestionControl:
         self._least_rtt, self._snapshots = _INFINITY, 0
         self._begin_period(now)
 
+    def parts(self) -> list[object]:
+        return [self, self._bucket]
+
     def begin(self, rtt: float, now: float) -> None:
         """Takes the round trip of the welcome, which no snapshot of ours can have held up."""
         self._floor_rtt = rtt

@@ -9,16 +9,17 @@ from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
 from foretick.world.native cimport word, words_t
 
-cdef Py_ssize_t _ENTITIES, _INPUTS, _PLAYER_COUNTERS, _OWNER
+cdef Py_ssize_t _ENTITIES, _INPUTS, _PLAYERS, _PLAYER_COUNTERS, _OWNER
 
 
 @cython.final
 @cython.no_gc
 cdef class OwnedRows:
-    cdef list rows
-    cdef Py_ssize_t avatar, lookouts
+    cdef Py_ssize_t last, avatar, lookouts
     cdef double total_sight
     cdef int rank
+
+    cdef void clear(self) noexcept
 
 
 @cython.final
@@ -70,7 +71,7 @@ cdef class WorldIndex:
     cdef Locator viewpoints
     cdef list groups
     cdef dict grids, owned, _tables_by_type
-    cdef word[::1] starts, table_of, owner_of, companions
+    cdef word[::1] starts, table_of, owner_of, owned_before, companions
     cdef bint _has_groups, has_sight, is_wrapped
     cdef int axes
     cdef Lookouts lookouts
@@ -84,7 +85,7 @@ cdef class WorldIndex:
     cdef tuple find_avatar(self, word player_id)
     @cython.locals(tables=list, table=Py_ssize_t, mask=PrivateMask)
     cdef list _tables_to_send(self)
-    @cython.locals(table=Py_ssize_t, grid=SpatialHash)
+    @cython.locals(table=Py_ssize_t, grid=SpatialHash, owned=OwnedRows)
     cdef _build(self)
     @cython.locals(count=Py_ssize_t, total=double, owned=OwnedRows)
     cdef _make_room_for_sight(self)
@@ -101,9 +102,13 @@ cdef class WorldIndex:
     cdef _index_entities(self, Py_ssize_t table)
     @cython.locals(owned=OwnedRows, rank=int)
     cdef _add_owned(self, word owner, Py_ssize_t number, bint positioned)
-    @cython.locals(number=Py_ssize_t, owned=OwnedRows, avatar=Py_ssize_t)
+    @cython.locals(number=Py_ssize_t, avatar=Py_ssize_t)
     cdef _index_players(self, Py_ssize_t table, Py_ssize_t which)
+    @cython.locals(owned=OwnedRows)
+    cdef OwnedRows _link(self, word owner, Py_ssize_t number)
     cdef word id_of(self, Py_ssize_t table, Py_ssize_t number) except? -1
+    @cython.locals(numbers=list, number=Py_ssize_t)
+    cdef list numbers_of(self, OwnedRows owned)
     @cython.locals(owned=OwnedRows)
     cdef OwnedRows owned_by(self, player_id)
     @cython.locals(located=LocatedEvent, table=Py_ssize_t, place=Py_ssize_t)

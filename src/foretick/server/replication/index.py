@@ -22,13 +22,14 @@ from foretick.world.spatial import positions
 from foretick.world.spatial.attachments import Attachments, Group
 from foretick.world.spatial.positions import Locator, Speeds, coordinates, position_of
 from foretick.world.spatial.spatial_hash import SpatialHash
-from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, Rows, State
+from foretick.world.state import ENTITIES, INPUTS, PLAYER_COUNTERS, PLAYERS, Rows, State
 from foretick.world.store import Store
 from foretick.world.world import Emitted
 
 _ENTITIES = ENTITIES
 _INPUTS = INPUTS
 _OWNER = OWNER
+_PLAYERS = PLAYERS
 _PLAYER_COUNTERS = PLAYER_COUNTERS
 
 
@@ -40,7 +41,10 @@ class OwnedRows:
     """The numbers of one player's rows, and of the entity that stands for them: their avatar."""
 
     def __init__(self) -> None:
-        self.rows: list[int] = []
+        self.clear()
+
+    def clear(self) -> None:
+        self.last = -1  # The index's `owned_before` leads from this row to the others.
         self.lookouts = 0  # how many of them have sight
         self.total_sight = 0.0
         self.avatar = -1
@@ -152,6 +156,7 @@ class WorldIndex:
         self.rows: Rows = []
         self.unranged: list[int] = []  # rows that may be hidden, but not by distance
         self.owned: dict[int, OwnedRows] = {}
+        self.owned_before = array("q", [0])  # for each row, the one before of its owner's, or -1
         self.starts = array("q", [0]) * (len(self.layouts) + 1)
         self.table_of, self.owner_of = array("q", [0]), array("q", [0])
         # Two for each row: for an avatar, the numbers of its player's input and counters, else -1.
@@ -206,7 +211,11 @@ class WorldIndex:
         self._number_rows()
         if self.has_sight:
             self._make_room_for_sight()
-        self.owned, self.unranged = {}, []
+        self.unranged = []
+        if len(self.owned) > 2 * len(self.tables[_PLAYERS]) + 64:  # Many have left.
+            self.owned = {}
+        for owned in self.owned.values():
+            owned.clear()
         self.top_speed = 0.0
         for grid in self.grids.values():
             grid.clear(len(self.rows), max(self.radius, self._usual_sight) if self.ranged else 1.0)
@@ -243,6 +252,7 @@ class WorldIndex:
         if len(self.table_of) < len(self.rows):
             self.table_of = array("q", [0]) * (2 * len(self.rows))
             self.owner_of = array("q", [0]) * (2 * len(self.rows))
+            self.owned_before = array("q", [0]) * (2 * len(self.rows))
             self.companions = array("q", [0]) * (4 * len(self.rows))
         for table in range(len(self.tables)):
             for number in range(self.starts[table], self.starts[table + 1]):
@@ -282,8 +292,7 @@ class WorldIndex:
             owned.total_sight += sight
 
     def _add_owned(self, owner: int, number: int, positioned: bool) -> None:
-        owned, self.owner_of[number] = self.owned_by(owner), owner
-        owned.rows.append(number)
+        owned = self._link(owner, number)
         rank = positions.avatar_rank(native.row_id(self.rows[number]), positioned)
         if rank > owned.rank:
             owned.avatar, owned.rank = number, rank
@@ -291,18 +300,27 @@ class WorldIndex:
     def _index_players(self, table: int, which: int) -> None:
         """A player's input and counters go to those who can see their avatar."""
         for number in range(self.starts[table], self.starts[table + 1]):
-            self.owner_of[number] = native.id_at(self.rows, number)
-            owned = self.owned_by(self.owner_of[number])
-            owned.rows.append(number)
-            avatar = owned.avatar
+            avatar = self._link(native.id_at(self.rows, number), number).avatar
             if not self.hides or (avatar >= 0 and self.shared[self.table_of[avatar]]):
                 self.unranged.append(number)
             elif avatar >= 0:
                 self.companions[2 * avatar + which] = number
 
+    def _link(self, owner: int, number: int) -> OwnedRows:
+        owned = self.owned_by(owner)
+        self.owner_of[number], self.owned_before[number], owned.last = owner, owned.last, number
+        return owned
+
     def id_of(self, table: int, number: int) -> int:
         """The id of a row in a table that is not shared."""
         return self.state.ids[self.state.starts[table] + number - self.starts[table]]
+
+    def numbers_of(self, owned: OwnedRows) -> list[int]:
+        numbers, number = [], owned.last
+        while number >= 0:
+            numbers.append(number)
+            number = self.owned_before[number]
+        return numbers
 
     def owned_by(self, player_id: int) -> OwnedRows:
         owned = self.owned.get(player_id)

@@ -47,6 +47,10 @@ class Interest:
         self._avatar, self._avatar_until = (-1, 0), 0  # its table and id, for `locate`
         self._marks = array("q", [0])  # a bit for each row in sight, 32 to a word
 
+    def parts(self) -> list[object]:
+        """What every tick touches. See `server/rounds.py`."""
+        return [self, self._marks, *self.selection.parts(), *self._selection_before.parts()]
+
     def update(self, index: WorldIndex, lead_ticks: float) -> None:
         if index.all_shared:
             self.selection.clear(index.state, 0)
@@ -54,8 +58,10 @@ class Interest:
         self.selection, self._selection_before = self._selection_before, self.selection
         self._clear_marks(len(index.rows))
         owned = index.owned_by(self._player_id)
-        for number in owned.rows:
+        number = owned.last
+        while number >= 0:
             self._mark(number)
+            number = index.owned_before[number]
         for number in index.unranged:
             self._mark_if_visible(index, number)
         if index.ranged:
@@ -177,7 +183,7 @@ class Interest:
         margin, usual = index.top_speed * lead_ticks, owned.total_sight / owned.lookouts
         cell = 2 * min(_STAY * (usual + 2 * margin), _MAX_REACH * usual)
         index.lookouts.clear(owned.lookouts, cell, index.axes)
-        for number in owned.rows:
+        for number in index.numbers_of(owned):
             speeds = index.speeds[index.table_of[number]]
             sight = index.places[4 * number + 3] if speeds.locator.axes else 0.0
             if sight <= 0:
@@ -254,7 +260,7 @@ class Interest:
 
     def _is_in_sight(self, index: WorldIndex, located: LocatedEvent, locator: Locator) -> bool:
         owned = index.owned_by(self._player_id)
-        for number in owned.rows if owned.lookouts else ():
+        for number in index.numbers_of(owned) if owned.lookouts else ():
             speeds = index.speeds[index.table_of[number]]
             sight = index.places[4 * number + 3] if speeds.locator.axes else 0.0
             x, y = index.places[4 * number] - located.x, index.places[4 * number + 1] - located.y

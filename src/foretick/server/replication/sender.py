@@ -72,6 +72,17 @@ class SnapshotSender:
         self._whole_size = 0
         self._fragment_serial = self._bytes_counted = 0
 
+    def parts(self) -> list[object]:
+        """What every tick touches. See `server/rounds.py`."""
+        acked = self.acked
+        return [
+            self,
+            self._events,
+            *self.congestion.parts(),
+            *acked.parts(),
+            *acked.departed_parts(),
+        ]
+
     def restart(self, tick_rate: float, snapshot_rate: float, keeps_rows: bool) -> None:
         self.interval = max(1.0, tick_rate / snapshot_rate)
         self._due_tick = 0.0

@@ -17,9 +17,10 @@ cdef class PacketCipher:
     cdef public unsigned long long sequence
     cdef readonly unsigned long long opened
     cdef object _encrypt, _decrypt
-    cdef bytearray _nonce, _head
+    cdef unsigned char _nonce[12]
+    cdef unsigned char _head[9]
     cdef unsigned long long _newest
-    cdef unsigned long long _seen[256]
+    cdef unsigned int _seen[8]
 
     cpdef bytes seal(self, int kind, bytes body)
 
@@ -35,4 +36,8 @@ cdef class PacketCipher:
     )
     cpdef bytes open(self, bytes datagram)
 
-    cdef bint _is_replay(self, unsigned long long sequence)
+    @cython.locals(place=cython.uint)
+    cdef bint _is_replay(self, unsigned long long sequence) noexcept
+
+    @cython.locals(one=cython.uint, back=cython.ulonglong, place=cython.uint)
+    cdef void _note(self, unsigned long long sequence) noexcept

@@ -8,6 +8,7 @@
 - Only an authentic packet moves the replay window.
 """
 
+from array import array
 from typing import Final
 
 from foretick.transport.ciphers import Forged, decryptor, encryptor
@@ -59,8 +60,12 @@ class PacketCipher:
         self._nonce = bytearray(_NONCE_BYTES)
         self._head = bytearray(1 + _SEQUENCE_BYTES)
         self._newest = 0
-        # Sequence n is noted at n % 256. Entry i starts as i + 1, which no packet there can have.
-        self._seen = list(range(1, _REPLAY_WINDOW + 1))
+        self._seen = array("I", [0]) * (_REPLAY_WINDOW // 32)  # Sequence n is noted in bit n % 256.
+
+    def parts(self) -> list[object]:
+        """What every packet touches. See `server/rounds.py`."""
+        keyed = [self._encrypt, self._decrypt]
+        return [self, *keyed, *[getattr(each, "__self__", None) for each in keyed]]
 
     def seal(self, kind: int, body: bytes) -> bytes:
         self.sequence += 1
@@ -111,12 +116,26 @@ class PacketCipher:
         except Forged:
             return None
         if guarded:
-            self._seen[sequence % _REPLAY_WINDOW] = sequence
-            self._newest, self.opened = max(self._newest, sequence), sequence
+            self._note(sequence)
         return body
 
     def _is_replay(self, sequence: int) -> bool:
         # Subtracts, since adding the window would overflow near the top of 64 bits.
-        if sequence < self._newest and self._newest - sequence >= _REPLAY_WINDOW:
+        if sequence > self._newest:
+            return False
+        if self._newest - sequence >= _REPLAY_WINDOW:
             return True
-        return self._seen[sequence % _REPLAY_WINDOW] == sequence
+        place = sequence % _REPLAY_WINDOW
+        return self._seen[place // 32] >> place % 32 & 1 != 0
+
+    def _note(self, sequence: int) -> None:
+        one = 1  # unsigned once compiled
+        if sequence > self._newest:
+            # The numbers that were skipped take over the bits of those that leave the window.
+            for back in range(1, min(sequence - self._newest, _REPLAY_WINDOW)):
+                place = (sequence - back) % _REPLAY_WINDOW
+                self._seen[place // 32] &= ~(one << place % 32)
+            self._newest = sequence
+        place = sequence % _REPLAY_WINDOW
+        self._seen[place // 32] |= one << place % 32
+        self.opened = sequence

@@ -1,0 +1,66 @@
+# cython: boundscheck=True, wraparound=False
+"""Asks the CPU for many of a client's objects at once. `rounds.py` says why.
+
+An address is only ever given to the CPU as a hint, and never read. So one that is out of date does
+no harm.
+"""
+
+cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
+from cpython.ref cimport PyObject
+
+from foretick.world.native cimport foretick_item, foretick_items, foretick_prefetch
+
+cdef extern from *:
+    """
+    #define size_of(value) (Py_TYPE(value)->tp_basicsize)
+    """
+    Py_ssize_t size_of(object value) noexcept
+
+cdef enum:
+    LINE_BYTES = 64
+    MOST_LINES = 110  # A CPU ignores hints beyond about so many at once.
+    MOST_OBJECT_BYTES = 208  # The fields that every tick needs come first.
+    MOST_BUFFER_BYTES = 384  # The CPU foresees the rest, which is read in order.
+
+
+@cython.final
+@cython.no_gc
+cdef class Footprint:
+    """The cache lines that some objects lie in."""
+
+    cdef Py_ssize_t count
+    cdef size_t lines[MOST_LINES]
+
+    def __init__(self, list parts not None):
+        """A list stands for itself and its array of items, and a buffer only for its contents."""
+        cdef Py_buffer view
+        for part in parts:
+            if PyObject_CheckBuffer(part):
+                PyObject_GetBuffer(part, &view, PyBUF_SIMPLE)
+                self._add(<size_t>view.buf, min(view.len, <Py_ssize_t>MOST_BUFFER_BYTES))
+                PyBuffer_Release(&view)
+            elif part is not None:
+                self._add(<size_t><PyObject*>part, min(size_of(part), <Py_ssize_t>MOST_OBJECT_BYTES))
+            if type(part) is list:
+                self._add(<size_t>foretick_items(part), min(len(<list>part), 32) * sizeof(PyObject*))
+
+    cdef void _add(self, size_t start, size_t size) noexcept:
+        cdef size_t line = start & ~<size_t>(LINE_BYTES - 1)
+        while size and line < start + size and self.count < MOST_LINES:
+            self.lines[self.count] = line
+            self.count += 1
+            line += LINE_BYTES
+
+
+def prefetch(list footprints not None, Py_ssize_t place, Py_ssize_t next_place):
+    """Asks for one footprint's lines, and for the footprint that the next call will need."""
+    cdef Footprint footprint
+    cdef Py_ssize_t line
+    if 0 <= next_place < len(footprints):
+        for line in range(MOST_LINES * sizeof(size_t) // LINE_BYTES + 1):
+            foretick_prefetch(foretick_item(footprints, next_place) + line * LINE_BYTES)
+    if 0 <= place < len(footprints):
+        footprint = <Footprint?>footprints[place]
+        for line in range(footprint.count):
+            foretick_prefetch(<char*>footprint.lines[line])
