@@ -5,10 +5,12 @@ import random
 
 import pytest
 
+from foretick.model.numbers import float32_word
 from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.codebook import Codebook
 from foretick.wire.selection import SharedState
 from foretick.wire.snapshot import Snapshot, write_snapshot, write_steady_snapshot
+from foretick.world.layout import row_of, words_of
 from fuzz import sample
 from fuzz.sample import SCHEMA
 from tests.wire.stream import encoded
@@ -50,14 +52,59 @@ def test_clients_that_share_coded_rows_each_get_their_own_bits(seed):
     viewers = [Viewer() for _ in range(4)]
     for world in itertools.islice(sample.snapshots(seed), 60):
         state = SharedState(world.tick, world.tables[:TABLES], [False] * TABLES)
+        workspace.motions.update(state)
         for viewer in viewers:
             snapshot = select(state, chance)
             if len(viewer.accepted) >= 2:
                 earlier, held = viewer.accepted[-2:]
-                steady = snapshot, earlier, held, viewer.departed, codebook
+                steady = snapshot, earlier, held, viewer.departed, codebook, workspace
                 general = snapshot, viewer.applied, codebook
                 assert encoded(write_steady_snapshot, *steady) == encoded(write_snapshot, *general)
                 compared += 1
             if chance.random() < 0.7:
                 viewer.accept(snapshot, workspace)
     assert compared > 200
+
+
+def drifting_states(chance):
+    """Rows that rest or keep a velocity for a while, across zero and a float32's powers of two."""
+    tables = [{} for _ in range(TABLES)]
+    for tick in itertools.count(1):
+        for layout, table in zip(SCHEMA.tables, tables, strict=True):
+            id = chance.randrange(1, 9)
+            if id in table and chance.random() < 0.1:
+                del table[id]
+            elif id not in table or chance.random() < 0.5:
+                words = table[id][0] if id in table else words_of(layout.default_with_id(id))
+                steps = {}
+                for column in chance.sample(
+                    layout.position, chance.randint(0, len(layout.position))
+                ):
+                    steps[column] = chance.choice([1, -7, 2**12, 2**21, -(2**21)])
+                    if layout.columns[column].is_float32:
+                        words[column] = float32_word(chance.choice([0, 2, -3, 1000, 2.0**50]))
+                table[id] = words, steps
+            for words, steps in table.values():
+                for column, step in steps.items():
+                    limits = layout.columns[column]
+                    words[column] = min(max(words[column] + step, limits.low), limits.high)
+        rows = [[row_of(table[id][0]) for id in sorted(table)] for table in tables]
+        yield SharedState(tick, rows, [False] * TABLES)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_keep_their_velocity_get_the_same_bits_unread(seed):
+    chance, workspace, codebook = random.Random(seed), Workspace(), Codebook(SCHEMA)
+    viewers, noted = [Viewer() for _ in range(3)], 0
+    for state in itertools.islice(drifting_states(chance), 150):
+        workspace.motions.update(state)
+        noted += workspace.motions.tick == state.tick
+        for viewer in viewers:
+            snapshot = select(state, chance)
+            if len(viewer.accepted) >= 2:
+                steady = snapshot, *viewer.accepted[-2:], viewer.departed, codebook, workspace
+                general = snapshot, viewer.applied, codebook
+                assert encoded(write_steady_snapshot, *steady) == encoded(write_snapshot, *general)
+            if chance.random() < 0.6:
+                viewer.accept(snapshot, workspace)
+    assert noted > 100

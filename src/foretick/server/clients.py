@@ -55,7 +55,7 @@ class Clients:
         self._listener = listener
         self._authority = authority
         self._untrained = untrained
-        self._workspace = Workspace()
+        self.workspace = Workspace()
         self._options = options
         self._host_account = options.host_account
         self._joining: dict[Session, tuple[str, float]] = {}  # the account, and hello's deadline
@@ -234,7 +234,7 @@ class Clients:
             player,
             authority.game,
             self._untrained,
-            self._workspace,
+            self.workspace,
             self.revisions,
             options.max_byte_rate,
             now,

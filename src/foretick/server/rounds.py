@@ -114,6 +114,7 @@ class Rounds:
         """Clients with the same baseline tick go one after another, as they share coded rows."""
         looking, sending = self._footprints.looking, self._footprints.sending
         self._footprints.update(self._remotes, index.tick)
+        self._clients.workspace.motions.update(index.state)
         self._turns.sort()
         for turn in range(len(self._turns)):
             remote = self._remotes[self._place_at(turn)]

@@ -103,8 +103,9 @@ class Session:
 
     def parts(self) -> list[object]:
         """What every packet touches. See `server/rounds.py`."""
-        parts: list[object] = [self, self.channel, self._path, self.inbox, self.address]
-        parts += self.address if isinstance(self.address, tuple) else ()
+        parts: list[object] = [self, self.channel, self._path, self.inbox]
+        parts.append(self.address)
+        parts.extend(self.address if isinstance(self.address, tuple) else ())
         return parts if self.cipher is None else parts + self.cipher.parts()
 
     def last_sent(self, bits: int) -> int:

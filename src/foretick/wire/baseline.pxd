@@ -2,8 +2,9 @@ import cython
 
 cimport foretick.world.native as native
 from foretick.wire.bits cimport Writer
+from foretick.wire.motion cimport Motions
 from foretick.wire.selection cimport SelectedRows, Selection
-from foretick.world.native cimport word
+from foretick.world.native cimport word, word_span
 
 ctypedef word[::1] word_array
 
@@ -97,9 +98,11 @@ cdef class TableDiff:
 cdef class Workspace:
     cdef readonly TableDiff diff
     cdef readonly Writer out
-    cdef SelectedRows older, newer
-    cdef list _spares
+    cdef readonly Motions motions
+    cdef list _selected, _spares
 
+    @cython.locals(selected=SelectedRows)
+    cdef SelectedRows load(self, Selection selection, Py_ssize_t table, Py_ssize_t age)
     @cython.locals(spare=BaselineTable)
     cdef BaselineTable exchange(self, Py_ssize_t number, BaselineTable table)
 
@@ -115,7 +118,7 @@ cdef class Baseline:
     cpdef Baseline apply(self, word tick, list tables, list gone, TableDiff diff=*)
     @cython.locals(number=Py_ssize_t, old=BaselineTable, table=BaselineTable, removed=set)
     cpdef advance(self, word tick, list tables, Selection selection, list gone, Workspace workspace, bint departs=*)
-    @cython.locals(held=SelectedRows, now=SelectedRows, table=Py_ssize_t, index=Py_ssize_t, place=Py_ssize_t)
+    @cython.locals(held=SelectedRows, now=SelectedRows, table=Py_ssize_t, index=Py_ssize_t, place=Py_ssize_t, ids=word_span, held_ids=word_span)
     cpdef note_departures(self, Selection older, Selection newer, Workspace workspace)
 
 

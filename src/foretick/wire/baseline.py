@@ -24,6 +24,7 @@ from array import array
 from collections.abc import Sequence
 
 from foretick.wire.bits import Writer
+from foretick.wire.motion import Motions
 from foretick.wire.selection import SelectedRows, Selection
 from foretick.world import native
 from foretick.world.state import Rows
@@ -147,7 +148,7 @@ class BaselineTable:
                 continue
             if kind == _ABSENT:
                 if gone is None or native.row_id(row) in gone:
-                    if is_copy and self._departed is old._departed is not None:
+                    if is_copy and self._departed is not None and self._departed is old._departed:
                         self._departed = self._departed.copy()
                     if departs:
                         self.depart(native.row_id(row), row)
@@ -318,8 +319,17 @@ class Workspace:
     def __init__(self) -> None:
         self.diff = TableDiff()
         self.out = Writer()
-        self.older, self.newer = SelectedRows(), SelectedRows()
+        self.motions = Motions()
+        self._selected: list[SelectedRows] = []
         self._spares: list[BaselineTable] = []
+
+    def load(self, selection: Selection, table: int, age: int) -> SelectedRows:
+        """One table of the snapshot being written (age 0), or of those accepted before (1, 2)."""
+        while len(self._selected) <= 3 * table + age:
+            self._selected.append(SelectedRows())
+        selected = self._selected[3 * table + age]
+        selected.load(selection, table)
+        return selected
 
     def exchange(self, number: int, table: BaselineTable) -> BaselineTable:
         """Takes a table that is about to be outdated, and gives one to write its successor in."""
@@ -395,19 +405,18 @@ class Baseline:
 
     def note_departures(self, older: Selection, newer: Selection, workspace: Workspace) -> None:
         """Takes in only which rows a snapshot removed. `newer` must follow `older`."""
-        held, now = workspace.older, workspace.newer
         for table in range(len(self.tables)):
             if not newer.repeats(older, table):
-                held.load(older, table)
-                now.load(newer, table)
-                index = 0
+                held, now = workspace.load(older, table, 2), workspace.load(newer, table, 1)
+                held_ids = native.first_words(held.ids, held.count)
+                ids, index = native.first_words(now.ids, now.count + 1), 0
                 for place in range(held.count):
-                    while now.ids[index] < held.ids[place]:
+                    while index < now.count and ids[index] < held_ids[place]:
                         index += 1
-                    if now.ids[index] == held.ids[place]:
+                    if index < now.count and ids[index] == held_ids[place]:
                         index += 1
                     else:
-                        self.table(table).depart(held.ids[place], held.rows[held.slots[place]])
+                        self.table(table).depart(held_ids[place], held.rows[held.slots[place]])
 
 
 def _doubled(items: array[int]) -> array[int]:

@@ -54,7 +54,7 @@ class Writer:
 
     def write_word(self, value: int) -> None:
         """Any word of a row: its size, and its sign unless it is 0."""
-        self.write_count(abs(value), 0)
+        self.write_count(native.size_of(value), 0)
         if value:
             self.write(value < 0, 1)
 

@@ -3,7 +3,7 @@ import cython
 cimport foretick.world.native as native
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.huffman cimport Code
-from foretick.world.native cimport word, words_t
+from foretick.world.native cimport word, word_span, words_t
 
 cdef Py_ssize_t _GROUP
 cdef word _SHORT_KEYS, _LOWEST_SHORT_KEY, _MOST_TRIED_LINKS, _ZERO, _EXACT, _SIZES
@@ -21,15 +21,17 @@ cdef class RowCodec:
     cdef word[::1] _low, _high, _floats, _linear, _expected, _masks, _links
     cdef int[::1] _short, _short_starts
     cdef bint _whole
+    cdef word _carried_ints, _carried_floats
 
     @cython.locals(trained=list, place=Py_ssize_t, code=Code, start=Py_ssize_t, key=word)
     cdef _index_short_keys(self)
+    cpdef word carried_columns(self, word span) noexcept
     cpdef int enter(self, Py_ssize_t context) noexcept
     cdef Py_ssize_t _mask_code(self, Py_ssize_t group) noexcept
     cdef Py_ssize_t _value_code(self, Py_ssize_t column, word expected) noexcept
 
-    @cython.locals(words=words_t, column=Py_ssize_t)
-    cpdef expect(self, bytes row)
+    @cython.locals(width=Py_ssize_t, words=words_t, expected=word_span, column=Py_ssize_t)
+    cpdef int expect(self, bytes row) except -1
     @cython.locals(words=words_t, earlier=words_t, part=Py_ssize_t, column=Py_ssize_t)
     cpdef int expect_after(self, bytes row, bytes earlier_row, word span, word elapsed) except -1
     @cython.locals(link=Py_ssize_t, column=Py_ssize_t, other=Py_ssize_t, value=word)
@@ -41,7 +43,7 @@ cdef class RowCodec:
     ) except? -1
 
     @cython.locals(
-        words=words_t, differing=word, group=Py_ssize_t, first=Py_ssize_t, mask=word,
+        words=words_t, expected=word_span, differing=word, group=Py_ssize_t, first=Py_ssize_t, mask=word,
         column=Py_ssize_t,
     )
     cpdef bint differs(self, bytes row) except -1
@@ -56,12 +58,13 @@ cdef class RowCodec:
     @cython.locals(symbol=word, size=word, extra=int, residual=word, rank=word)
     cdef int _write_residual(self, Writer out, Py_ssize_t column, word value, word expected) except -1
     @cython.locals(code=Code, packed=int)
-    cdef bint _write_symbol(self, Writer out, Py_ssize_t index, word key) except -1
-    cdef word _residual(self, Py_ssize_t column, word value, word expected) except? -1
+    cdef inline bint _write_symbol(self, Writer out, Py_ssize_t index, word key) except -1
+    cdef inline word _residual(self, Py_ssize_t column, word value, word expected) except? -1
     @cython.locals(words=words_t, last=words_t, earlier=words_t, column=Py_ssize_t, guess=word)
     cpdef survey(self, bytes held, bytes earlier_row, word span, word elapsed, bytes row)
     @cython.locals(count=Py_ssize_t, words=words_t, inputs=words_t, column=Py_ssize_t, other=Py_ssize_t, gain=word)
     cpdef survey_input(self, bytes row, bytes input_row)
+    @cython.locals(residual=word)
     cdef word _rough_bits(self, Py_ssize_t column, word value, word expected) except -1
 
     @cython.locals(group=Py_ssize_t, mask=word, column=Py_ssize_t, differs=bint)

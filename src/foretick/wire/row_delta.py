@@ -21,7 +21,7 @@ from collections.abc import Sequence
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.huffman import UNTRAINED, Code
 from foretick.world import native
-from foretick.world.layout import Layout
+from foretick.world.layout import OWNER, Layout
 
 CONTEXTS = 2
 GROUP = 62
@@ -77,8 +77,16 @@ class RowCodec:
         self._expected = array("q", [0] * layout.width)
         self._masks = array("q", [0] * self._groups)
         self._whole = False
+        carried = [column for column in linear if OWNER < column < _GROUP and not links]
+        self._carried_ints = sum([1 << column for column in carried if not self._floats[column]])
+        self._carried_floats = sum([1 << column for column in carried if self._floats[column]])
         self._links = array("q", [column for link in links for column in link] + [0])
         self._index_short_keys()
+
+    def carried_columns(self, span: int) -> int:
+        """The mask of the columns in which even steps are foreseen exactly from any baseline."""
+        # From two whole numbers, a float32 is expected to be whole. Only one tick apart is that so.
+        return self._carried_ints | (self._carried_floats if span == 1 else 0)
 
     def _index_short_keys(self) -> None:
         """Lists each short key's bits << 4 | their number, or 0. Untrained codes share a block."""
@@ -105,17 +113,16 @@ class RowCodec:
     # What is expected
 
     def expect(self, row: bytes) -> None:
-        words = native.words(row, self._width)
-        for column in range(self._width):
-            self._expected[column] = words[column]
+        width = self._width
+        words, expected = native.words(row, width), native.first_words(self._expected, width)
+        for column in range(width):
+            expected[column] = words[column]
 
     def expect_after(self, row: bytes, earlier_row: bytes | None, span: int, elapsed: int) -> None:
         """Expects the row as it will be in `elapsed` ticks. `earlier_row` is `span` before it."""
-        words = native.words(row, self._width)
-        for column in range(self._width):
-            self._expected[column] = words[column]
+        self.expect(row)
         if earlier_row is not None:
-            earlier = native.words(earlier_row, self._width)
+            words, earlier = native.words(row, self._width), native.words(earlier_row, self._width)
             for part in range(len(self._linear) - 1):
                 column = self._linear[part]
                 if self._expected[column] != earlier[column]:
@@ -154,13 +161,13 @@ class RowCodec:
     def differs(self, row: bytes) -> bool:
         """Whether the row is other than expected. `write` sends the masks that this finds."""
         words = native.words(row, self._width)
-        differing = 0
+        expected, differing = native.first_words(self._expected, self._width), 0
         for group in range(self._groups):
             first = 1 + group * _GROUP
             mask = 0
             for column in range(first, min(first + _GROUP, self._width)):
                 # With no branch, since which columns differ is too random for the CPU to guess.
-                mask |= native.bit(column - first) * (words[column] != self._expected[column])
+                mask |= native.bit(column - first) * (words[column] != expected[column])
             self._masks[group] = mask
             differing |= mask
         return differing != 0
@@ -207,7 +214,7 @@ class RowCodec:
         symbol = size = extra = 0
         if value != 0:
             residual = self._residual(column, value, expected)
-            size = rank = abs(residual)
+            size = rank = native.size_of(residual)
             if size >= _EXACT:
                 extra = native.bit_length(size) - 2
                 rank = _EXACT + 2 * (extra - 2) + (size >> extra & 1)
@@ -263,7 +270,8 @@ class RowCodec:
     def _rough_bits(self, column: int, value: int, expected: int) -> int:
         if value == expected:
             return 0
-        return 3 + (native.bit_length(abs(self._residual(column, value, expected))) if value else 0)
+        residual = self._residual(column, value, expected) if value else 0
+        return 3 + native.bit_length(native.size_of(residual))
 
     # Reading
 

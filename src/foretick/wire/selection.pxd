@@ -1,23 +1,19 @@
 import cython
 
 cimport foretick.world.native as native
-from foretick.world.native cimport word
+from foretick.world.native cimport int_span, word, word_span
 
 ctypedef int[::1] slot_array
 
 cdef int _ALL
-cdef word _PAST_THE_LAST_ID, _MOST_LISTED, _MOST_TICKS_APART, _DENSE, _MOST_FETCHED
+cdef word _PAST_THE_LAST_ID, _MOST_LISTED, _MOST_TICKS_APART
 
 
 @cython.final
 cdef class SharedState:
     cdef readonly word tick
     cdef readonly list tables
-    cdef word _read_at, _reads
     cdef word[::1] starts, ids
-
-    @cython.locals(before=word, table=Py_ssize_t, rows=list, start=Py_ssize_t, slot=Py_ssize_t)
-    cpdef int note_reads(self, word tick, word count) except -1
 
     @cython.locals(count=Py_ssize_t, table=Py_ssize_t, rows=list, start=Py_ssize_t, slot=Py_ssize_t)
     cdef _list_ids(self, is_shared)
@@ -34,10 +30,12 @@ cdef class Selection:
     cpdef int clear(self, SharedState state, Py_ssize_t tables) except -1
     cpdef int begin(self, Py_ssize_t table) except -1
     cpdef int add(self, Py_ssize_t table, Py_ssize_t slot) except -1
+    @cython.locals(size=Py_ssize_t, ours=int_span, theirs=int_span, place=Py_ssize_t)
+    cpdef int add_all(self, Py_ssize_t table, int[::1] slots, Py_ssize_t count) except -1
     @cython.locals(slot=Py_ssize_t)
     cpdef int add_range(self, Py_ssize_t table, Py_ssize_t start, Py_ssize_t stop) except -1
     cpdef int take_all(self, Py_ssize_t table) except -1
-    @cython.locals(place=Py_ssize_t)
+    @cython.locals(size=Py_ssize_t, ours=int_span, theirs=int_span, place=Py_ssize_t)
     cpdef int copy_from(self, Selection other) except -1
     cpdef Py_ssize_t start(self, Py_ssize_t table) except -2
     cpdef Py_ssize_t stop(self, Py_ssize_t table) except -1
@@ -59,10 +57,13 @@ cdef class Selection:
 cdef class SelectedRows:
     cdef Py_ssize_t count, first
     cdef list rows
+    cdef Selection _selection
+    cdef word _tick
     cdef word[::1] ids, slots
 
     @cython.locals(
         state=SharedState, start=Py_ssize_t, first=Py_ssize_t, count=Py_ssize_t, index=Py_ssize_t,
-        slot=Py_ssize_t,
+        slot=Py_ssize_t, size=Py_ssize_t, ids=word_span, slots=word_span, all_ids=word_span,
+        selected=int_span,
     )
-    cdef int load(self, Selection selection, Py_ssize_t table) except -1
+    cdef load(self, Selection selection, Py_ssize_t table)

@@ -18,8 +18,6 @@ _SPARE_SLOTS = 8
 _PAST_THE_LAST_ID = 2**62
 _MOST_LISTED = 2048  # A larger table is cheaper to compare by address than to walk by id.
 _MOST_TICKS_APART = 4095
-_DENSE = 32  # Fetching so many rows together takes as long as waiting for one or two.
-_MOST_FETCHED = 2048  # More rows would not stay in the caches.
 
 
 class SharedState:
@@ -30,20 +28,7 @@ class SharedState:
         self.tick = tick
         self.tables = tables
         self.starts = array("q", [-1]) * (len(tables) + 1)  # of each table's ids, or -1
-        self._read_at = self._reads = 0  # the last tick in which rows were read, and how many
         self._list_ids(is_shared)
-
-    def note_reads(self, tick: int, count: int) -> None:
-        """An old state has left the CPU's caches. Once much is read, it is all fetched in one go."""
-        before = self._reads if tick == self._read_at else 0
-        self._read_at, self._reads = tick, before + count
-        if before <= len(self.ids) // _DENSE < self._reads and len(self.ids) <= _MOST_FETCHED:
-            for table in range(len(self.tables)):
-                rows, start = self.tables[table], self.starts[table]
-                for slot in range(len(rows) if start >= 0 else 0):
-                    native.prefetch_at(rows, slot)
-                    # Hints alone would come too fast, and be ignored, so each row is read too.
-                    assert native.id_at(rows, slot) == self.ids[start + slot]
 
     def _list_ids(self, is_shared: Sequence[bool]) -> None:
         tables, count = self.tables, 0
@@ -89,6 +74,15 @@ class Selection:
         self._size += 1
         self.slots[2 * table + 1] = self._size
 
+    def add_all(self, table: int, slots: array[int], count: int) -> None:
+        """Adds the first `count` of these slots."""
+        size = self._size
+        self._reserve(size + count)
+        ours, theirs = native.first_ints(self.slots, size + count), native.first_ints(slots, count)
+        for place in range(count):
+            ours[size + place] = theirs[place]
+        self._size = self.slots[2 * table + 1] = size + count
+
     def add_range(self, table: int, start: int, stop: int) -> None:
         self._reserve(self._size + stop - start)
         for slot in range(start, stop):
@@ -102,8 +96,10 @@ class Selection:
     def copy_from(self, other: Selection) -> None:
         self._reserve(other._size)
         self.state, self._tables, self._size = other.state, other._tables, other._size
-        for place in range(other._size):
-            self.slots[place] = other.slots[place]
+        size = other._size
+        ours, theirs = native.first_ints(self.slots, size), native.first_ints(other.slots, size)
+        for place in range(size):
+            ours[place] = theirs[place]
 
     def start(self, table: int) -> int:
         """Where in `slots` the table's begin, or -1 if all of its rows are selected."""
@@ -174,17 +170,29 @@ class SelectedRows:
         self.count = self.first = 0  # `first` is where the table starts among the state's ids
         self.rows: list[bytes] = []
         self.ids, self.slots = array("q", [0]) * 64, array("q", [0]) * 64
+        self._selection: Selection | None = None
+        self._tick = 0
 
     def load(self, selection: Selection, table: int) -> None:
+        """Always give it the same table. It does nothing if it has this selection already."""
         state, start = selection.state, selection.start(table)
+        if selection is self._selection and state.tick == self._tick:
+            return
+        self._selection, self._tick = selection, state.tick
         self.rows, first = state.tables[table], state.starts[table]
-        count = len(self.rows) if start < 0 else selection.stop(table) - start
+        size = len(self.rows)
+        count = size if start < 0 else selection.stop(table) - start
         if count >= len(self.ids):
             self.ids, self.slots = array("q", [0]) * (2 * count), array("q", [0]) * (2 * count)
+        ids, slots = native.first_words(self.ids, count + 1), native.first_words(self.slots, count)
+        all_ids = native.first_words(state.ids, first + size)
+        selected = native.first_ints(selection.slots, 0 if start < 0 else start + count)
         for index in range(count):
-            slot = index if start < 0 else selection.slots[start + index]
-            self.ids[index], self.slots[index] = state.ids[first + slot], slot
-        self.ids[count], self.count, self.first = _PAST_THE_LAST_ID, count, first
+            slot = index if start < 0 else selected[start + index]
+            if first < 0 or not 0 <= slot < size:
+                raise IndexError("a selection names a row that its state does not list")
+            ids[index], slots[index] = all_ids[first + slot], slot
+        ids[count], self.count, self.first = _PAST_THE_LAST_ID, count, first
 
 
 NO_STATE = SharedState(0, [], [])  # that of a selection which is not simply of one tick's state

@@ -2,7 +2,7 @@ import cython
 
 cimport foretick.wire.bits as bits
 cimport foretick.world.native as native
-from foretick.wire.baseline cimport Baseline, BaselineTable
+from foretick.wire.baseline cimport Baseline, BaselineTable, Workspace
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.codebook cimport Codebook
 from foretick.wire.row_delta cimport RowCodec
@@ -16,12 +16,13 @@ cdef int _TICK_BITS, _GENERATION_BITS, _SLOT_BITS
 @cython.final
 @cython.no_gc
 cdef class Snapshot:
-    cdef public word tick, generation, slot, since, received, consumed, future_ticks
+    cdef public word tick
+    cdef public double size, sent_at
+    cdef readonly Selection selection
+    cdef public word generation, slot, since, received, consumed, future_ticks
     cdef public list tables, gone
     cdef public object pending_once, events, notes, patches
     cdef public bint complete
-    cdef public double size, sent_at
-    cdef readonly Selection selection
 
     cpdef reset(self, word tick, list tables)
     cpdef list rows(self, Py_ssize_t table)
@@ -32,9 +33,10 @@ cpdef bytes encode(Writer out, Snapshot snapshot, Baseline base, Codebook codebo
 @cython.locals(number=Py_ssize_t, gone=set, codec=TableCodec, table=BaselineTable, rows=list)
 cpdef write_snapshot(Writer out, Snapshot snapshot, Baseline base, Codebook codebook)
 
-@cython.locals(number=Py_ssize_t, codec=TableCodec)
+@cython.locals(number=Py_ssize_t, codec=TableCodec, now=Selection)
 cpdef write_steady_snapshot(
-    Writer out, Snapshot snapshot, Selection earlier, Selection held, Baseline departed, Codebook codebook
+    Writer out, Snapshot snapshot, Selection earlier, Selection held, Baseline departed, Codebook codebook,
+    Workspace workspace,
 )
 
 @cython.locals(tick=word)

@@ -18,7 +18,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from foretick.wire import bits
-from foretick.wire.baseline import Baseline, Gone
+from foretick.wire.baseline import Baseline, Gone, Workspace
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.wire.selection import Selection
@@ -98,12 +98,13 @@ def write_steady_snapshot(
     held: Selection,
     departed: Baseline,
     codebook: Codebook,
+    workspace: Workspace,
 ) -> None:
     """The same bits, against the baseline that two accepted selections stand for."""
     _write_header(out, snapshot, held.state.tick, codebook)
     for number in range(len(snapshot.tables)):
-        codec = codebook.tables[number]
-        codebook.steady.write(out, codec, number, departed, earlier, held, snapshot.selection)
+        codec, now = codebook.tables[number], snapshot.selection
+        codebook.steady.write(out, codec, number, departed, earlier, held, now, workspace)
     _write_events(out, snapshot, codebook)
 
 

@@ -8,6 +8,9 @@ from libc.string cimport memcmp, memcpy
 
 ctypedef int64_t word
 ctypedef const word* words_t
+ctypedef word* word_span
+ctypedef int* int_span
+ctypedef double* double_span
 
 cdef extern from *:
     """
@@ -54,8 +57,21 @@ cdef extern from *:
     """
     const word* words "foretick_words"(bytes row, Py_ssize_t width) except NULL
     const word* words_at "foretick_words_at"(list rows, Py_ssize_t place, Py_ssize_t width) except NULL
+    void* refuse "foretick_refuse"(const char* why) except NULL
     word row_id "foretick_row_id"(bytes row) except? -1
     word id_at "foretick_id_at"(list rows, Py_ssize_t place) except? -1
+
+
+cdef inline word* first_words(word[::1] items, Py_ssize_t count) except NULL:
+    return &items[0] if count <= items.shape[0] else <word*>refuse("the array is too short")
+
+
+cdef inline int* first_ints(int[::1] items, Py_ssize_t count) except NULL:
+    return &items[0] if count <= items.shape[0] else <int*>refuse("the array is too short")
+
+
+cdef inline double* first_doubles(double[::1] items, Py_ssize_t count) except NULL:
+    return &items[0] if count <= items.shape[0] else <double*>refuse("the array is too short")
 
 
 cdef inline PyObject** items_from(list items, Py_ssize_t place, Py_ssize_t count) except? NULL:
@@ -150,6 +166,10 @@ cdef inline int bit_length(word value) noexcept:
     return foretick_bit_length(value)
 
 
+cdef inline word size_of(word value) noexcept:
+    return -value if value < 0 else value
+
+
 cdef inline word floor(double value) noexcept:
     cdef word whole = <word>value
     return whole - (whole > value)
@@ -175,14 +195,6 @@ cdef inline double float32_value(word number) noexcept:
     cdef float single
     memcpy(&single, &bits, 4)
     return -single if number < 0 else single
-
-
-cdef inline int prefetch(list items) except -1:
-    cdef Py_ssize_t place
-    for place in range(min(len(items), 64)):
-        foretick_prefetch(foretick_item(items, place))
-        foretick_prefetch(foretick_item(items, place) + 64)
-    return 0
 
 
 cdef inline void prefetch_at(list rows, Py_ssize_t place) noexcept:

@@ -33,6 +33,22 @@ def words_at(rows: Sequence[bytes | None], place: int, width: int) -> Sequence[i
     return words(rows[place] or b"", width)
 
 
+def first_words(items: array[int], count: int) -> array[int]:
+    """The array, once it is certain to hold `count` items. C then needs no check for each."""
+    if len(items) < count:
+        raise IndexError("the array is too short")
+    return items
+
+
+first_ints = first_words
+
+
+def first_doubles(items: array[float], count: int) -> array[float]:
+    if len(items) < count:
+        raise IndexError("the array is too short")
+    return items
+
+
 def id_at(rows: list[bytes], place: int) -> int:
     return row_id(rows[place])
 
@@ -106,6 +122,11 @@ def bit_length(value: int) -> int:
     return value.bit_length()
 
 
+def size_of(value: int) -> int:
+    """`abs`, which Cython would work out for a word by way of Python's ints."""
+    return abs(value)
+
+
 def floor(value: float) -> int:
     return int(value // 1)
 
@@ -126,12 +147,8 @@ def float32_value(word: int) -> float:
     return numbers.float32_value(word)
 
 
-def prefetch(items: list[Any]) -> None:
-    """Asks the CPU for a list's objects all at once, rather than wait for each in turn."""
-
-
 def prefetch_at(rows: list[bytes], place: int) -> None:
-    """The same for one row. A place that is out of range is ignored."""
+    """Asks the CPU for a row that will soon be read. A place that is out of range is ignored."""
 
 
 def untrack(items: list[Any]) -> None:

@@ -5,6 +5,8 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
+from foretick.world.native cimport foretick_item, foretick_prefetch
+
 import socket
 import struct
 
@@ -109,7 +111,10 @@ cdef class SocketBatch:
         cdef list held = []  # what `datagrams` points into
         cdef bytes data, name
         cdef int count = 0
-        for data, address in outbox:
+        cdef Py_ssize_t place
+        for place in range(len(outbox)):
+            look_ahead(outbox, place)
+            data, address = outbox[place]
             name = self.names.get(address) or self._name_of(address)
             if name is None:
                 continue
@@ -142,9 +147,30 @@ cdef class SocketBatch:
             parts = family, port.to_bytes(2, "big"), socket.inet_pton(family, host)
         except OSError:
             return None
-        name = NAME_V6.pack(*parts, rest[-1] if rest else 0) if self.v6 else NAME_V4.pack(*parts)
+        name = NAME_V6.pack(*parts, rest[1] if rest else 0) if self.v6 else NAME_V4.pack(*parts)
         remember(self.names, address, name)
         return name
+
+
+cdef extern from *:
+    """
+    /* The item of a pair, or NULL if the object is no pair. */
+    static inline char *half_of(const void *pair, int place) {
+        int is_pair = pair && PyTuple_CheckExact((PyObject *)pair) && Py_SIZE((PyObject *)pair) == 2;
+        return is_pair ? (char *)PyTuple_GET_ITEM((PyObject *)pair, place) : NULL;
+    }
+    """
+    char* half_of(const void* pair, int place) noexcept
+
+
+cdef inline void look_ahead(list outbox, Py_ssize_t place) noexcept:
+    """A long outbox has left the CPU's caches. This asks for later entries, then for their parts."""
+    cdef int half
+    if place + 18 < len(outbox):
+        foretick_prefetch(foretick_item(outbox, place + 18))
+        for half in range(2):
+            foretick_prefetch(half_of(foretick_item(outbox, place + 12), half))
+            foretick_prefetch(half_of(half_of(foretick_item(outbox, place + 6), 1), half))
 
 
 cdef int remember(dict known, key, value) except -1:

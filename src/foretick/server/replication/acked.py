@@ -69,7 +69,9 @@ class AckedBaseline:
         held = self._held.selection
         if self._is_steady and snapshot.selection.follows(held):
             earlier = self._earlier.selection
-            snapshots.write_steady_snapshot(out, snapshot, earlier, held, self._base, codebook)
+            snapshots.write_steady_snapshot(
+                out, snapshot, earlier, held, self._base, codebook, self._workspace
+            )
         else:
             snapshots.write_snapshot(out, snapshot, self.base, codebook)
 

@@ -159,8 +159,11 @@ class WorldIndex:
         self.owned_before = array("q", [0])  # for each row, the one before of its owner's, or -1
         self.starts = array("q", [0]) * (len(self.layouts) + 1)
         self.table_of, self.owner_of = array("q", [0]), array("q", [0])
-        # Two for each row: for an avatar, the numbers of its player's input and counters, else -1.
+        # Two for each row: for an avatar, the numbers of its player's input and counters.
+        # Where it has none, its own number stands in.
         self.companions = array("q", [0, 0])
+        # For the client whose turn it is: a bit for each row in sight, 32 to a word, and slots.
+        self.marks, self.slots = array("q", [0]), array("i", [0])
         self._has_groups = False  # whether `attachments` is of this tick
         self._tables_by_type = {schema.tables[table].cls: table for table in schema.entity_tables}
 
@@ -253,11 +256,13 @@ class WorldIndex:
             self.table_of = array("q", [0]) * (2 * len(self.rows))
             self.owner_of = array("q", [0]) * (2 * len(self.rows))
             self.owned_before = array("q", [0]) * (2 * len(self.rows))
+            self.marks = array("q", [0]) * ((len(self.rows) >> 4) + 1)
+            self.slots = array("i", [0]) * (2 * len(self.rows))
             self.companions = array("q", [0]) * (4 * len(self.rows))
         for table in range(len(self.tables)):
             for number in range(self.starts[table], self.starts[table + 1]):
                 self.table_of[number], self.owner_of[number] = table, 0
-                self.companions[2 * number] = self.companions[2 * number + 1] = -1
+                self.companions[2 * number] = self.companions[2 * number + 1] = number
 
     def _index_entities(self, table: int) -> None:
         speeds = self.speeds[table]

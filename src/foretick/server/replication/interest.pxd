@@ -5,7 +5,7 @@ from foretick.server.replication.index cimport OwnedRows, PrivateMask, LocatedEv
 from foretick.wire.selection cimport Selection
 from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
-from foretick.world.native cimport word
+from foretick.world.native cimport int_span, word, word_span
 
 cdef double _ENTER, _STAY, _MAX_REACH, _SPEED_FADE
 cdef Py_ssize_t _ENTITIES, _KEPT, _SEEN, _AVATAR_KEPT_TICKS
@@ -21,10 +21,9 @@ cdef class Interest:
     cdef tuple _avatar
     cdef double _speed, _last_speed, _reach
     cdef word _player_id, _placed_at, _avatar_until
-    cdef word[::1] _marks
 
     @cython.locals(
-        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t
+        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, place=Py_ssize_t
     )
     cpdef update(self, WorldIndex index, double lead_ticks)
     cpdef list rows(self, Py_ssize_t table)
@@ -38,7 +37,7 @@ cdef class Interest:
     cdef _move_to(self, WorldIndex index, double x, double y, double z)
     @cython.locals(
         furthest=double, hit=word, number=word, distance=double, table=word, grid=SpatialHash,
-        speeds=Speeds, within=double, enter=double, furthest_entry=double,
+        speeds=Speeds, within=double, enter=double, furthest_entry=double, surely=double,
     )
     cdef _mark_in_range(
         self, WorldIndex index, double x, double y, double z, double radius, double reach,
@@ -60,14 +59,16 @@ cdef class Interest:
     )
     cdef bint _is_in_sight(self, WorldIndex index, LocatedEvent located, Locator locator) except -1
     cdef _mark_group(self, WorldIndex index, list group)
-    @cython.locals(which=Py_ssize_t)
     cdef _mark_if_visible(self, WorldIndex index, Py_ssize_t number)
-    @cython.locals(mask=PrivateMask, is_whole=bint, start=word, end=word, place=word, marks=word, number=word)
+    @cython.locals(
+        mask=PrivateMask, start=word, end=word, place=word, marks=word, number=word, count=word,
+        own_offset=word, slots=int_span, owners=word_span,
+    )
     cdef _select_marked(self, WorldIndex index, Py_ssize_t table)
     cdef bint gets_event(self, WorldIndex index, LocatedEvent located) except -1
     @cython.locals(distance=double, in_range=bint, speeds=Speeds, locator=Locator)
     cdef bint _sees_removed_source(self, WorldIndex index, LocatedEvent located) except -1
-    @cython.locals(place=Py_ssize_t)
-    cdef _clear_marks(self, Py_ssize_t count)
-    cdef inline int _mark(self, Py_ssize_t number) except -1
-    cdef bint _is_marked(self, Py_ssize_t number) except -1
+
+
+cdef int _mark(WorldIndex index, Py_ssize_t number) except -1
+cdef bint _is_marked(WorldIndex index, Py_ssize_t number) except -1

@@ -13,8 +13,6 @@ Nor do the private fields of other players.
 
 from __future__ import annotations
 
-from array import array
-
 from foretick.model.player import Player
 from foretick.server.replication.index import LocatedEvent, OwnedRows, WorldIndex
 from foretick.server.replication.lookouts import KEPT, SEEN
@@ -45,22 +43,22 @@ class Interest:
         self._player_id = player.id
         self._selection_before = Selection()
         self._avatar, self._avatar_until = (-1, 0), 0  # its table and id, for `locate`
-        self._marks = array("q", [0])  # a bit for each row in sight, 32 to a word
 
     def parts(self) -> list[object]:
         """What every tick touches. See `server/rounds.py`."""
-        return [self, self._marks, *self.selection.parts(), *self._selection_before.parts()]
+        return [self, *self.selection.parts(), *self._selection_before.parts()]
 
     def update(self, index: WorldIndex, lead_ticks: float) -> None:
         if index.all_shared:
             self.selection.clear(index.state, 0)
             return
         self.selection, self._selection_before = self._selection_before, self.selection
-        self._clear_marks(len(index.rows))
+        for place in range((len(index.rows) >> 5) + 1):
+            index.marks[place] = 0
         owned = index.owned_by(self._player_id)
         number = owned.last
         while number >= 0:
-            self._mark(number)
+            _mark(index, number)
             number = index.owned_before[number]
         for number in index.unranged:
             self._mark_if_visible(index, number)
@@ -148,17 +146,20 @@ class Interest:
         within = radius + reach
         furthest = min(_STAY * (within + index.top_speed * lead_ticks), _MAX_REACH * radius)
         furthest_entry = _MAX_REACH * radius * _ENTER / _STAY
+        surely = min(_ENTER * within, furthest_entry)
         for grid in index.grids.values():
             for hit in range(grid.search(x, y, z, furthest)):
                 number, distance = grid.found[hit], grid.distances[hit]
-                table = index.table_of[number]
-                speeds = index.speeds[table]
-                enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
-                if distance <= min(enter, furthest_entry) or (
-                    distance <= _STAY * (within + speeds.peak * lead_ticks)
-                    and self._selection_before.has(table, index.id_of(table, number))
-                ):
-                    self._mark_if_visible(index, number)
+                if distance > surely:
+                    table = index.table_of[number]
+                    speeds = index.speeds[table]
+                    enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
+                    if distance > min(enter, furthest_entry) and not (
+                        distance <= _STAY * (within + speeds.peak * lead_ticks)
+                        and self._selection_before.has(table, index.id_of(table, number))
+                    ):
+                        continue
+                self._mark_if_visible(index, number)
 
     def _mark_in_sight(self, index: WorldIndex, owned: OwnedRows, lead_ticks: float) -> None:
         """Does as `_mark_in_range` would around each of the player's entities, but all at once."""
@@ -167,7 +168,7 @@ class Interest:
             speeds, start = index.speeds[table], index.starts[table]
             stay_margin = _STAY * speeds.peak * lead_ticks
             for number in range(start, index.starts[table + 1] if speeds.locator.axes else 0):
-                if self._is_marked(number):
+                if _is_marked(index, number):
                     continue
                 x, y = index.places[4 * number], index.places[4 * number + 1]
                 z, margin = index.places[4 * number + 2], speeds.each[number - start] * lead_ticks
@@ -203,7 +204,7 @@ class Interest:
     def _mark_group(self, index: WorldIndex, group: list[int]) -> None:
         """If any of these rows is in sight, the rest are in range. A hidden one brings nothing."""
         for seen in group:
-            if self._is_marked(seen):
+            if _is_marked(index, seen):
                 for number in group:
                     self._mark_if_visible(index, number)
                 return
@@ -214,35 +215,41 @@ class Interest:
         Whoever sees a player's avatar also gets its companions: that player's input and counters.
         """
         is_asked = index.has_can_see and index.table_of[number] >= _ENTITIES
-        if is_asked and not self._is_marked(number):
+        if is_asked and not _is_marked(index, number):
             entity = index.store.by_id[native.row_id(index.rows[number])]
             if not index.game.can_see(index.world, self.player, entity):
                 return
-        self._mark(number)
-        for which in range(2):
-            if index.companions[2 * number + which] >= 0:
-                self._mark(index.companions[2 * number + which])
+        _mark(index, number)
+        _mark(index, index.companions[2 * number])
+        _mark(index, index.companions[2 * number + 1])
 
     def _select_marked(self, index: WorldIndex, table: int) -> None:
         start, end = index.starts[table], index.starts[table + 1]
-        mask = index.masks[table]
-        self.selection.begin(table)
+        mask, count = index.masks[table], 0
+        # An owner's copy of a row is in the second half of the table.
+        own_offset = end - start if mask.count else 0
+        slots, owners = native.first_ints(index.slots, end), native.first_words(index.owner_of, end)
         for place in range(start >> 5, end + 31 >> 5):
-            marks = self._marks[place]
+            marks = index.marks[place]
             while marks:
                 number = place * 32 + native.bit_length(marks & -marks) - 1
                 marks &= marks - 1
                 if start <= number < end:
-                    is_whole = mask.count > 0 and index.owner_of[number] == self._player_id
-                    self.selection.add(table, number - start + (end - start) * is_whole)
+                    slots[count] = number - start
+                    if own_offset and owners[number] == self._player_id:
+                        slots[count] += own_offset
+                    count += 1
+        self.selection.begin(table)
+        self.selection.add_all(table, index.slots, count)
 
     def gets_event(self, index: WorldIndex, located: LocatedEvent) -> bool:
+        """Ask before the next client's `update`."""
         if located.to is not None:
             return self.player in located.to
         if located.table < 0:
             return True
         if located.number >= 0:
-            return self._is_marked(located.number)
+            return _is_marked(index, located.number)
         return located.owner == self._player_id or self._sees_removed_source(index, located)
 
     def _sees_removed_source(self, index: WorldIndex, located: LocatedEvent) -> bool:
@@ -269,14 +276,10 @@ class Interest:
                 return True
         return False
 
-    def _clear_marks(self, count: int) -> None:
-        if len(self._marks) <= count >> 5:
-            self._marks = array("q", [0]) * ((count >> 4) + 1)
-        for place in range((count >> 5) + 1):
-            self._marks[place] = 0
 
-    def _mark(self, number: int) -> None:
-        self._marks[number >> 5] |= native.bit(number & 31)
+def _mark(index: WorldIndex, number: int) -> None:
+    index.marks[number >> 5] |= native.bit(number & 31)
 
-    def _is_marked(self, number: int) -> bool:
-        return self._marks[number >> 5] & native.bit(number & 31) != 0
+
+def _is_marked(index: WorldIndex, number: int) -> bool:
+    return index.marks[number >> 5] & native.bit(number & 31) != 0

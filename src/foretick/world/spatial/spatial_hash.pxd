@@ -2,7 +2,7 @@ import cython
 
 cimport foretick.world.native as native
 cimport foretick.world.spatial.positions as positions
-from foretick.world.native cimport word
+from foretick.world.native cimport double_span, word, word_span
 
 cdef double _LAST_CELL
 
@@ -11,22 +11,27 @@ cdef double _LAST_CELL
 cdef class SpatialHash:
     cdef readonly word[::1] found
     cdef readonly double[::1] distances
-    cdef double[::1] _points, _wraps, _per_unit
-    cdef word[::1] _next, _first, _searched, _bounds, _cells_round
+    cdef double[::1] _added, _points, _wraps, _per_unit
+    cdef word[::1] _bucket_of, _starts, _searched, _bounds, _cells_round
     cdef word _capacity, _count, _hits, _searches
-    cdef bint _has_wraps
+    cdef bint _has_wraps, _is_sorted
     cdef double _x, _y, _z, _radius
 
     @cython.locals(size=word, bucket=word, axis=Py_ssize_t)
     cpdef clear(self, word capacity, double cell)
-    @cython.locals(bucket=word)
+    @cython.locals(at=word, bucket=word)
     cpdef add(self, word number, double x, double y, double z)
+    @cython.locals(bucket=word, place=word, part=word)
+    cdef _sort(self)
     @cython.locals(
         left=word, right=word, top=word, bottom=word, near=word, far=word, bucket=word,
         layer=word, row=word, column=word, hit=word,
     )
     cpdef word search(self, double x, double y, double z, double radius) except -1
-    @cython.locals(number=word, hits=word, limit=double, x=double, y=double, z=double)
+    @cython.locals(
+        start=word, stop=word, hits=word, limit=double, points=double_span, found=word_span,
+        distances=double_span, place=word, x=double, y=double, z=double, squared=double,
+    )
     cdef _search_bucket(self, word bucket)
     @cython.locals(wrap=double)
     cdef double _short_way(self, Py_ssize_t axis, double difference) noexcept

@@ -31,32 +31,48 @@ class SpatialHash:
             self._capacity = size = native.bit(native.bit_length(capacity + 8))
             self.found = array("q", [0]) * size
             self.distances = array("d", [0.0]) * size
-            self._points = array("d", [0.0]) * (3 * size)
-            self._next = array("q", [0]) * size
-            self._first = array("q", [0]) * size
+            # Four for each point, which are x, y, z and its number: as added, and by bucket.
+            self._added = array("d", [0.0]) * (4 * size)
+            self._points = array("d", [0.0]) * (4 * size)
+            self._bucket_of = array("q", [0]) * size
+            self._starts = array("q", [0]) * (size + 2)  # of each bucket's points, once sorted
             self._searched = array("q", [0]) * size
             self._bounds = array("q", [0]) * 6
             self._searches = 0
-        for bucket in range(self._capacity):
-            self._first[bucket] = -1
+        for bucket in range(self._capacity + 2):
+            self._starts[bucket] = 0
         for axis in range(3):
             self._per_unit[axis] = 1 / max(cell, 1e-9)
             if self._wraps[axis]:
                 self._cells_round[axis] = max(1, self._cell(axis, self._wraps[axis]))
                 self._per_unit[axis] = self._cells_round[axis] / self._wraps[axis]
-        self._count = 0
+        self._count, self._is_sorted = 0, False
 
     def add(self, number: int, x: float, y: float, z: float) -> None:
-        self._points[3 * number] = x
-        self._points[3 * number + 1] = y
-        self._points[3 * number + 2] = z
+        """Add every point before the first search."""
+        at = 4 * self._count
+        self._added[at], self._added[at + 1], self._added[at + 2] = x, y, z
+        self._added[at + 3] = number
         bucket = self._bucket(self._include(0, x), self._include(1, y), self._include(2, z))
-        self._next[number] = self._first[bucket]
-        self._first[bucket] = number
+        self._bucket_of[self._count] = bucket
+        self._starts[bucket + 2] += 1
         self._count += 1
+
+    def _sort(self) -> None:
+        """A counting sort. Placing a bucket's points moves its start to where the next begins."""
+        for bucket in range(self._capacity):
+            self._starts[bucket + 2] += self._starts[bucket + 1]
+        for place in range(self._count):
+            bucket = self._bucket_of[place]
+            for part in range(4):
+                self._points[4 * self._starts[bucket + 1] + part] = self._added[4 * place + part]
+            self._starts[bucket + 1] += 1
+        self._is_sorted = True
 
     def search(self, x: float, y: float, z: float, radius: float) -> int:
         """Finds the points within the radius, in no order, and returns how many."""
+        if not self._is_sorted:
+            self._sort()
         x, y, z = self._short_way(0, x), self._short_way(1, y), self._short_way(2, z)
         self._x, self._y, self._z, self._radius = x, y, z, radius
         self._searches += 1
@@ -80,16 +96,20 @@ class SpatialHash:
         if self._searched[bucket] == self._searches:
             return  # two cells can share a bucket, and its points must be found only once
         self._searched[bucket] = self._searches
-        number, hits, limit = self._first[bucket], self._hits, self._radius * self._radius
-        while number >= 0:
-            x, y = self._points[3 * number] - self._x, self._points[3 * number + 1] - self._y
-            z = self._points[3 * number + 2] - self._z
+        start, stop = max(0, self._starts[bucket]), self._starts[bucket + 1]
+        hits, limit = self._hits, self._radius * self._radius
+        points = native.first_doubles(self._points, 4 * stop)
+        found = native.first_words(self.found, hits + stop - start)
+        distances = native.first_doubles(self.distances, hits + stop - start)
+        for place in range(start, stop):
+            x, y = points[4 * place] - self._x, points[4 * place + 1] - self._y
+            z = points[4 * place + 2] - self._z
             if self._has_wraps:
                 x, y, z = self._short_way(0, x), self._short_way(1, y), self._short_way(2, z)
+            squared = x * x + y * y + z * z
             # A miss is written too, and then written over: the CPU could not guess a branch here.
-            self.found[hits], self.distances[hits] = number, x * x + y * y + z * z
-            hits += self.distances[hits] <= limit
-            number = self._next[number]
+            found[hits], distances[hits] = native.floor(points[4 * place + 3]), squared
+            hits += squared <= limit
         self._hits = hits
 
     def _short_way(self, axis: int, difference: float) -> float:
