@@ -78,6 +78,9 @@ def serve(
     max_future_ms: Annotated[
         float | None, typer.Option(help="How far the server predicts for clients; 0 for never.")
     ] = None,
+    max_rewind_ms: Annotated[
+        float, typer.Option(help="How far back an aimed input's view may reach.")
+    ] = ServerOptions.max_rewind_ms,
     open_port: OpenPort = False,
     rendezvous: Annotated[
         str | None, typer.Option(metavar="URL", help="Get a join code from this rendezvous.")

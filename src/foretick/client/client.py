@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
 from foretick.client.connection import CLOSED, Disconnected, ServerConnection
+from foretick.client.inputs.aiming import AimedSampler, DrawnFrom, ViewReporter
 from foretick.client.inputs.queue import InputSender
 from foretick.client.inputs.sampler import InputSampler
 from foretick.client.peers.manager import PeerManager
@@ -20,7 +21,7 @@ from foretick.client.peers.status import Peer
 from foretick.client.prediction import modes
 from foretick.client.prediction.auto_mode import ModeChooser
 from foretick.client.prediction.events import PredictedEvents
-from foretick.client.prediction.predictor import Predictor
+from foretick.client.prediction.predictor import Prediction, Predictor
 from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.client.restarts import Restarts, game_from
 from foretick.client.snapshots import SnapshotReceiver
@@ -96,6 +97,10 @@ class Client(Generic[G_co]):
         self._time_sync = TimeSync(rate, self._game.snapshot_rate)
         self._sampler = InputSampler(schema.input, me.id, 1 / rate)
         self._input_sender = InputSender(connection, self._receiver, self._time_sync, rate)
+        self._reporter: ViewReporter | None = None
+        if schema.input.aimed:
+            self._reporter = self._input_sender.input_history.reporter = ViewReporter(rate)
+            self._sampler = AimedSampler(schema.input, me.id, 1 / rate, self._reporter)
         local = LocalInputs(me.id, self._receiver.codebook, rate, self._time_sync)
         self._peer_manager = PeerManager(connection, local, self._roster, share_inputs)
         self._events = PredictedEvents(schema, self._roster, me, self._game)
@@ -145,6 +150,8 @@ class Client(Generic[G_co]):
         assert self._restarts.snapshot is not None
         prediction = self._predictor.update(self._restarts.baseline, self._restarts.snapshot, now)
         self._timeline.draw(prediction, self._time_sync.server_time(now), elapsed_s)
+        if self._reporter is not None:
+            self._report_view(self._reporter, prediction)
         # The last view of a world, or of a match, is the last chance for its events.
         is_last = self._restarts.snapshot is not self._receiver.snapshot or self.status == "closed"
         builder = self._timeline.builder
@@ -273,6 +280,19 @@ class Client(Generic[G_co]):
         reason = self._connection.reason
         if reason is not None and (reason == CLOSED or not self._events.release_confirmed()):
             raise Disconnected(reason)
+
+    def _report_view(self, reporter: ViewReporter, prediction: Prediction) -> None:
+        snapshot = prediction.confirmed.tick
+        source = DrawnFrom(
+            clock=self._time_sync.tick,
+            snapshot=snapshot,
+            predicted_tick=prediction.tick,
+            past_tick=self._timeline.past_clock.tick,
+            mode=prediction.far.name,
+            is_divided=prediction.is_divided,
+            hints=self._peer_manager.hints.last_changes(snapshot),
+        )
+        reporter.on_view(source, self._timeline.builder.tables)
 
     def _follow_restart(self) -> None:
         if self._restarts.switch_world():

@@ -48,6 +48,7 @@ class Match(Generic[G_co]):
         share_inputs: bool = False,
         max_byte_rate: float = ServerOptions.max_byte_rate,
         max_future_ms: float | None = None,
+        max_rewind_ms: float = ServerOptions.max_rewind_ms,
         record: str | os.PathLike[str] | None = None,
         save: str | os.PathLike[str] | None = None,
         entity_step_us: float = 4.0,

@@ -198,6 +198,22 @@ class Game(Generic[I]):
         return True
 
 
+class SeenWorld(ABC):
+    """The entities as one player saw them. They are copies, so changing one changes nothing."""
+
+    @abstractmethod
+    def all(self, type: type[E], /) -> Sequence[E]:
+        """The entities of this type and its subclasses, in the order of `World.all`."""
+
+    @abstractmethod
+    def near(self, type: type[E], position: Iterable[float], radius: float, /) -> Sequence[E]:
+        """Those of `all(type)` that were at most `radius` from the position."""
+
+    @abstractmethod
+    def get(self, type: type[E], id: int | None, /) -> E | None:
+        """The entity, or `None` if the player did not see it, or it is of another type."""
+
+
 class World(ABC, Generic[I]):
     """The entities and players at one tick."""
 
@@ -232,6 +248,14 @@ class World(ABC, Generic[I]):
     @abstractmethod
     def input(self, of: Entity | Player | None, /) -> I:
         """The owner's input for this tick, or the defaults if there is no owner."""
+
+    @abstractmethod
+    def as_seen_by(self, of: Entity | Player | None, /) -> SeenWorld:
+        """What the owner had on screen when they made this tick's `aimed` input.
+
+        It is the present for a bot, in a tick with nothing aimed, and on other players' clients.
+        To act on an entity in it, `get` the live one by its id: that may have gone since.
+        """
 
     @abstractmethod
     def spawn(self, entity: E, owner: Player | None = None, source: Entity | None = None) -> E:

@@ -39,6 +39,7 @@ def serve(
     share_inputs: bool = False,
     max_byte_rate: float = ServerOptions.max_byte_rate,
     max_future_ms: float | None = None,
+    max_rewind_ms: float = ServerOptions.max_rewind_ms,
     token_key: bytes | str | None = None,
     token_lifetime_s: int = ServerOptions.token_lifetime_s,
     public_address: Where | None = None,

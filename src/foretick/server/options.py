@@ -13,6 +13,7 @@ from foretick.transport.netcode.tokens import MAX_LIFETIME_S, SHORT_LIFETIME_S
 
 MAX_PLAYERS = 1024
 MIN_BYTE_RATE = 500
+MAX_REWIND_MS = 2000
 MAX_SETTINGS_BYTES = MAX_MESSAGE - 64  # they travel in one message, beside a few numbers
 
 
@@ -28,6 +29,7 @@ class ServerOptions:
     share_inputs: bool = False
     max_byte_rate: float = 250_000
     max_future_ms: float | None = None
+    max_rewind_ms: float = 600
     token_key: bytes | None = field(default=None, repr=False)
     token_lifetime_s: int = SHORT_LIFETIME_S  # of a backend's tokens, if they carry no date
     token_address: IpAddress | None = None  # what tokens must name: `public_address`, resolved
@@ -85,6 +87,10 @@ class ServerOptions:
             )
         if self.max_future_ms is not None and not _is_at_least(self.max_future_ms, 0):
             raise ValueError(f"max_future_ms cannot be {self.max_future_ms!r:.60}; 0 turns it off.")
+        if not _is_at_least(self.max_rewind_ms, 0) or self.max_rewind_ms > MAX_REWIND_MS:
+            raise ValueError(
+                f"max_rewind_ms must be from 0 to {MAX_REWIND_MS}, not {self.max_rewind_ms!r:.60}."
+            )
 
 
 def _is_at_least(value: object, least: float) -> bool:

@@ -23,6 +23,7 @@ from foretick.server.replication.index import WorldIndex
 from foretick.server.replication.training import CodebookTrainer
 from foretick.server.rounds import Rounds
 from foretick.server.shared_prediction import SharedPrediction
+from foretick.server.shots.shots import Shots
 from foretick.transport import Address, Arrival, Entropy, Listener, Outbox
 from foretick.wire import messages
 from foretick.world.packing.packer import FieldError
@@ -81,6 +82,9 @@ class Server:
                 self.clients.absentees.add(player, now)
         self.authority.furthest_lead = self.clients.furthest_lead
         self._max_future_ms = options.max_future_ms
+        self.shots: Shots | None = None
+        if self.authority.schema.input.aimed:
+            self.shots = Shots(self.authority, self.clients, options.max_rewind_ms)
         self._begin_world()
         self._tick_s = 1 / game.tick_rate
         self._pace = ServerPace(self._tick_s)
@@ -173,12 +177,17 @@ class Server:
         if not self.authority.is_restart_due:
             for call in self.after_hooks:
                 call()
-        events = self.authority.step(self._rounds.take_inputs(self.authority.state.tick + 1))
+        inputs = self._rounds.take_inputs(self.authority.state.tick + 1)
+        if self.shots is not None:
+            self.shots.before_step(inputs)
+        events = self.authority.step(inputs)
         for watcher in self.after_step:
             watcher(events)
         state = self.clients.revisions.for_wire(self.authority.state)
         self._index.update(state, events)
         self._rounds.send_snapshots(self._index, self._prediction, tick_at, now)
+        if self.shots is not None:
+            self.shots.after_snapshots()
         if self.clients.peer_broker.sharers:
             self.clients.peer_broker.update(now)
         self._trainer.update(state, self.clients.remotes)
@@ -200,6 +209,8 @@ class Server:
         """Makes the parts that depend on the game's settings, which a restart may change."""
         self._index = WorldIndex(self.authority.game, self.world, self.authority.store)
         self._prediction = SharedPrediction(self.authority, self._max_future_ms)
+        if self.shots is not None:
+            self.shots.begin_world(self._prediction)
         self.clients.announce(messages.ServerLimits(self._prediction.max_ticks))
 
     def _kick(self, player: Player, reason: str) -> None:

@@ -1,9 +1,8 @@
 """Shared prediction: the server predicts the world once, for all the clients in `"server"` mode.
 
-A predicted state is called a *future*. They are stepped at most once a tick, as far ahead as the
-longest lead needs, and each client gets the one at its own lead. They run in a separate world with
-`is_server` false, in which every player holds their current input. A client gets only the entities
-and fields that it may see now.
+A future (futures.py) is stepped at most once a tick, as far ahead as the longest lead needs, and
+each client gets its state at that client's own lead. In it every player holds their current input.
+A client gets only the entities and fields that it may see now.
 
 No client can harm the true world by asking: the offer is withdrawn for a while if the server falls
 behind its ticks, or if the game's step fails in a prediction.
@@ -17,12 +16,12 @@ from typing import Any
 
 from foretick.model.game import Game
 from foretick.server.authority import AuthoritativeWorld
+from foretick.server.futures import Future, FutureWorld
 from foretick.server.replication.index import hides_entities
 from foretick.wire.snapshot import Snapshot
 from foretick.world.layout import Layout, row_of, words_of
 from foretick.world.native import row_id
 from foretick.world.schema import Schema
-from foretick.world.simulation import Simulation
 from foretick.world.state import ENTITIES, INPUTS, Rows, State, find
 
 log = logging.getLogger("foretick.server")
@@ -38,13 +37,6 @@ def _cap_ticks(game: Game[Any], schema: Schema, max_future_ms: float | None) -> 
         hides = hides_entities(game) or any(layout.private for layout in schema.tables)
         max_future_ms = 0 if hides else USUAL_CAP_MS
     return math.floor(min(max_future_ms, 60_000) / 1000 * game.tick_rate)
-
-
-def _new_simulation(authority: AuthoritativeWorld) -> Simulation:
-    # A client blends from the present to the future, so it could not place what is spawned between.
-    return Simulation(
-        authority.game, authority.schema, authority.roster, authority.seed, predicts_spawns=False
-    )
 
 
 def _with_revisions(layout: Layout, future: Rows, present: Rows, in_sight: Rows) -> Rows:
@@ -73,10 +65,10 @@ class SharedPrediction:
     def __init__(self, authority: AuthoritativeWorld, max_future_ms: float | None) -> None:
         self.max_ticks = _cap_ticks(authority.game, authority.schema, max_future_ms)
         self._authority = authority
-        self._simulation = _new_simulation(authority)
+        self.future: Future | None = None  # from the last tick in which a client wanted one
+        # A client blends from the present to the future, so it could not place a spawn in between.
+        self.world = FutureWorld(authority, predicts_spawns=False)
         self._hides = hides_entities(authority.game)
-        self._states: list[State] = []
-        self._inputs: Rows = []
         self._cap_ticks = self.max_ticks
         self._ticks_served = 0
         self._has_failed = False
@@ -102,8 +94,6 @@ class SharedPrediction:
         except Exception:
             log.exception("The game failed in the server's future, with is_server false.")
             self._has_failed = True
-            # The failed step left its world half changed.
-            self._simulation = _new_simulation(self._authority)
             return
         snapshot.future_ticks = ticks
         snapshot.tables = snapshot.tables + [
@@ -113,19 +103,12 @@ class SharedPrediction:
 
     def _predict(self, ticks_ahead: int) -> State:
         present = self._authority.state
-        if not self._states or self._states[0] is not present:
+        if self.future is None or self.future.tick != present.tick:
             layout = self._authority.schema.input
-            self._inputs = [layout.reset(row, layout.once) for row in present.tables[INPUTS]]
-            self._states = [present]
+            inputs = [layout.reset(row, layout.once) for row in present.tables[INPUTS]]
+            self.future = Future(self.world, present, lambda tick: inputs)
             self._ticks_served += 1
-            # As on a client, what is never predicted is left out, and so carries no rider along.
-            layouts = zip(self._authority.schema.tables, present.tables, strict=True)
-            tables = [[] if layout.predict == "never" else rows for layout, rows in layouts]
-            self._simulation.restore(State(present.tick, tables))
-        while len(self._states) <= ticks_ahead:
-            self._states.append(self._simulation.step(self._inputs))
-            self._simulation.take_events()
-        return self._states[ticks_ahead]
+        return self.future.at(present.tick + ticks_ahead)
 
     def _visible(self, table: int, future: Rows, in_sight: Rows) -> Rows:
         layout = self._authority.schema.tables[table]
@@ -135,7 +118,7 @@ class SharedPrediction:
             seen = set(map(row_id, in_sight))
             future = [row for row in future if row_id(row) in seen]
         if layout.large:
-            future = _with_revisions(layout, future, self._states[0].tables[table], in_sight)
+            future = _with_revisions(layout, future, self._authority.state.tables[table], in_sight)
         if layout.private:
             future = [layout.reset(row, layout.private) for row in future]
         return future

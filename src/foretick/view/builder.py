@@ -9,6 +9,7 @@ from foretick.view.smoothing import DrawnTable, Smoother
 from foretick.view.spring import SpringStep
 from foretick.view.view import Delivery, Drawn, Moment, View, ViewContext
 from foretick.world.pause import NEVER_PAUSED, Pause, pause_in, world_tick_at
+from foretick.world.schema import Schema
 from foretick.world.state import ROOT, State
 
 
@@ -35,6 +36,11 @@ class ViewBuilder:
         self._riders.update(step, sources.changed)
         self._sources, self._before = sources, self._tables
         self._tables = {table: smoother.finish() for table, smoother in self._smoothers.items()}
+
+    @property
+    def tables(self) -> Drawn:
+        """The entities as they were last drawn."""
+        return self._tables
 
     def is_due(self, tick: int, source_id: int) -> bool:
         """Whether an event's source has been drawn up to its tick.
@@ -72,6 +78,10 @@ def _moment(states: list[State], tick: float) -> Moment:
 
 def still(context: ViewContext, state: State) -> View:
     """A view of one state, as it is."""
-    layouts = context.schema.tables
-    tables = {t: DrawnTable(state.tables[t], Blend(layouts[t]), 0) for t in context.packers}
+    tables = still_tables(context.schema, state)
     return View(context, _moment([state], state.tick), tables, {}, Delivery())
+
+
+def still_tables(schema: Schema, state: State) -> Drawn:
+    layouts = schema.tables
+    return {t: DrawnTable(state.tables[t], Blend(layouts[t]), 0) for t in schema.entity_tables}

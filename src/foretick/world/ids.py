@@ -46,7 +46,14 @@ def family_of(id: int, type_bits: int) -> int:
     if id & HASHED in (SERIAL, HASHED):
         return id
     low_bits = type_bits + TAG_BITS
-    path, has_more = id >> low_bits, True
+    return origin_of(id, type_bits)[1] << low_bits | id & (1 << low_bits) - 1
+
+
+def origin_of(id: int, type_bits: int) -> tuple[int, int]:
+    """The id's tag, and the id of the player or entity that made it, or else `NO_ID`."""
+    if id & HASHED in (SERIAL, HASHED):
+        return id & HASHED, NO_ID
+    path, has_more = id >> type_bits + TAG_BITS, True
     while has_more:
         path, has_more = path >> GROUP_BITS + 1, bool(path & 1)
-    return path << low_bits | id & (1 << low_bits) - 1
+    return id & HASHED, path

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from foretick.model.game import E, Game, I, World
+from foretick.model.game import E, Game, I, SeenWorld, World
 from foretick.model.player import Player, check_name
 from foretick.model.records import Entity, Event
 from foretick.world import ids
@@ -14,6 +15,7 @@ from foretick.world.compiled import Packer
 from foretick.world.layout import COUNTS, DRAWS, TELEPORTS
 from foretick.world.rng import MASK, Stream
 from foretick.world.schema import MAX_TYPES, NOT_PAUSED
+from foretick.world.seen import CopiedWorld, DrawnTables, Visibility, copy_drawn, copy_present
 from foretick.world.spatial.positions import avatar_rank, position_of
 from foretick.world.state import INPUTS, ROOT
 from foretick.world.store import MAX_ENTITIES, Store
@@ -52,6 +54,10 @@ class LiveWorld(World[I]):
     ) -> None:
         self.tick = 0
         self.is_server = authority is not None
+        # Whoever runs this world may say, for `as_seen_by`, at which view a player's input for this
+        # step was aimed, and which of the present entities that player may see.
+        self.drawn_for: Callable[[Player], DrawnTables | None] = lambda player: None
+        self.visible_to: Callable[[Player], Visibility | None] = lambda player: None
         self._store = store
         self._spawned: list[Entity] = []  # by the last step of a prediction
         self._schema = store.schema
@@ -99,6 +105,20 @@ class LiveWorld(World[I]):
         if found is None:
             found = self._store.packers[INPUTS].make(self._schema.input.default)
         return found
+
+    def as_seen_by(self, of: Entity | Player | None, /) -> SeenWorld:
+        store, player = self._store, of.owner if isinstance(of, Entity) else of
+        if not self._schema.input.aimed:
+            raise TypeError(
+                f"world.as_seen_by needs an aimed input, and {self._schema.input.name} has none;"
+                " declare one, as in `fire: bool = ft.field(default=False, once=True, aimed=True)`."
+            )
+        if not isinstance(player, Player | None):
+            raise TypeError(f"world.as_seen_by takes an entity or a player, not {player!r:.60}.")
+        if player is not None and self._stepping and (drawn := self.drawn_for(player)) is not None:
+            return CopiedWorld(store, partial(copy_drawn, store, drawn))
+        is_visible = None if player is None else self.visible_to(player)
+        return CopiedWorld(store, partial(copy_present, store, player, is_visible))
 
     def spawn(self, entity: E, owner: Player | None = None, source: Entity | None = None) -> E:
         self._check_listed(entity, "entities")

@@ -12,6 +12,7 @@ from collections import deque
 from typing import NamedTuple
 
 from foretick.client.connection import ServerConnection
+from foretick.client.inputs.aiming import ViewReporter
 from foretick.client.inputs.sampler import InputSampler
 from foretick.client.snapshots import SnapshotReceiver
 from foretick.client.time_sync import STALL_S, TimeSync
@@ -41,6 +42,7 @@ class InputHistory:
         self.received = 0  # The newest stamp that the server has.
         self.received_row: bytes | None = None  # The input with that stamp, if it is known.
         self.made_at: dict[int, float] = {}  # By stamp, for time sync.
+        self.reporter: ViewReporter | None = None  # Only a game with an aimed field has one.
         self._history: deque[StampedInput] = deque()
         self._count = 0
 
@@ -97,7 +99,7 @@ class InputSender:
             # The ticks of a stall or a jump are past saving, and get no inputs.
             first = last = last + 1
         for tick in range(first, last + 1):
-            self.input_history.add(tick, sampler.take(now), now)
+            self.input_history.add(tick, sampler.take(now, tick), now)
         self._is_skipping = False
 
     def skip(self) -> None:
@@ -107,7 +109,7 @@ class InputSender:
     def send(self, now: float) -> None:
         if self.input_history.stamp == self._sent_stamp and now - self._sent_at < QUIET_S:
             return
-        packet = InputPacket()
+        packet, reporter = InputPacket(), self.input_history.reporter
         self._receiver.acknowledge(packet, now)
         inputs = self.input_history.unacknowledged(now)[-MAX_INPUTS:]
         while True:
@@ -115,6 +117,9 @@ class InputSender:
             packet.rows = [each.row for each in inputs]
             follows_on = packet.stamps[:1] == [self.input_history.received + 1]
             packet.follows = self.input_history.received_row if follows_on else None
+            if reporter is not None:
+                received = self.input_history.received
+                packet.view_report = reporter.report(packet.stamps, packet.newest, received)
             self._out.clear()
             write_input_packet(self._out, packet, self._receiver.codebook)
             data = self._out.finish()
@@ -125,3 +130,5 @@ class InputSender:
         self._connection.session.send(data, now)
         self._time_sync.on_sent(self._connection.session.last_sent(SERIAL_BITS), now)
         self._sent_at, self._sent_stamp = now, self.input_history.stamp
+        if reporter is not None:
+            reporter.on_sent(self._sent_stamp)

@@ -120,7 +120,8 @@ class InputSampler:
             if field.options.once:
                 self._parts[field.name] = _part(field, self._tick_s)
 
-    def take(self, now: float) -> bytes:
+    def take(self, now: float, stamp: int = 0) -> bytes:
+        """The input that is to have this stamp."""
         words = [self._player_id]
         for part in self._parts.values():
             words += part.take(now)

@@ -36,6 +36,17 @@ class Hints:
         for stamp in [stamp for stamp in rows if stamp <= last_stamp]:
             del rows[stamp]
 
+    def last_changes(self, after: int) -> dict[int, int]:
+        """By player id, the last stamp after this one that its hints say something new about."""
+        found = {}
+        for player_id, rows in self.rows.items():
+            stamp = max(rows, default=0)
+            while stamp > after and rows.get(stamp - 1) == rows[stamp]:
+                stamp -= 1
+            if stamp > after:
+                found[player_id] = stamp
+        return found
+
     def take_changed(self) -> bool:
         """Whether the hints may have come to contradict the prediction since the last call."""
         changed, self._changed = self._changed, False

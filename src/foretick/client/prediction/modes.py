@@ -10,12 +10,12 @@ import math
 from collections.abc import Sequence
 
 from foretick.client.prediction.rollback import Rollback
+from foretick.view.division import COARSE_TICKS, FUTURE_REACH
 from foretick.wire.snapshot import Snapshot
 from foretick.world.schema import Schema
 from foretick.world.state import State
 
 AUTO = "auto"  # This is no mode of its own: `ModeChooser` picks one of the others.
-COARSE_TICKS = 4
 
 
 class FarSet:
@@ -94,7 +94,7 @@ class ServerMode(FarSet):
     """The far set is blended towards the future that the server predicts for its clients."""
 
     name = "server"
-    reach = 2.0
+    reach = FUTURE_REACH
 
     def roll_back(self, far: State | None, snapshot: Snapshot, future: list[State]) -> None:
         self.future = future

@@ -4,8 +4,8 @@
 
 1. Confirm. A new snapshot is made into a whole state, and compared with what was predicted.
 2. Choose the mode, by what the world now costs to predict (auto_mode.py).
-3. Roll back. The state is divided into a near and a far set (near_far.py), and the near set is
-   restored, unless it was predicted exactly (rollback.py). The far set is the mode's (modes.py).
+3. Roll back. The state is divided into a near and a far set (view/division.py), and the near set
+   is restored, unless it was predicted exactly (rollback.py). The far set is the mode's (modes.py).
 4. Step forward, with the player's own inputs and a guess at the others' (remote_inputs.py).
 5. Settle. The new prediction's spawns and events are matched with the old (spawns.py, events.py).
 """
@@ -23,7 +23,6 @@ from foretick.client.prediction.auto_mode import Load, ModeChooser
 from foretick.client.prediction.deferred import Awaited, DeferredRows
 from foretick.client.prediction.events import PredictedEvents
 from foretick.client.prediction.mispredictions import Mispredictions
-from foretick.client.prediction.near_far import NearFarSplit
 from foretick.client.prediction.remote_inputs import InputPredictor
 from foretick.client.prediction.rollback import Rollback
 from foretick.client.prediction.spawns import PredictedSpawns
@@ -31,6 +30,7 @@ from foretick.client.time_sync import TimeSync
 from foretick.model.game import Game
 from foretick.model.player import Player
 from foretick.transport import Clock
+from foretick.view.division import COARSE_TICKS, Division
 from foretick.view.interpolation import Renumbering
 from foretick.wire.baseline import Baseline
 from foretick.wire.snapshot import Snapshot
@@ -49,7 +49,8 @@ class Prediction(NamedTuple):
     before_confirmed: State | None  # What had been predicted for the tick before `confirmed`.
     near: list[State]  # From the confirmed tick on. It is empty if nothing is predicted.
     far: modes.FarSet
-    leaving: Mapping[int, dict[int, float]]  # See `NearFarSplit.leaving`.
+    leaving: Mapping[int, dict[int, float]]  # See `Division.leaving`.
+    is_divided: bool  # Whether the near set was chosen anew for this snapshot.
     changed: bool  # Whether states that the last view was made from may have been replaced.
     renumbering: Renumbering
 
@@ -78,10 +79,10 @@ class Predictor:
         self._spawns = PredictedSpawns(self.near.simulation.store, me.id, events.lateness)
         # Far spawns and events are left to the server, as long steps would miscount them.
         coarse = new_simulation(predicts_spawns=False)
-        self._coarse = Rollback(coarse, new_input_predictor(), modes.COARSE_TICKS)
+        self._coarse = Rollback(coarse, new_input_predictor(), COARSE_TICKS)
         self._far: modes.FarSet = modes.OffMode(self._coarse)
         self._chosen: modes.Mode | None = None  # The chooser's mode at the last rollback.
-        self._split = NearFarSplit(new_simulation(), me)
+        self._split = Division(new_simulation(), me)
         self._deferred = DeferredRows(schema, self._split.tables, awaited)
         self._never = [t for t in schema.entity_tables if schema.tables[t].predict == "never"]
         self._confirmed = State(0, [])
@@ -118,7 +119,8 @@ class Predictor:
         self.cost_s += COST_SMOOTHING * (self._stopwatch() - began - self.cost_s)
         near, far, before = self.near.states, self._far, self._before_confirmed
         leaving = self._split.leaving() if far.splits else {}
-        return Prediction(tick, self._confirmed, before, near, far, leaving, changed, renumbering)
+        news = self._split.divided_at == self._confirmed.tick, changed, renumbering
+        return Prediction(tick, self._confirmed, before, near, far, leaving, *news)
 
     def restart(self, game: Game[Any]) -> None:
         """Forgets the old world, and takes the next one's settings."""
@@ -154,7 +156,7 @@ class Predictor:
                 self._split.resume(self.near.states[0] if self.near.states else None)
         near, far = self._without_the_never_predicted(self._confirmed), None
         if mode.splits:
-            near, far = self._split.split(near, snapshot, self.near, tick, mode.is_interpolated)
+            near, far = self._divide(near, snapshot, tick, mode.is_interpolated)
         # While a division stands, a surprising input that changed nothing near is taken to be a
         # far player's, and is not worth a rollback.
         ignore_inputs = mode.splits and far is None
@@ -163,6 +165,21 @@ class Predictor:
         else:
             self.near.stop()
         self._far.roll_back(far, snapshot, self._future)
+
+    def _divide(
+        self, state: State, snapshot: Snapshot, tick: int, slides: bool
+    ) -> tuple[State, State | None]:
+        """The near set, and the far set if it was chosen anew.
+
+        While a division stands, a near set that was predicted rightly needs no rollback, and the
+        far set is not re-simulated at all.
+        """
+        ahead = self.near.states[-1] if self.near.states else None
+        near = self._split.still_near(state, self.near.state_at(state.tick) or ahead)
+        # A division costs a rollback, so it waits a little for one that is needed anyway.
+        if self._split.stands(state.tick, self.near.matches(near, snapshot, ignore_inputs=True)):
+            return near, None
+        return self._split.divide(state, ahead, tick, slides, self.near.simulation.world)
 
     def _step_to(self, tick: int) -> None:
         began = self._stopwatch()

@@ -11,10 +11,12 @@ from bisect import bisect_left
 
 from foretick.client.inputs.queue import InputHistory
 from foretick.client.peers.hints import HintedInputs, Hints
+from foretick.model.player import Player
 from foretick.wire.snapshot import Snapshot
 from foretick.world.input_queue import InputQueue
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
+from foretick.world.seen import DrawnTables
 from foretick.world.state import INPUTS, Rows, State
 
 ONCE_PENDING = -1  # A progress that equals no snapshot's, so that the next one rolls back.
@@ -35,6 +37,7 @@ class InputPredictor:
         self._queue = InputQueue(layout, player_id, tick_rate)
         self._held: Rows = []  # The snapshot's inputs, with their `once` fields reset.
         self._own_place = 0
+        self._own_row = layout.default  # The player's own input, as `at` last gave it.
         self._blanked: dict[bytes, bytes] = {}  # A cache of those resets, as most inputs repeat.
 
     @property
@@ -53,7 +56,21 @@ class InputPredictor:
         """Goes back to a snapshot, and the inputs that were applied at its tick."""
         self._restore_the_others(inputs, snapshot.tick)
         held = self._held[self._own_place]
-        self._queue.resume(snapshot.tick, held, snapshot.consumed, [*snapshot.pending_once])
+        pending, reporter = [*snapshot.pending_once], self._input_history.reporter
+        taps = [s for s in reporter.taps if s <= snapshot.consumed] if pending and reporter else []
+        self._queue.resume(snapshot.tick, held, snapshot.consumed, pending, taps)
+
+    def drawn_for(self, player: Player) -> DrawnTables | None:
+        """The view at which the input that `at` last gave was aimed, if it is the player's own."""
+        reporter, layout = self._input_history.reporter, self._layout
+        if (
+            reporter
+            and player.id == self._player_id
+            and layout.sets_any(self._own_row, layout.aimed)
+        ):
+            view = reporter.views.get(self._queue.aimed_stamp)
+            return None if view is None else view.tables
+        return None
 
     def hints_agree_with(self, states: list[State]) -> bool:
         """Whether the peers' hints give the very inputs that these states were stepped with.
@@ -95,5 +112,5 @@ class InputPredictor:
             for each in self._input_history.after(self._queue.received):
                 self._queue.add(each.stamp, each.row)
         rows = self._others_at(tick)
-        rows[self._own_place] = self._queue.take(tick)
+        rows[self._own_place] = self._own_row = self._queue.take(tick)
         return rows

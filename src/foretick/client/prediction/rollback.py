@@ -31,6 +31,7 @@ class Rollback:
         self.simulation = simulation
         self.states: list[State] = []  # The confirmed one, then one for each step.
         self._input_predictor = input_predictor
+        simulation.world.drawn_for = input_predictor.drawn_for
         self._stride = stride
         self._progress: list[int] = []  # How far the player's own input queue was, at each state.
 

@@ -7,7 +7,6 @@ import math
 from collections import defaultdict
 from typing import Any
 
-from foretick.client.prediction.modes import COARSE_TICKS
 from foretick.lab.checking.calls import place_of
 from foretick.lab.checking.external_state import GameCode
 from foretick.lab.checking.fixed_globals import Conditions
@@ -19,6 +18,7 @@ from foretick.model.game import World
 from foretick.model.kinds import Group
 from foretick.model.numbers import Stepped
 from foretick.model.records import Entity, fields_of
+from foretick.view.division import COARSE_TICKS
 from foretick.world.layout import Layout
 from foretick.world.native import row_id
 from foretick.world.schema import Schema

@@ -45,6 +45,7 @@ def host(
     share_inputs: bool = False,
     max_byte_rate: float = ServerOptions.max_byte_rate,
     max_future_ms: float | None = None,
+    max_rewind_ms: float = ServerOptions.max_rewind_ms,
     public_address: Where | None = None,
     open_port: bool = False,
     rendezvous: str | None = None,

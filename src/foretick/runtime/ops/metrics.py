@@ -90,12 +90,13 @@ class _Meter:
         self._rtt = histogram("rtt_seconds", "Each player's RTT, once a second", _RTT_BUCKETS_S)
         self._totals = [counter(name, meaning) for name, meaning in _TOTALS.items()]
         self._junk = counter("dropped_datagrams", "Junk, replays, and what was over a rate limit")
+        self._clamped = counter("clamped_aims", "Claims about a view that could not be true")
         self._players = prometheus.Gauge(
             "foretick_players", "Players who hold a place", ["state"], registry=registry
         )
         self._server = loop.server
         self._counted: dict[RemoteClient, tuple[int, ...]] = {}
-        self._junk_counted = 0
+        self._junk_counted = self._clamped_counted = 0
         self._due_at = 0.0
 
     def on_tick(self, cost_s: float) -> None:
@@ -123,6 +124,9 @@ class _Meter:
             )
         self._junk.inc(self._server.listener.dropped - self._junk_counted)
         self._junk_counted = self._server.listener.dropped
+        clamped = self._server.shots.clamped_claims() if self._server.shots else 0
+        self._clamped.inc(clamped - self._clamped_counted)
+        self._clamped_counted = clamped
 
 
 def _totals_of(remote: RemoteClient) -> tuple[int, ...]:

@@ -10,8 +10,7 @@ the player stands still. A rocket 250 away that closes by 10 a tick will then be
 near already. A drone only 150 away that closes by 2 a tick will be at 114, so it is far. What is
 near stays so until it is beyond 110.
 
-While a division stands, a near set that was predicted rightly needs no rollback, and the far set is
-not re-simulated at all.
+A client divides in order to predict. The server does the same when it rebuilds that client's view.
 """
 
 from __future__ import annotations
@@ -19,16 +18,16 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from foretick.client.prediction.proximity import Avatar, Proximity, ViewerPath
-from foretick.client.prediction.rollback import Rollback
 from foretick.model.game import Game, World, overrides
 from foretick.model.player import Player
-from foretick.wire.snapshot import Snapshot
+from foretick.view.proximity import Avatar, Proximity, ViewerPath
 from foretick.world.simulation import Simulation
 from foretick.world.spatial.attachments import Attachments, Group
 from foretick.world.spatial.positions import coordinates
 from foretick.world.state import State
 
+COARSE_TICKS = 4  # In "coarse" mode, the far set is stepped this many ticks at a time.
+FUTURE_REACH = 2.0  # The server's future is extrapolated to this many times its length.
 DIVISION_S, LONGEST_DIVISION_S = 1 / 15, 1 / 10
 # Where the far set is drawn in the past, an entity's drawn time slides as it crosses. One that
 # approaches is looked for this many depths ahead, so that it has finished sliding when it arrives.
@@ -37,8 +36,8 @@ LINGER = 1.75  # One that leaves stays near for this many depths, until it has s
 NEAREST_FEW = 16  # This many entities are near in a game that sets no `predict_distance`.
 
 
-class NearFarSplit:
-    """Decides which entities are near, and when to decide that again."""
+class Division:
+    """Decides which entities are near one player, and remembers that until the next time."""
 
     def __init__(self, scratch_world: Simulation, me: Player) -> None:
         """`scratch_world` is only restored, so that the game's `viewpoint` sees a whole state."""
@@ -56,7 +55,7 @@ class NearFarSplit:
         self._viewpoint: list[float] | None = None
         self._lasts_ticks = max(1, round(DIVISION_S * scratch_world.game.tick_rate))
         self._most_ticks = max(1, round(LONGEST_DIVISION_S * scratch_world.game.tick_rate))
-        self._split_at = -math.inf
+        self.divided_at = -math.inf
 
     def restart(self, game: Game[Any]) -> None:
         self._scratch_world.game, self._viewpoint = game, None
@@ -65,31 +64,46 @@ class NearFarSplit:
         """Starts over after a change of mode, from what was near in the last one."""
         for table, proximity in self.tables.items():
             proximity.start_from([] if near is None else near.tables[table])
-        self._split_at = -math.inf
+        self.divided_at = -math.inf
 
     def leaving(self) -> dict[int, dict[int, float]]:
         """For each divided table, the ids that are near only until they have slid back."""
         return {table: proximity.leaving for table, proximity in self.tables.items()}
 
-    def split(
-        self, state: State, snapshot: Snapshot, last: Rollback, tick: int, slides: bool
-    ) -> tuple[State, State | None]:
-        """The near set, and the far set if it was chosen anew. Both hold what is always near.
-
-        `last` is the near set's prediction so far, and `tick` the one that it must reach. If drawn
-        times slide as entities cross, they come near sooner and leave later.
-        """
-        near = self._still_near(state, last)
-        # A division costs a rollback, so it waits a little for one that is needed anyway.
-        is_predicted = last.matches(near, snapshot, ignore_inputs=True)
-        lasts_ticks = self._most_ticks if is_predicted else self._lasts_ticks
+    def still_near(self, state: State, predicted: State | None) -> State:
+        """The near set by the last division. Call it for every snapshot, even before `divide`."""
+        tables = state.tables.copy()
+        for table, proximity in self.tables.items():
+            predicted_rows = [] if predicted is None else predicted.tables[table]
+            tables[table] = proximity.still_near(tables[table], predicted_rows)
         self._attachments.update(state.tables)
-        if state.tick - self._split_at < lasts_ticks and not self._parts_a_group():
-            return near, None
+        return State(state.tick, tables)
+
+    def stands(self, tick: int, can_wait: bool) -> bool:
+        """Whether the last division still serves at this tick."""
+        lasts_ticks = self._most_ticks if can_wait else self._lasts_ticks
+        return tick - self.divided_at < lasts_ticks and not self._parts_a_group()
+
+    def divide(
+        self,
+        state: State,
+        ahead: State | None,
+        tick: int,
+        slides: bool,
+        world: World[Any] | None = None,
+    ) -> tuple[State, State]:
+        """The near set and the far set. Both hold what is always near.
+
+        `ahead` is the furthest that has been predicted, and `tick` the one to be reached now. If
+        drawn times slide as entities cross, they come near sooner and leave later. A `world` that
+        holds `ahead` already saves restoring it.
+        """
         depth = max(1, tick - state.tick)
-        start, end = self._viewpoints(state, last)
+        start = self._viewpoint = self._viewpoint_in(state) or self._viewpoint
+        start = start or [0.0, 0.0, 0.0]
+        end = (ahead and self._viewpoint_in(ahead, world)) or start
         path = ViewerPath(start, end, depth + self._lasts_ticks - 1, LOOK_AHEAD if slides else 1.0)
-        linger_ticks = round(LINGER * depth) if slides and self._split_at > -math.inf else 0
+        linger_ticks = round(LINGER * depth) if slides and self.divided_at > -math.inf else 0
         for table, proximity in self.tables.items():
             proximity.measure(state.tables[table], state.tick, path)
         radius, nearer, further = self._radius(), state.tables.copy(), state.tables.copy()
@@ -97,7 +111,7 @@ class NearFarSplit:
             nearer[table], further[table] = proximity.divide(radius, linger_ticks)
         for table, untils in self._near_with_their_groups().items():
             nearer[table], further[table] = self.tables[table].keep_near(untils)
-        self._split_at = state.tick
+        self.divided_at = state.tick
         return State(state.tick, nearer), State(state.tick, further)
 
     def _parts_a_group(self) -> bool:
@@ -121,29 +135,13 @@ class NearFarSplit:
             if self._layouts[table].predict != "never"
         ]
 
-    def _still_near(self, state: State, last: Rollback) -> State:
-        predicted = last.state_at(state.tick) or (last.states[-1] if last.states else None)
-        tables = state.tables.copy()
-        for table, proximity in self.tables.items():
-            predicted_rows = [] if predicted is None else predicted.tables[table]
-            tables[table] = proximity.still_near(tables[table], predicted_rows)
-        return State(state.tick, tables)
-
-    def _viewpoints(self, state: State, last: Rollback) -> tuple[list[float], list[float]]:
-        """The viewpoint in this state, and as last predicted."""
-        if overrides(self._scratch_world.game, "viewpoint"):
-            self._scratch_world.restore(state)
-            start = self._viewpoint_in(self._scratch_world.world)
-            end = self._viewpoint_in(last.simulation.world) if last.states else None
-        else:
-            start = self._avatar.position(state.tables)
-            end = self._avatar.position(last.states[-1].tables) if last.states else None
-        self._viewpoint = start or self._viewpoint
-        start = self._viewpoint or [0.0, 0.0, 0.0]
-        return start, end or start
-
-    def _viewpoint_in(self, world: World[Any]) -> list[float] | None:
-        viewpoint = self._scratch_world.game.viewpoint(world, self._me)
+    def _viewpoint_in(self, state: State, world: World[Any] | None = None) -> list[float] | None:
+        scratch = self._scratch_world
+        if not overrides(scratch.game, "viewpoint"):
+            return self._avatar.position(state.tables)
+        if world is None:
+            scratch.restore(state)
+        viewpoint = scratch.game.viewpoint(world or scratch.world, self._me)
         return None if viewpoint is None else coordinates(viewpoint)
 
     def _radius(self) -> float:

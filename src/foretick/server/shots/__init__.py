@@ -1,0 +1,1 @@
+"""Lag compensation: the server draws again the view at which each aimed input was aimed."""

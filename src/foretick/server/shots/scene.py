@@ -1,0 +1,285 @@
+"""A *scene*: the states that one client drew from between two changes of view.
+
+The client stepped its snapshot on with the inputs that it knew. To do the same for each of many
+shooters would cost too much, so their scenes are put together from futures that they share. Each
+entity is taken from the future of the last tick for which the client knew its owner's input, which
+is the entity's *root*. Say that the snapshot is of tick 100, and tick 106 is wanted:
+
+    entity                                       root   taken from
+    another player's                             100    the future of 100, at 106
+    a peer's, whose hints had come up to 104     104    the future of 104, at 106
+    one that was deferred, and last sent in 97   97     the future of 97, at 106
+    the client's own                             none   the true state of 106
+
+A true state serves only until a teleport or a removal that the client could not have foreseen.
+
+That misses only what one player's new inputs did to another's entities. So when the server has
+steps to spare, the shooter gets a future of their own instead.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import insort
+from functools import cached_property
+from typing import NamedTuple
+
+from foretick.server.futures import Future
+from foretick.server.shots.deliveries import Delivered
+from foretick.server.shots.history import History, owner_of, without_private
+from foretick.view.interpolation import missing_from
+from foretick.world import ids
+from foretick.world.layout import Layout, row_of, words_of
+from foretick.world.native import place_of, row_id
+from foretick.world.state import ENTITIES, INPUTS, Rows, State, find
+
+OWN = 2**62  # The root of the client's own entities, whose inputs it knew for every tick.
+
+Roots = dict[int, dict[int, int]]  # By table and id. An entity that is not here has the snapshot's.
+
+
+class Viewer(NamedTuple):
+    """The client whose scenes these are."""
+
+    player_id: int
+    inputs: dict[int, bytes]  # Its own, by stamp.
+    is_limited: bool  # Whether the game may hide entities from it.
+
+
+class Holding:
+    """What one client held after one snapshot."""
+
+    def __init__(self, history: History, viewer: Viewer, delivered: Delivered) -> None:
+        self.tick = delivered.tick
+        self.delivered = delivered
+        self.history, self.viewer = history, viewer
+        self.past = history.at(self.tick)
+        self.own = {
+            table: dict.fromkeys(self.past.tables[table].owned.get(viewer.player_id, ()), OWN)
+            for table in history.schema.entity_tables
+        }
+
+    @cached_property
+    def deferred(self) -> Roots:
+        """The rows that were older than the snapshot, and have changed since."""
+        roots: Roots = {}
+        for table in filter(self.delivered.is_partial, self.history.schema.entity_tables):
+            now, roots[table] = self.past.state.tables[table], {}
+            for id, tick in self.delivered.sent_at(table).items():
+                if tick < self.tick:
+                    then = self.history.at(tick).state
+                    if find(then.tables[table], id) is not find(now, id):
+                        roots[table][id] = then.tick
+        return roots
+
+    @cached_property
+    def state(self) -> State:
+        """The rows as they were last sent."""
+        tables = [self.in_sight(table, rows) for table, rows in enumerate(self.past.public.tables)]
+        for table, own in self.own.items():
+            if own and self.history.schema.tables[table].private:
+                rows = self.past.state.tables[table]
+                tables[table] = _with_rows(tables[table], [find(rows, id) for id in own])
+            if stale := self.deferred.get(table):
+                olds = [
+                    find(self.history.at(t).public.tables[table], id) for id, t in stale.items()
+                ]
+                tables[table] = _with_rows(tables[table], olds)
+        return State(self.tick, tables)
+
+    def in_sight(self, table: int, rows: Rows) -> Rows:
+        """Those of the rows that the client held, or could have spawned in its prediction."""
+        true_rows = self.past.state.tables[table]
+        is_whole = len(self.delivered.rows[table]) == len(true_rows)
+        may_spawn_unseen = self.viewer.is_limited and rows is not true_rows
+        if is_whole and not self.delivered.is_partial(table) and not may_spawn_unseen:
+            return rows
+        held = self.delivered.sent_at(table)
+        return [row for row in rows if row_id(row) in held or self._is_foreseen(table, row)]
+
+    def _is_foreseen(self, table: int, row: bytes) -> bool:
+        if table < ENTITIES or place_of(self.past.state.tables[table], row_id(row)) >= 0:
+            return False
+        tag, origin = ids.origin_of(row_id(row), self.history.schema.type_bits)
+        tables = [INPUTS] if tag == ids.BY_PLAYER else self.history.schema.entity_tables
+        return any(origin in self.delivered.sent_at(each) for each in tables)
+
+    def own_future(self, start: State) -> Future:
+        """The client's own prediction from this state, if no peer had sent it hints."""
+        layout, (player_id, own, _) = self.history.schema.input, self.viewer
+        seen = self.in_sight(INPUTS, self.past.held_inputs)
+        held = [row for row in seen if row_id(row) != player_id]
+        place = sum(row_id(row) < player_id for row in held)
+        first = find(self.past.state.tables[INPUTS], player_id) or layout.default_with_id(player_id)
+        last = [first]
+
+        def inputs_at(tick: int) -> Rows:
+            last[0] = own.get(tick) or layout.reset(last[0], layout.once)
+            return held[:place] + last + held[place:]
+
+        return Future(self.history.world, start, inputs_at)
+
+
+class Scene:
+    """One client's prediction from one snapshot, with one set of hints from its peers."""
+
+    def __init__(self, holding: Holding, hints: tuple[tuple[int, int], ...], method: str) -> None:
+        """`method` is "own", "shared", or "true" for the true states in place of any future."""
+        self.holding = holding
+        self.method = method
+        self._history, self._hints = holding.history, hints
+        self._layouts = holding.history.schema.tables
+        self._states: dict[int, State] = {}
+
+    @cached_property
+    def start(self) -> State:
+        """The snapshot, with the client's prediction standing in for what was deferred."""
+        holding = self.holding
+        if self.method == "true" or not holding.deferred:
+            return holding.state
+        return self._patched(holding.state, holding.deferred)
+
+    def at(self, tick: int) -> State:
+        holding = self.holding
+        if tick <= holding.tick:
+            return self.start
+        if tick not in self._states:
+            if self.method == "own":
+                self._states[tick] = self._own_future.at(tick)
+            elif self.method == "shared":
+                state = self._patched(self.far_at(holding.past.future, tick), self._roots)
+                self._states[tick] = self._with_own_spawns(state)
+            else:
+                self._states[tick] = self._visible(self._history.at(tick).public, tick)
+        return self._states[tick]
+
+    def far_at(self, future: Future, tick: int) -> State:
+        """A state of a shared future, with only what the client may see."""
+        state = future.at(tick)
+        if future is self.holding.past.servers_future:
+            tables = map(without_private, self._layouts, state.tables)
+            state = State(state.tick, list(tables))
+        return self._visible(state, state.tick)
+
+    def _visible(self, state: State, tick: int) -> State:
+        tables = state.tables.copy()
+        for table in self._history.schema.entity_tables:
+            tables[table] = self.holding.in_sight(table, tables[table])
+        return State(tick, tables)
+
+    @cached_property
+    def _own_future(self) -> Future:
+        return self.holding.own_future(self.start)
+
+    @cached_property
+    def _roots(self) -> Roots:
+        holding, roots = self.holding, {}
+        for table, own in holding.own.items():
+            owned = holding.past.tables[table].owned
+            hinted = {id: stamp for peer, stamp in self._hints for id in owned.get(peer, ())}
+            roots[table] = holding.deferred.get(table, {}) | hinted | own
+        self._root_the_attached(roots)
+        return roots
+
+    def _root_the_attached(self, roots: Roots) -> None:
+        """What nobody owns goes with what it is attached to. Another player keeps their root."""
+        tables = self.holding.state.tables
+        pairs = [
+            (table, row, *found)
+            for table in roots
+            for row in (tables[table] if self._layouts[table].attached else ())
+            if (found := _carrier_of(self._layouts[table], row, tables)) is not None
+        ]
+        while pairs:
+            waiting = []
+            for table, row, carriers_table, carrier in pairs:
+                id, riders, carriers = row_id(row), roots[table], roots[carriers_table]
+                if id not in riders and row_id(carrier) in carriers:
+                    riders[id] = self.holding.tick if owner_of(row) else carriers[row_id(carrier)]
+                elif id in riders and not owner_of(carrier):
+                    carriers.setdefault(row_id(carrier), riders[id])
+                else:
+                    waiting.append((table, row, carriers_table, carrier))
+            pairs = waiting if len(waiting) < len(pairs) else []
+
+    def _patched(self, state: State, roots: Roots) -> State:
+        """The state, with each of these entities as the future of its own root has it."""
+        tables, sources = state.tables.copy(), {}
+        for table, rooted in roots.items():
+            if rooted and self._layouts[table].predict != "never":
+                found = []
+                for id, root in rooted.items():
+                    source = sources[id] = self._source(table, id, root, state.tick)
+                    found.append(find(source.tables[table], id))
+                if self._layouts[table].private:
+                    found = [row and self._as_viewer_gets(table, row) for row in found]
+                tables[table] = _with_rows(tables[table], found)
+        for table, rooted in roots.items():
+            if self._layouts[table].attached:
+                rows = [(find(tables[table], id), sources.get(id)) for id in rooted]
+                seated = [
+                    self._seated(table, r, source, tables) for r, source in rows if r and source
+                ]
+                tables[table] = _with_rows(tables[table], [*seated])
+        return State(state.tick, tables)
+
+    def _source(self, table: int, id: int, root: int, tick: int) -> State:
+        root = self._history.last_foreseen(table, id, self.holding.tick, min(root, tick))
+        past = self._history.at(root)
+        return past.state if root == tick else past.future.at(tick)
+
+    def _as_viewer_gets(self, table: int, row: bytes) -> bytes:
+        is_own = owner_of(row) == self.holding.viewer.player_id
+        return row if is_own else without_private(self._layouts[table], [row])[0]
+
+    def _seated(self, table: int, row: bytes, source: State, tables: list[Rows]) -> bytes:
+        """A rider from one future, moved on to its carrier from another."""
+        layout = self._layouts[table]
+        there, here = _carrier_of(layout, row, source.tables), _carrier_of(layout, row, tables)
+        if there is None or here is None or there == here:
+            return row
+        carriers, words = self._layouts[here[0]], words_of(row)
+        ends = carriers.position_of(there[1]), carriers.position_of(here[1])
+        for column, start, end, wrap in zip(layout.position, *ends, carriers.wraps, strict=False):
+            if number := layout.columns[column].number:
+                value = number.value(words[column]) + math.remainder(end - start, wrap or math.inf)
+                words[column] = number.word(
+                    value if layout.columns[column].unit != 1 else round(value)
+                )
+        moved = row_of(words)
+        if layout.versions is not None:
+            layout.versions.hold(moved)
+        return moved
+
+    def _with_own_spawns(self, state: State) -> State:
+        """The client foresaw those of its spawns that it could give an id."""
+        player_id, tables = self.holding.viewer.player_id, state.tables.copy()
+        before, true = self.holding.past.state, self._history.at(state.tick).state
+        for table in self._history.schema.entity_tables:
+            rows = true.tables[table]
+            for place in missing_from(rows, before.tables[table]):
+                row, id = rows[place], row_id(rows[place])
+                is_foreseen = owner_of(row) == player_id and id & ids.HASHED != ids.SERIAL
+                if is_foreseen and self._layouts[table].predict != "never":
+                    tables[table] = [each for each in tables[table] if row_id(each) != id]
+                    insort(tables[table], row, key=row_id)
+        return State(state.tick, tables)
+
+
+def _with_rows(rows: Rows, others: list[bytes | None]) -> Rows:
+    """The rows, with each of the others in place of the one that has its id."""
+    rows = rows.copy()
+    for row in others:
+        if row is not None and (place := place_of(rows, row_id(row))) >= 0:
+            rows[place] = row
+    return rows
+
+
+def _carrier_of(layout: Layout, row: bytes, tables: list[Rows]) -> tuple[int, bytes] | None:
+    """The table and the row of what an entity is attached to."""
+    words = words_of(row)
+    if id := next((words[column] for column in layout.attached if words[column]), 0):
+        for table in range(ENTITIES, len(tables)):
+            if carrier := find(tables[table], id):
+                return table, carrier
+    return None
