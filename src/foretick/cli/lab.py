@@ -223,6 +223,7 @@ def _print(outcome: Outcome, conditions: str) -> None:
         tables.disconnections(outcome),
         tables.bytes_by_field(outcome),
         tables.corrections_by_field(outcome),
+        tables.rebuilt_views(outcome),
         tables.peers(outcome),
     ):
         if table.rows:

@@ -24,6 +24,7 @@ from foretick.lab.match import Match
 from foretick.lab.opening import Opening
 from foretick.lab.outcome import ByField, Outcome, PeerOutcome, PlayerOutcome
 from foretick.lab.reach import Reach, Unreached
+from foretick.lab.rebuilt_views import RebuiltViews
 from foretick.link import Link
 from foretick.model.game import Game, overrides
 from foretick.model.records import Message, fields_of
@@ -108,6 +109,10 @@ class Bot:
         self._old_corrections = mispredicted_fields(client)
         self._old_large_bytes = large_bytes(client)
         self._bits_by_field = BitsByField(codebooks(client))
+        self._rebuilt_views: RebuiltViews | None = None
+        if (shots := match._server.shots) and (reporter := client._reporter):
+            schema = match._server.authority.schema
+            self._rebuilt_views = RebuiltViews(shots, schema, client.player, reporter)
 
     def play_frame(self) -> None:
         if self._disconnected is not None:
@@ -179,6 +184,7 @@ class Bot:
                 PeerOutcome(peer.player.name, peer.state, peer.reason, peer.gain_ms)
                 for peer in self._client.peers
             ],
+            aims=self._rebuilt_views.outcome() if self._rebuilt_views else None,
             disconnected=self._disconnected,
             samples=self._samples,
         )

@@ -27,6 +27,19 @@ class PeerOutcome:
 
 
 @dataclass(frozen=True)
+class AimsOutcome:
+    """How far the views that the server rebuilt for one player were from those that they drew."""
+
+    views: int
+    median_error: float  # in the game's units, of the worst-placed entity in a view
+    p99_error: float
+    max_error: float
+    unmatched: int  # views in which some entity was on one side only
+    not_rebuilt: int  # aimed inputs that were judged in the present
+    clamped: int
+
+
+@dataclass(frozen=True)
 class PlayerOutcome:
     """One player's figures, over the whole match."""
 
@@ -41,6 +54,7 @@ class PlayerOutcome:
     bytes_down_per_s: float
     prediction: str
     peers: list[PeerOutcome]
+    aims: AimsOutcome | None  # only in a game with an aimed field
     disconnected: str | None  # why, if the player did not last
     samples: list[tuple[float, Stats]]  # by the second of the match
 

@@ -73,6 +73,7 @@ def page(outcome: Outcome, conditions: str) -> str:
             "Bytes a second of UDP payload to each player.",
             plots.bar_chart(outcome.bytes_by_field, decimals=1),
         ),
+        _table(tables.rebuilt_views(outcome)),
         _table(tables.peers(outcome)),
     ]
     return f"""<!doctype html>

@@ -78,6 +78,21 @@ def peers(outcome: Outcome) -> Table:
     return Table("Peers", ["player", "peer", "state", "gain ms", "reason"], rows, (0, 1, 2, 4))
 
 
+def rebuilt_views(outcome: Outcome) -> Table:
+    columns = ["player", "views", "error\nmedian", "error\n99%", "error\nmost", "unmatched"]
+    rows = [
+        [
+            player.name,
+            str(aims.views),
+            *(f"{error:.3g}" for error in (aims.median_error, aims.p99_error, aims.max_error)),
+            *map(str, (aims.unmatched, aims.not_rebuilt, aims.clamped)),
+        ]
+        for player in outcome.players
+        if (aims := player.aims) is not None
+    ]
+    return Table("Rebuilt views of aimed inputs", [*columns, "not\nrebuilt", "clamped"], rows)
+
+
 def disconnections(outcome: Outcome) -> Table:
     rows = [[each.name, each.disconnected] for each in outcome.players if each.disconnected]
     return Table("Disconnected", ["player", "reason"], rows, (0, 1))

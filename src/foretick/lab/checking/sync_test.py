@@ -17,6 +17,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, NoReturn
 
 from foretick.lab.checking import causes
+from foretick.lab.checking.aiming import AimCheck
 from foretick.lab.checking.aliasing import AliasingCheck
 from foretick.lab.checking.calls import Calls, place_of, watching
 from foretick.lab.checking.causes import Cause, CauseFinder, failure
@@ -126,6 +127,7 @@ class SyncTest:
         self._cause_finder = CauseFinder(behind, self._server, game_code)
         self._aliasing = AliasingCheck(behind, report)
         self._partial = PartialWorldCheck(behind, game_code, report)
+        self._aims = AimCheck(behind, game_code, report)
         self._coarse = CoarseStepCheck(behind, game_code, report)
         self._rounding = RoundingCheck(behind, report)
         self._drift = DriftCheck(behind.schema)
@@ -219,6 +221,7 @@ class SyncTest:
         run = self._predict(played)
         if self._tick % PROBE_EVERY_TICKS == 0:
             self._probe(run, play)
+        self._aims.inspect(played, run.conditions)
         with self._on_server(), self._reach.tracing():
             events = play.step()
         self._reach.add(play.authority.state, events)
@@ -275,6 +278,7 @@ class SyncTest:
         if self._drifts and not self._drift.rolls_back:
             raise self._drifts[0]
         self._partial.conclude()
+        self._aims.conclude()
         self._coarse.conclude()
         self._rounding.conclude()
         suggest_rotations(self._behind.schema, self.report)
