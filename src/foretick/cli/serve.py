@@ -16,6 +16,7 @@ import typer
 from foretick.cli import secrets
 from foretick.cli.games import GameName, Settings, fail, failing_on, load_game
 from foretick.cli.replay import Record
+from foretick.cli.web import Browsers, SiteUrl
 from foretick.replay.writer import CannotRecord
 from foretick.runtime import addresses
 from foretick.runtime.carriers.udp import CannotListen
@@ -85,13 +86,8 @@ def serve(
     rendezvous: Annotated[
         str | None, typer.Option(metavar="URL", help="Get a join code from this rendezvous.")
     ] = None,
-    browsers: Annotated[
-        bool, typer.Option("--browsers", help="Let guests in from the game's site.")
-    ] = False,
-    site_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="That site, unless the rendezvous serves it."),
-    ] = None,
+    browsers: Browsers = False,
+    site_url: SiteUrl = None,
     announce: Annotated[
         str | None, typer.Option(metavar="TITLE", help="List the match on the LAN.")
     ] = None,

@@ -52,6 +52,8 @@ def run(script: str) -> tuple[str, str]:
         if error.code:
             return "end", str(error.code)
     except BaseException as error:
+        if isinstance(error, FileNotFoundError):
+            error.add_note("A site has only the files that were given to foretick web --include.")
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename != path:
             frames = frames.tb_next
