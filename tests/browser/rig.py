@@ -28,6 +28,12 @@ _FLAGS = [
     "--no-proxy-server",
     "--disable-gpu",
 ]
+# Playwright passes these by default, but a player's browser does slow a hidden tab down.
+_NO_THROTTLING = [
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+]
 
 
 def need(program):
@@ -86,20 +92,55 @@ def chromium(machine=None):
     with contextlib.ExitStack() as stack:
         with machine.entered() if machine else contextlib.nullcontext():
             driver = stack.enter_context(playwright())
-        browser = driver.chromium.launch(executable_path=path, args=_FLAGS)
+        browser = driver.chromium.launch(
+            executable_path=path, args=_FLAGS, ignore_default_args=_NO_THROTTLING
+        )
         stack.callback(browser.close)
         yield browser
+
+
+@contextlib.contextmanager
+def firefox(machine):
+    """Only on a `machine`, since no switch stops all of its calls home."""
+    path = need("firefox-esr" if shutil.which("firefox-esr") else "firefox")
+    settings = {"media.peerconnection.ice.obfuscate_host_addresses": False}
+    with contextlib.ExitStack() as stack:
+        with machine.entered():
+            driver = stack.enter_context(playwright())
+        browser = driver.firefox.launch(
+            channel="moz-firefox", executable_path=path, firefox_user_prefs=settings
+        )
+        stack.callback(browser.close)
+        yield browser
+
+
+def block_udp(machine):
+    rule = "type filter hook output priority 0; meta l4proto udp drop;"
+    machine.nft(f"table inet wall {{\nchain out {{ {rule} }}\n}}\n")
+
+
+def children_of(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for each in lists for child in each.read_text().split()]
+
+
+def gateway_of(pid):
+    """The id of a server's gateway. Its other child is multiprocessing's resource tracker."""
+    commands = {each: Path(f"/proc/{each}/cmdline").read_text() for each in children_of(pid)}
+    return next(each for each, command in commands.items() if "spawn_main" in command)
 
 
 class Tab(contextlib.AbstractContextManager):
     """A page, in a browser or in one of its contexts. Those of a browser share no storage."""
 
-    def __init__(self, browser, url=None):
+    def __init__(self, browser, url=None, **options):
         self.page = browser.new_page()
         self.page.set_default_timeout(1000 * PATIENCE_S)
         self.printed = []
         self.page.on("console", lambda message: self.printed.append(message.text))
         self.page.on("pageerror", lambda error: self.printed.append(f"Uncaught: {error}"))
+        if options:
+            self.page.add_init_script(f"window.options = {json.dumps(json.dumps(options))}")
         if url is not None:
             self.page.goto(url)
 
@@ -126,6 +167,11 @@ class Tab(contextlib.AbstractContextManager):
     def ending(self):
         """The sentence or the traceback at which the page has stopped."""
         return self.until(lambda: (text := self.message) and not text.endswith("…") and text)
+
+    def type(self, text):
+        """Answers the page's question."""
+        self.page.fill("input", text)
+        self.page.keyboard.press("Enter")
 
     def walk(self):
         """Holds a key until the server has moved this tab's walker on."""

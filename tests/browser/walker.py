@@ -1,13 +1,21 @@
 """A game for a browser that needs no pygame. It reads the right arrow, and prints what it sees.
 
-A test can put `ft.join`'s options into the page, as JSON in `window.options`.
+While its tab is hidden it walks left, which shows a server both that it is, and that it plays.
+`ft.join`'s options are JSON, in `window.options`, or outside a browser in the second argument.
 """
 
+import itertools
 import json
 import sys
 import time
 
 import foretick as ft
+
+js = None
+if sys.platform == "emscripten":
+    import js
+
+    js.eval("onkeydown = onkeyup = (event) => { window.held = event.type === 'keydown' }")
 
 
 class Keys(ft.Input):
@@ -29,14 +37,18 @@ class Walk(ft.Game[Keys]):
             walker.x += world.input(walker).move
 
 
-def main():
-    import js
+def keys():
+    if js is None:
+        return Keys()
+    return Keys(move=-1 if js.document.hidden else int(getattr(js, "held", False)))
 
-    js.eval("onkeydown = onkeyup = (event) => { window.held = event.type === 'keydown' }")
-    options = json.loads(getattr(js, "options", "{}"))
+
+def main():
+    options = json.loads(sys.argv[2] if js is None else getattr(js, "options", "{}"))
     with ft.join(Walk, sys.argv[1], **options) as client:
-        for frame in range(10**9):
-            client.update(Keys(move=int(getattr(js, "held", False))))
+        began = time.perf_counter()
+        for frame in itertools.count():
+            client.update(keys())
             if frame % 6 == 0 and (walker := client.confirmed.mine(Walker)):
                 stats = client.stats
                 report = {
@@ -45,6 +57,7 @@ def main():
                     "player": client.player.id,
                     "account": client.player.account,
                     "walkers": len(client.confirmed.all(Walker)),
+                    "frame": frame,
                     "tick": client.confirmed.tick,
                     "status": client.status,
                     "path": stats.path,
@@ -53,7 +66,7 @@ def main():
                     "late": stats.late_inputs,
                 }
                 print(json.dumps(report))
-            time.sleep(1 / 60)
+            time.sleep(-(time.perf_counter() - began) % (1 / 60))
 
 
 if __name__ == "__main__":

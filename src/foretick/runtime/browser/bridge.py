@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import logging
+import math
 import multiprocessing
 import socket
 from multiprocessing.process import BaseProcess
@@ -25,7 +26,7 @@ from foretick.transport.address import BrowserAddress
 
 log = logging.getLogger("foretick.server")
 
-_RESTART_S = 5.0  # at least this long between two starts
+_RESTART_S = 5.0  # at least this long between two restarts
 _STOP_S = 1.0
 
 
@@ -38,6 +39,7 @@ class GatewayCarrier:
         self._socket, self._gateways_socket = _socket_pair()
         self._arguments = self._gateways_socket, address, max_players
         self._process = self._start()
+        self._restart_at = -math.inf
         self.wait = registered.wait
         registered.on_browser = self._on_signal
 
@@ -78,12 +80,12 @@ class GatewayCarrier:
         )
         with free_to_spawn(), without_the_main_script():
             process.start()
-        self._started_at = SystemClock.now()
         return process
 
     def _on_signal(self, signal: Offer | IceCandidate) -> None:
         if isinstance(signal, Offer):
-            if not self._process.is_alive() and SystemClock.now() > self._started_at + _RESTART_S:
+            if not self._process.is_alive() and SystemClock.now() >= self._restart_at:
+                self._restart_at = SystemClock.now() + _RESTART_S
                 code = self._process.exitcode
                 log.warning("The gateway ended with exit code %s, and is started again.", code)
                 self._process = self._start()

@@ -160,7 +160,7 @@ alarm.onmessage = ({ data: id }) => {
 
 /** @param {number} ms */
 function sleep(ms) {
-  alarm.postMessage([++sleeps, ms]);
+  alarm.postMessage([++sleeps, Math.ceil(ms)]);
   return new Promise((resolve) => sleepers.set(sleeps, resolve));
 }
 
