@@ -19,7 +19,7 @@ from tests.browser.rig import WALKER, Tab, bare_pyodide, chromium, site_of
 from tests.browser.walker import Keys, Walk, Walker
 from tests.online.network import SERVER, Internet, Unavailable
 from tests.online.rig import URL
-from tests.runtime.rig import ROOT, Program, serve_command
+from tests.runtime.rig import ROOT, Program
 
 LATE_S, HIDDEN_S, CROWD_S = 300, 120, 30
 RTT_MS, LOSS_PERCENT = 150, 2
@@ -48,10 +48,7 @@ def match(rtt_ms: float = 0):
     with Internet(rtt_ms) as internet, contextlib.ExitStack() as stack:
         with internet.server.entered():
             stack.enter_context(site_of(WALKER, pyodide(), address=f"{SERVER}:7700"))
-        with internet.home("open").entered():
-            options = "--rendezvous", URL, "--browsers"
-            server = serve_command(*options, game="tests.browser.walker:Walk", address=":0")
-        stack.enter_context(server)
+        server = stack.enter_context(rig.server_on(internet.home("open")))
         yield internet, server, server.expect("Code: "), server.expect("Link: ")
 
 
@@ -133,7 +130,9 @@ def hidden_tab() -> list[Figure]:
     return [
         Figure("ticks in which a hidden tab walked", played, "%", at_least=90),
         Figure("its steps once it is shown again", again[0].x - again[-1].x, at_most=0),
-        Figure("players that it has been", len({w.owner for w in shown + hidden + again}), at_most=1),
+        Figure(
+            "players that it has been", len({w.owner for w in shown + hidden + again}), at_most=1
+        ),
     ]
 
 
@@ -152,7 +151,9 @@ def crowd() -> list[Figure]:
 
         before = readings()
         tabs[0].page.wait_for_timeout(1000 * CROWD_S)
-        seconds, ticks, server_s, gateway_s = (b - a for a, b in zip(before, readings(), strict=True))
+        seconds, ticks, server_s, gateway_s = (
+            b - a for a, b in zip(before, readings(), strict=True)
+        )
         playing = sum(tab.report["status"] == "playing" for tab in tabs)
     return [
         Figure("browsers that are playing", playing, at_least=GUESTS),

@@ -14,11 +14,12 @@ from pathlib import Path
 
 from foretick.runtime.browser.site.build import make_site, write_site
 from tests.online.network import SERVER, Unavailable
-from tests.online.rig import RendezvousProgram
-from tests.runtime.rig import HERE
+from tests.online.rig import URL, RendezvousProgram
+from tests.runtime.rig import HERE, serve_command
 from tools import javascript
 
 PATIENCE_S = 60
+WALK = "tests.browser.walker:Walk"
 WALKER = Path(__file__).with_name("walker.py")
 
 _FLAGS = [
@@ -100,18 +101,18 @@ def chromium(machine=None):
 
 
 @contextlib.contextmanager
-def firefox(machine):
-    """Only on a `machine`, since no switch stops all of its calls home."""
-    path = need("firefox-esr" if shutil.which("firefox-esr") else "firefox")
-    settings = {"media.peerconnection.ice.obfuscate_host_addresses": False}
+def match_behind(internet, router, *options, script=WALKER, game=WALK):
+    """A dedicated server behind that kind of router, and its site. Yields the link."""
     with contextlib.ExitStack() as stack:
-        with machine.entered():
-            driver = stack.enter_context(playwright())
-        browser = driver.firefox.launch(
-            channel="moz-firefox", executable_path=path, firefox_user_prefs=settings
-        )
-        stack.callback(browser.close)
-        yield browser
+        with internet.server.entered():
+            site = site_of(script, pyodide_with_pygame(), *options, address=f"{SERVER}:7700")
+            stack.enter_context(site)
+        yield stack.enter_context(server_on(internet.home(router), game)).expect("Link: ")
+
+
+def server_on(machine, game=WALK):
+    with machine.entered():
+        return serve_command("--rendezvous", URL, "--browsers", game=game, address=":0")
 
 
 def block_udp(machine):

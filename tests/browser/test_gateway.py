@@ -188,7 +188,9 @@ def test_the_rendezvous_serves_a_site_and_nothing_around_it(tmp_path):
 
     def get(path, pause_s=0.0, **headers):
         with contextlib.closing(http.client.HTTPConnection(service.address)) as connection:
-            connection.request("GET", path, headers={k.replace("_", "-"): headers[k] for k in headers})
+            connection.request(
+                "GET", path, headers={k.replace("_", "-"): headers[k] for k in headers}
+            )
             time.sleep(pause_s)
             response = connection.getresponse()
             return response.status, response.headers, response.read()
@@ -199,7 +201,14 @@ def test_the_rendezvous_serves_a_site_and_nothing_around_it(tmp_path):
         assert get("/", If_None_Match=headers["ETag"])[0] == 304
         _, headers, body = get("/big.wasm", pause_s=1.5)
         assert (headers["Content-Type"], body == large) == ("application/wasm", True)
-        for path in ("/.env", "/../key", "/%2e%2e/key", f"/{tmp_path}/key", "/%00", "/" + "a" * 999):
+        for path in (
+            "/.env",
+            "/../key",
+            "/%2e%2e/key",
+            f"/{tmp_path}/key",
+            "/%00",
+            "/" + "a" * 999,
+        ):
             assert get(path)[0] == 404
         assert get("/healthz")[0] == 200
         assert "Traceback" not in service.output

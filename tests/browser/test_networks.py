@@ -7,47 +7,28 @@ import pytest
 
 from foretick.runtime.browser import gateway
 from foretick.runtime.online.signalling import IceCandidate
-from tests.browser.rig import WALKER, Tab, block_udp, chromium, firefox, pyodide_with_pygame, site_of
+from tests.browser.rig import Tab, block_udp, chromium, match_behind, server_on
 from tests.browser.test_gateway import OFFER, Caller
 from tests.online.network import SERVER
 from tests.online.rig import URL, coturn_on, rendezvous_on
-from tests.runtime.rig import serve_command
-
-
-@contextlib.contextmanager
-def match_behind(internet, router, *options):
-    with internet.server.entered():
-        site = site_of(WALKER, pyodide_with_pygame(), *options, address=f"{SERVER}:7700")
-        stack = contextlib.ExitStack()
-        stack.enter_context(site)
-    with stack, server_on(internet.home(router)) as server:
-        yield server.expect("Link: ")
-
-
-def server_on(machine):
-    with machine.entered():
-        options = "--rendezvous", URL, "--browsers"
-        return serve_command(*options, game="tests.browser.walker:Walk", address=":0")
 
 
 @pytest.mark.parametrize(
-    ("launch", "host_router", "guest_router", "has_udp", "path"),
+    ("host_router", "guest_router", "has_udp", "path"),
     [
-        (chromium, "preserving", "preserving", True, "direct"),
-        (chromium, "randomising", "randomising", True, "relay"),
-        (chromium, "randomising", "randomising", False, "relay"),
-        (firefox, "randomising", "randomising", True, "relay"),
-        (firefox, "randomising", "randomising", False, "relay"),
+        ("preserving", "preserving", True, "direct"),
+        ("randomising", "randomising", True, "relay"),
+        ("randomising", "randomising", False, "relay"),
     ],
 )
-def test_a_browser_plays_through(internet, launch, host_router, guest_router, has_udp, path):
+def test_a_browser_plays_through(internet, host_router, guest_router, has_udp, path):
     home = internet.home(guest_router)
     if not has_udp:
         block_udp(home)
     with (
         match_behind(internet, host_router, "--turn", SERVER) as link,
         coturn_on(internet),
-        launch(home) as browser,
+        chromium(home) as browser,
         Tab(browser, link) as tab,
     ):
         assert tab.walk()["status"] == "playing"

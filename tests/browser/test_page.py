@@ -32,8 +32,8 @@ def browser(site):
         yield launched
 
 
-def server_for(site, game="tests.browser.walker:Walk", **variables):
-    server = serve_command("--rendezvous", site.url, "--browsers", game=game, **variables)
+def server_for(site, **variables):
+    server = serve_command("--rendezvous", site.url, "--browsers", game=rig.WALK, **variables)
     server.code, server.link = server.expect("Code: "), server.expect("Link: ")
     return server
 
@@ -166,7 +166,9 @@ def test_the_default_site_loads_from_the_cdn_and_checks_the_ciphers(
 
     with server_for(site) as server, Tab(browser) as tab:
         tab.page.route(f"{sources.PYODIDE_URL}*", from_the_folder)
-        tab.page.route(sources.SODIUM_URL, lambda route: route.fulfill(body=sodium, headers=anywhere))
+        tab.page.route(
+            sources.SODIUM_URL, lambda route: route.fulfill(body=sodium, headers=anywhere)
+        )
         tab.page.goto(f"{page}?code={server.code}")
         if is_tampered:
             assert sources.SODIUM_URL in tab.ending()

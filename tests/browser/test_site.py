@@ -2,6 +2,7 @@
 
 import json
 import re
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def quickly(monkeypatch):
     """Compressing Foretick's own files is most of a build."""
-    monkeypatch.setattr(build, "_foretick_itself", dict)
+    monkeypatch.setattr(build, "library_files", lambda *_, **__: {})
 
 
 def write(**files):
@@ -48,9 +49,9 @@ def refusal(*options, **more):
 
 
 def members(stem="game"):
-    (archive,) = Path("site").glob(f"{stem}-*.zip")
-    with zipfile.ZipFile(archive) as opened:
-        return set(opened.namelist())
+    (archive,) = Path("site").glob(f"{stem}-*.tar.bz2")
+    with tarfile.open(archive) as opened:
+        return set(opened.getnames())
 
 
 def manifest():
