@@ -26,6 +26,11 @@ def seeds() -> list[bytes]:
         signalling.HostFound("a" * 20, places, places, True),
         signalling.GuestWaiting("0" * 24, _GUEST[0], places, places),
         signalling.RelayOffer("0" * 24, None, "Why not."),
+        signalling.BrowserLookup("BCDFGH", "", "0" * 24),
+        signalling.GatewayFound("a" * 20, _SERVER, "user", "password"),
+        signalling.Offer("0" * 24, _GUEST[0], "user", "p" * 22, ":".join(["AB"] * 32)),
+        signalling.IceCandidate("0" * 24, _GUEST),
+        signalling.Answer("0" * 24, "v=0\r\n", ""),
     ]
     challenge = {"ERROR-CODE": (401, "Who?"), "REALM": "foretick", "NONCE": b"once"}
     from_relay = [

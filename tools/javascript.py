@@ -3,30 +3,44 @@
 Node comes from the system, or else from pip, with the dev extra.
 """
 
+import contextlib
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from foretick.runtime.browser.site.sources import npm_command
 
 ROOT = Path(__file__).parents[1]
+WANTED = ROOT / "package.json"
 MODULES = ROOT / "node_modules"
 PAGE = ROOT / "src/foretick/runtime/browser/page"
 
-_INSTALL = ["install", "--no-package-lock", "--no-audit", "--no-fund", "--no-update-notifier"]
+_STAMP = MODULES / ".installed"
+_INSTALL = ["install", "--no-audit", "--no-fund", "--no-update-notifier", "--fetch-retries=0"]
 _TYPE_CHECK = ["--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2023"]
 
 
 def install() -> bool:
     """Does nothing if they are there already. False if they could not be had."""
-    wanted, stamp = (ROOT / "package.json").read_bytes(), MODULES / ".installed"
-    if not (stamp.exists() and stamp.read_bytes() == wanted):
-        npm = npm_command()
-        if npm is None or subprocess.call([*npm, *_INSTALL], cwd=ROOT, stdout=subprocess.DEVNULL):
-            return False
-        stamp.write_bytes(wanted)
-    return True
+    if not _is_installed() and (npm := npm_command()):
+        # Several workers of pytest may be here at once, so each installs aside, and one wins.
+        with tempfile.TemporaryDirectory(prefix="node_modules-", dir=ROOT) as aside:
+            shutil.copy(WANTED, aside)
+            if subprocess.call([*npm, *_INSTALL], cwd=aside, stdout=subprocess.DEVNULL):
+                return False
+            shutil.copy(WANTED, Path(aside, MODULES.name, _STAMP.name))
+            if not _is_installed():
+                with contextlib.suppress(OSError):
+                    MODULES.rename(Path(aside, "outdated"))
+                with contextlib.suppress(OSError):
+                    Path(aside, MODULES.name).rename(MODULES)
+    return _is_installed()
+
+
+def _is_installed() -> bool:
+    return _STAMP.exists() and _STAMP.read_bytes() == WANTED.read_bytes()
 
 
 def lint() -> int:

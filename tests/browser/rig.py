@@ -44,7 +44,8 @@ def need(program):
 
 
 def bare_pyodide():
-    assert javascript.install(), "npm could not install what package.json lists"
+    if not javascript.install():
+        raise Unavailable("npm could not install what package.json lists")
     return javascript.MODULES / "pyodide"
 
 

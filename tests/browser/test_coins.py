@@ -56,7 +56,7 @@ class NativeWindow(contextlib.ExitStack):
         self.program = self.enter_context(Program(*arguments, **self._display, **drivers))
 
     def press(self, key):
-        wait_until(lambda: circles(self.picture(), "skyblue"))
+        wait_until(lambda: circles(self.picture(), "salmon"))
         keys = "keydown", key, "sleep", "0.7", "keyup", key
         subprocess.run([need("xdotool"), *keys], env=self._display, check=True)
 

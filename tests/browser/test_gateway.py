@@ -14,8 +14,11 @@ import sys
 import time
 from pathlib import Path
 
-import aioice.ice
 import pytest
+
+pytest.importorskip("aiortc")
+
+import aioice.ice
 from aiortc import RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from websockets.sync.client import connect
 
@@ -127,7 +130,7 @@ def test_an_offer_that_is_out_of_bounds_ends_the_connection(rendezvous, code, si
     with Caller(rendezvous.url, code) as caller:
         for each in signals:
             caller.say(each)
-        assert isinstance(caller.hear(), Farewell) or isinstance(caller.hear(), Farewell)
+        assert any(isinstance(caller.hear(), Farewell) for _ in range(2))  # after any answer
 
 
 def test_one_address_that_offers_too_often_keeps_nobody_else_out(rendezvous, code):

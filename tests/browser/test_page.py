@@ -43,7 +43,7 @@ def page_for(site, tmp_path, source, pyodide=True):
     (script := tmp_path / "game.py").write_text(source)
     (tmp_path / "walker.py").write_text(WALKER.read_text())
     publish(script, site.url, site.site / tmp_path.name, pyodide_with_pygame() if pyodide else None)
-    return f"{site.page}{tmp_path.name}/index.html"
+    return f"{site.page}{tmp_path.name}/"
 
 
 def test_an_old_browser_is_told_which_versions_work(site, browser):

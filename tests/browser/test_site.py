@@ -188,7 +188,13 @@ def test_a_folder_of_pyodide_gives_its_packages_and_their_dependencies(quickly):
     assert "from jsDelivr: libsodium." in web("--pyodide", "pyodide").output
     copied = {path.name.partition("-")[0] for path in Path("site/pyodide").glob("*.whl")}
     assert copied == {"shapely", "numpy", "pygame_ce"}
-    assert (manifest()["package_base"], len(manifest()["wheels"])) == ("pyodide/", 1)
+
+    Path("pyodide/numpy-1-py3-none-any.whl").unlink()
+    assert "from jsDelivr: numpy, libsodium." in web("--pyodide", "pyodide").output
+    lock = json.loads(Path("site/pyodide", sources.LOCK).read_text())["packages"]
+    assert [name for name in lock if lock[name]["file_name"].startswith("https:")] == ["numpy"]
+    write(game_py="try: import numpy\nexcept ImportError: pass")
+    assert "from jsDelivr: libsodium." in web("--pyodide", "pyodide").output
 
     write(game_py="import pymunk")
     assert "pymunk, which Pyodide lacks" in refusal("--pyodide", "pyodide")

@@ -22,6 +22,7 @@ from foretick.transport import Arrival, Identity, Outbox, reasons
 _ARRIVAL = struct.Struct("<fH")  # its age in ms, and its size
 _SILENCE_S = 1.5  # then a second channel is opened, in case the first has died
 _RETRY_S = 1.0
+_FORBIDDEN = "This page may not reach its rendezvous: one on https:// needs a wss:// URL."
 
 
 class ChannelCarrier:
@@ -48,7 +49,10 @@ class ChannelCarrier:
         promised = urllib.parse.urlsplit(page.link).fragment.lower() if is_linked else ""
         if promised and not FINGERPRINT.fullmatch(promised):
             raise Disconnected("The end of this link is damaged: copy the whole of it again.")
-        self._next = page.open(code, "")
+        try:
+            self._next = page.open(code, "")
+        except ffi.JsException:
+            raise Disconnected(_FORBIDDEN) from None
         page.say("Connecting…")
         try:
             while self._next.state == "opening":
@@ -63,7 +67,8 @@ class ChannelCarrier:
         here = page.link.partition("#")[0].partition("?")[0]
         self.route.url = browser.link_to(here, code, self._fingerprint)
         typed = page.password if is_linked else ""
-        return Destination(code, self._fingerprint, typed or password, None, _identity(identity))
+        key = _identity(identity, code)
+        return Destination(code, self._fingerprint, typed or password, identity=key)
 
     def send(self, outbox: Outbox, /) -> None:
         if self._channel is not None:
@@ -117,9 +122,9 @@ class ChannelCarrier:
             self._next = None
 
 
-def _identity(path: IdentityPath | None) -> Identity:
-    """With no `path`, the tab has a key of its own, so that a reload is still the same player."""
-    where, name = ("sessionStorage", "") if path is None else ("localStorage", os.fspath(path))
+def _identity(path: IdentityPath | None, code: str) -> Identity:
+    """With no `path`, the tab keeps a key for this match, so that a reload is the same player."""
+    where, name = ("sessionStorage", code) if path is None else ("localStorage", os.fspath(path))
     try:
         key = bytes.fromhex(page.kept(where, f"identity {name}", os.urandom(32).hex()))
         return Identity(key, is_kept=path is not None)

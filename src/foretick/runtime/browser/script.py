@@ -28,9 +28,11 @@ ffi: Any = importlib.import_module("pyodide.ffi")
 
 _EARLY_S = 0.004  # a browser's frame that comes this much too soon is still the nearest one
 _LONGEST_TURN_S = 0.05
+_SELF_PACED_S = 0.25  # a loop that has waited this lately needs no holding back
+_BACKGROUND_TIMER_S = 1.0
 
-_resumed_at = time.perf_counter()
-_has_waited = False  # since the last picture
+_resumed_at = _paced_at = time.perf_counter()
+_asyncio_sleep = asyncio.sleep
 
 
 def run(script: str) -> tuple[str, str]:
@@ -65,17 +67,19 @@ def run(script: str) -> tuple[str, str]:
 def take_turns() -> None:
     """Keeps the page alive under a loop that never waits."""
     if time.perf_counter() - _resumed_at > _LONGEST_TURN_S and ffi.can_run_sync():
-        _wait_for(page.sleep(0))
+        _wait_for(page.sleep(0), is_pacing=False)
 
 
-def _wait_for(promise: object) -> None:
+def _wait_for(promise: object, is_pacing: bool = True) -> None:
+    """`is_pacing` says that the game itself asked to wait."""
     ffi.run_sync(promise)
-    _note_resumed()
+    _note_resumed(is_pacing)
 
 
-def _note_resumed() -> None:
-    global _resumed_at, _has_waited
-    _resumed_at, _has_waited = time.perf_counter(), True
+def _note_resumed(is_pacing: bool) -> None:
+    global _resumed_at, _paced_at
+    _resumed_at = time.perf_counter()
+    _paced_at = _resumed_at if is_pacing else _paced_at
 
 
 def _sleep(seconds: float) -> None:
@@ -85,9 +89,9 @@ def _sleep(seconds: float) -> None:
 
 
 async def _sleep_async(delay: float, result: object = None) -> object:
-    """asyncio's own uses a timer that all but stops in a hidden tab."""
-    await page.sleep(1000 * delay)
-    _note_resumed()
+    """asyncio's own uses a timer that fires only once a second in a hidden tab."""
+    await (page.sleep(1000 * delay) if 0 < delay < _BACKGROUND_TIMER_S else _asyncio_sleep(delay))
+    _note_resumed(delay > 0)
     return result
 
 
@@ -101,11 +105,9 @@ def _showing(show: Callable[..., object]) -> Callable[..., None]:
     """For a loop that counts on the display to hold it back, as vsync does."""
 
     def show_and_wait(*arguments: object) -> None:
-        global _has_waited
         show(*arguments)
-        if not _has_waited:
-            _wait_for(page.nextFrame())
-        _has_waited = False
+        if time.perf_counter() - _paced_at > _SELF_PACED_S:
+            _wait_for(page.nextFrame(), is_pacing=False)
 
     return show_and_wait
 

@@ -11,7 +11,6 @@ import { ciphersOf } from "./sodium.js";
  * @property {string} rendezvous
  * @property {string} code_pattern
  * @property {string} pyodide
- * @property {string} package_base where the packages that are named in `packages` are
  * @property {string[]} packages
  * @property {string[]} wheels
  * @property {{url: string, integrity: string}} sodium
@@ -58,12 +57,17 @@ function ask(label, type) {
   });
 }
 
+/** @param {string} code as someone typed it */
+function tidied(code) {
+  return code.replace(/[\s\u2010-\u2015-]/g, "").toUpperCase();
+}
+
 /** The only part of the link that reaches the script. @param {string} pattern */
 async function getCode(pattern) {
   const link = new URL(location.href);
   let text = link.searchParams.get("code") ?? "";
   for (;;) {
-    const code = text.replace(/[\s\u2010-\u2015-]/g, "").toUpperCase();
+    const code = tidied(text);
     if (new RegExp(`^${pattern}$`).test(code)) {
       link.searchParams.set("code", code);
       history.replaceState(null, "", link);
@@ -122,7 +126,6 @@ async function load(site) {
   const { loadPyodide } = await import(absolute(`${site.pyodide}pyodide.mjs`));
   const pyodide = await loadPyodide({
     indexURL: absolute(site.pyodide),
-    packageBaseUrl: absolute(site.package_base),
     stdout: print,
     stderr: print,
   });
@@ -215,7 +218,10 @@ async function play() {
     kept("sessionStorage", `password ${code}`, await ask("Password:", "password"), true);
     location.reload();
   } else if (kind === "refusal") {
-    location.assign(`?code=${encodeURIComponent(await ask("Try this code:", "text"))}`);
+    const next = tidied(await ask("To join again, or another match, type its code:", "text"));
+    if (next === code)
+      location.reload(); // with the link's fingerprint
+    else location.assign(`?code=${encodeURIComponent(next)}`);
   }
 }
 

@@ -78,7 +78,7 @@ def make_site(
     # Modules that the game loads by a computed name are included, and may import packages too.
     extra = find_imports(root, [each for each in named if each.suffix == ".py"])
     for name in extra.required | extra.optional:
-        distribution.provide(name.partition(".")[0])
+        distribution.provide(name.partition(".")[0], is_optional=name not in extra.required)
     files = [*imports.files, *extra.files, *named]
     game = {each.relative_to(root).as_posix(): each.read_bytes() for each in files}
     for name, data in game.items():
@@ -178,7 +178,8 @@ def _provide(imports: Imports, distribution: Distribution, root: Path) -> None:
     for name, importer in (imports.optional | imports.required).items():
         module = "pygame" if name.startswith("foretick.arena") else name.partition(".")[0]
         is_built_in = module in ("foretick", "js", "pyodide", "__main__")
-        if is_built_in or distribution.provide(module) or name not in imports.required:
+        is_optional = name not in imports.required
+        if is_built_in or distribution.provide(module, is_optional) or is_optional:
             continue
         lacks = "Pyodide lacks" if distribution.folder else "Pyodide is not known to have"
         raise CannotBuild(
@@ -189,23 +190,20 @@ def _provide(imports: Imports, distribution: Distribution, root: Path) -> None:
 
 def _add_runtime(site: Site, distribution: Distribution) -> dict[str, object]:
     """Copies in what is at hand, and returns the part of the manifest that says where all is."""
-    folder, packages = distribution.folder, distribution.package_files()
-    core = [] if folder is None else [folder / name for name in sources.CORE]
-    for path in (*core, *(packages or ()), *distribution.wheels):
-        site.files[f"pyodide/{path.name}"] = path.read_bytes()
+    folder, (files, absent) = distribution.folder, distribution.copy()
+    site.files |= {f"pyodide/{name}": data for name, data in files.items()}
     sodium = None if folder is None else sources.find_sodium(folder)
     if sodium is not None:
         site.files["libsodium.mjs"] = sodium
 
     elsewhere = {} if folder else {f"Pyodide {sources.PYODIDE_VERSION}": _CORE_BYTES}
-    elsewhere |= dict.fromkeys(distribution.packages if packages is None else (), _PACKAGE_BYTES)
+    elsewhere |= dict.fromkeys(absent, _PACKAGE_BYTES)
     elsewhere |= {} if sodium else {"libsodium": _SODIUM_BYTES}
     if elsewhere:
         site.notes.append(f"Players' browsers will load from jsDelivr: {', '.join(elsewhere)}.")
     fetched = [data for name, data in site.files.items() if not name.endswith(sources.CORE[:2])]
     return {
         "pyodide": "pyodide/" if folder else sources.PYODIDE_URL,
-        "package_base": sources.PYODIDE_URL if packages is None else "pyodide/",
         "packages": distribution.packages,
         "wheels": [f"pyodide/{each.name}" for each in distribution.wheels],
         "sodium": {

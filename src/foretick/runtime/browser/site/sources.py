@@ -16,8 +16,8 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import urllib.parse
 import zipfile
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -62,50 +62,61 @@ _NOT_IN_PYODIDE = {
 _NPM_S = 60
 
 
-@dataclass
 class Distribution:
     """Pyodide, and the packages that have been asked of it."""
 
-    folder: Path | None = None
-    packages: list[str] = field(default_factory=list)  # by their names in Pyodide's lock file
-    wheels: list[Path] = field(default_factory=list)  # from the folder, and not in the lock file
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self.packages: list[str] = []  # by their names in Pyodide's lock file
+        self.wheels: list[Path] = []  # from the folder, and not in the lock file
+        self._lock = {"packages": {}} if folder is None else _read_lock(folder)
+        self._locked: dict[str, Any] = self._lock["packages"]
+        imports = {name: each["imports"] for name, each in self._locked.items()}
+        by_import = {module: name for name in imports for module in imports[name]}
+        self._by_import = KNOWN_PACKAGES if folder is None else by_import
+        locked = {each["file_name"] for each in self._locked.values()}
+        loose = [each for each in folder.glob("*.whl") if each.name not in locked] if folder else []
+        self._loose = {module: wheel for wheel in sorted(loose) for module in _modules_in(wheel)}
 
-    def __post_init__(self) -> None:
-        self._lock: dict[str, Any] = {} if self.folder is None else _read_lock(self.folder)
-        self._by_import = KNOWN_PACKAGES | {
-            module: name for name, each in self._lock.items() for module in each["imports"]
-        }
-        locked = {each["file_name"] for each in self._lock.values()}
-        loose = sorted(self.folder.glob("*.whl")) if self.folder else []
-        self._loose = {
-            module: wheel
-            for wheel in loose
-            if wheel.name not in locked
-            for module in _modules_in(wheel)
-        }
+    def provide(self, module: str, is_optional: bool = False) -> bool:
+        """Adds what it takes to import that top-level module. False if nothing will do.
 
-    def provide(self, module: str) -> bool:
-        """Adds what it takes to import that top-level module. False if nothing will do."""
+        What the game can do without does not make a folder's site depend on the CDN.
+        """
         if wheel := self._loose.get(module):
             self.wheels += {wheel} - {*self.wheels}
         elif package := self._by_import.get(module):
-            self.packages += {package} - {*self.packages}
+            if not (is_optional and self.folder and self._file_of(package) is None):
+                self.packages += {package} - {*self.packages}
         else:
             return module in sys.stdlib_module_names and module not in _NOT_IN_PYODIDE
         return True
 
-    def package_files(self) -> list[Path] | None:
-        """`packages` and all that they depend on, or None unless the folder has every one."""
+    def copy(self) -> tuple[dict[str, bytes], list[str]]:
+        """The folder's files that the site needs, and the packages that must come from the CDN.
+
+        The site's lock file says which is where.
+        """
         if self.folder is None:
-            return None
-        names = list(self.packages)
+            return {}, self.packages
+        files = {name: (self.folder / name).read_bytes() for name in CORE}
+        files |= {wheel.name: wheel.read_bytes() for wheel in self.wheels}
+        names, absent = list(self.packages), []
         for name in names:  # the list grows meanwhile
-            if name not in self._lock:
-                return None
-            needed = (re.sub(r"[_.]", "-", each.lower()) for each in self._lock[name]["depends"])
-            names += [each for each in needed if each not in names]
-        files = [self.folder / Path(self._lock[name]["file_name"]).name for name in names]
-        return files if all(each.is_file() for each in files) else None
+            entry = self._locked[name]
+            needed = (re.sub(r"[_.]", "-", each.lower()) for each in entry["depends"])
+            names += [each for each in needed if each in self._locked and each not in names]
+            if path := self._file_of(name):
+                files[path.name] = data = path.read_bytes()
+                entry.update(file_name=path.name, sha256=hashlib.sha256(data).hexdigest())
+            else:
+                entry["file_name"] = urllib.parse.urljoin(PYODIDE_URL, entry["file_name"])
+                absent.append(name)
+        return files | {LOCK: json.dumps(self._lock).encode()}, absent
+
+    def _file_of(self, package: str) -> Path | None:
+        name = Path(self._locked[package]["file_name"]).name
+        return path if self.folder and (path := self.folder / name).is_file() else None
 
 
 def find_sodium(folder: Path) -> bytes | None:
@@ -155,17 +166,17 @@ def _read_lock(folder: Path) -> dict[str, Any]:
         if not (folder / name).is_file():
             raise CannotBuild(f"{folder} is not a folder of Pyodide's, since it has no {name}.")
     try:
-        lock = json.loads((folder / LOCK).read_bytes())
+        lock: dict[str, Any] = json.loads((folder / LOCK).read_bytes())
         abi = lock["info"]["abi_version"]
-        packages = {
-            name: {key: each[key] for key in ("imports", "depends", "file_name")}
-            for name, each in lock["packages"].items()
-        }
+        if not all(
+            {"imports", "depends", "file_name"} <= {*each} for each in lock["packages"].values()
+        ):
+            raise KeyError
     except (ValueError, KeyError, TypeError, AttributeError):
         raise CannotBuild(f"{folder / LOCK} is damaged: copy it again.") from None
     if abi != PYODIDE_ABI:
         raise CannotBuild(f"{folder} holds another version of Pyodide: use {PYODIDE_VERSION}.")
-    return packages
+    return lock
 
 
 def _modules_in(wheel: Path) -> set[str]:

@@ -32,7 +32,8 @@ class SiteFiles:
 
     def find(self, request: Request) -> Path | None:
         """Nothing hidden, nothing outside the folder, and nothing at all unless it is a site."""
-        name = urllib.parse.unquote(request.path.partition("?")[0]).lstrip("/") or INDEX
+        name = urllib.parse.unquote(request.path.partition("?")[0])
+        name = (name + INDEX if name.endswith("/") else name).lstrip("/")
         if any(part.startswith(".") for part in name.split("/")) or {"\\", ":"} & {*name}:
             return None
         try:
