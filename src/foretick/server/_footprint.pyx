@@ -13,9 +13,14 @@ from foretick.world.native cimport foretick_item, foretick_items, foretick_prefe
 
 cdef extern from *:
     """
+    #define nta(a) __builtin_prefetch(a,0,0)
     #define size_of(value) (Py_TYPE(value)->tp_basicsize)
     """
     Py_ssize_t size_of(object value) noexcept
+    void nta(void*) noexcept
+
+import os
+cdef bint NTA = "NTA" in os.environ
 
 cdef enum:
     LINE_BYTES = 64
@@ -32,16 +37,21 @@ cdef class Footprint:
     cdef Py_ssize_t count
     cdef size_t lines[MOST_LINES]
 
-    def __init__(self, list parts not None):
-        """A list stands for itself and its array of items, and a buffer only for its contents."""
+    def __init__(self, list parts not None, dict hot_bytes not None):
+        """A list stands for itself and its array of items, and a buffer only for its contents.
+
+        `hot_bytes` names the types of which only the start is needed.
+        """
         cdef Py_buffer view
+        cdef Py_ssize_t size
         for part in parts:
             if PyObject_CheckBuffer(part):
                 PyObject_GetBuffer(part, &view, PyBUF_SIMPLE)
                 self._add(<size_t>view.buf, min(view.len, <Py_ssize_t>MOST_BUFFER_BYTES))
                 PyBuffer_Release(&view)
             elif part is not None:
-                self._add(<size_t><PyObject*>part, min(size_of(part), <Py_ssize_t>MOST_OBJECT_BYTES))
+                size = min(size_of(part), <Py_ssize_t>MOST_OBJECT_BYTES)
+                self._add(<size_t><PyObject*>part, hot_bytes.get(type(part), size))
             if type(part) is list:
                 self._add(<size_t>foretick_items(part), min(len(<list>part), 32) * sizeof(PyObject*))
 
@@ -63,4 +73,7 @@ def prefetch(list footprints not None, Py_ssize_t place, Py_ssize_t next_place):
     if 0 <= place < len(footprints):
         footprint = <Footprint?>footprints[place]
         for line in range(footprint.count):
-            foretick_prefetch(<char*>footprint.lines[line])
+            if NTA:
+                nta(<char*>footprint.lines[line])
+            else:
+                foretick_prefetch(<char*>footprint.lines[line])

@@ -4,6 +4,7 @@ from foretick.server.remote_client cimport RemoteClient
 from foretick.server.replication.index cimport WorldIndex
 from foretick.transport.server cimport Listener
 from foretick.transport.session cimport Session
+from foretick.wire.baseline cimport word_array
 from foretick.world.native cimport word
 
 cdef word _FEW_CLIENTS, _MEASURED_EVERY_TICKS, _PLACE_BITS, _OLDEST_BASELINE_TICKS
@@ -21,7 +22,7 @@ cdef class Footprints:
 @cython.final
 cdef class Rounds:
     cdef Listener _listener
-    cdef object _clients
+    cdef object _clients, _prefetch
     cdef list _remotes, _turns
     cdef dict _by_session
     cdef Footprints _footprints
@@ -32,7 +33,5 @@ cdef class Rounds:
     cpdef receive(self, bytes datagram, address, word tick, double next_tick_at, double now)
     @cython.locals(inputs=list, place=Py_ssize_t, remote=RemoteClient, age=word)
     cpdef list take_inputs(self, word tick)
-    @cython.locals(looking=list, sending=list, turn=Py_ssize_t, remote=RemoteClient, is_due=bint)
+    @cython.locals(looking=list, sending=list, turn=Py_ssize_t, remote=RemoteClient, is_due=bint, each=word, places=word_array)
     cpdef send_snapshots(self, WorldIndex index, prediction, double tick_at, double now)
-    @cython.locals(packed=word)
-    cdef Py_ssize_t _place_at(self, Py_ssize_t turn) except -2

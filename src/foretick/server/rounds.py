@@ -9,16 +9,21 @@ it touches. While it serves one client, the CPU fetches the next one's.
 from __future__ import annotations
 
 import importlib
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
 from foretick.server.clients import Clients
+from foretick.server.input_timing import InputTiming
 from foretick.server.remote_client import RemoteClient
 from foretick.server.replication.index import WorldIndex
 from foretick.server.shared_prediction import SharedPrediction
 from foretick.transport.address import Address
 from foretick.transport.carrier import Arrival
 from foretick.transport.server import Listener
+from foretick.wire.baseline import BaselineTable
+from foretick.wire.selection import Selection
+from foretick.world.input_queue import InputQueue
 
 try:
     # By name: import-linter cannot see a .pyx, and would take this for `import foretick`.
@@ -30,6 +35,12 @@ _FEW_CLIENTS = 8  # So few stay in the caches.
 _MEASURED_EVERY_TICKS = 128  # A footprint moves a little, as buffers grow.
 _PLACE_BITS = 16
 _OLDEST_BASELINE_TICKS = 4095
+# These end in an array or its description, of which a tick needs little.
+_HOT_BYTES = {Selection: 72, BaselineTable: 64, InputTiming: 96, InputQueue: 160}
+
+
+def _measure(parts: list[object]) -> object:
+    return _footprint.Footprint(parts, _HOT_BYTES)
 
 
 class Footprints:
@@ -49,16 +60,16 @@ class Footprints:
             self._reorder(remotes)
         for place in range(tick % _MEASURED_EVERY_TICKS, len(remotes), _MEASURED_EVERY_TICKS):
             remote = remotes[place]
-            self.receiving[place] = _footprint.Footprint(remote.parts_for_receiving())
-            self.looking[place] = _footprint.Footprint(remote.parts_for_looking())
-            self.sending[place] = _footprint.Footprint(remote.parts_for_sending())
+            self.receiving[place] = _measure(remote.parts_for_receiving())
+            self.looking[place] = _measure(remote.parts_for_looking())
+            self.sending[place] = _measure(remote.parts_for_sending())
 
     def _reorder(self, remotes: list[RemoteClient]) -> None:
         """A client that has just joined has empty footprints until its turn to be measured."""
         places = {remote: place for place, remote in enumerate(self._remotes)}
         for footprints in (self.receiving, self.looking, self.sending):
             footprints[:] = [
-                footprints[places[remote]] if remote in places else _footprint.Footprint([])
+                footprints[places[remote]] if remote in places else _measure([])
                 for remote in remotes
             ]
         self.by_address = {remote.session.address: place for place, remote in enumerate(remotes)}
@@ -73,6 +84,7 @@ class Rounds:
         self._clients = clients
         self._remotes, self._by_session = clients.remotes, clients.by_session
         self._footprints = Footprints()
+        self._prefetch: Any = _footprint and _footprint.prefetch
         self._turns: list[int] = []  # for each client, its baseline's age and then its place
 
     def receive_all(
@@ -82,7 +94,7 @@ class Rounds:
         places = [by_address.get(arrival[2], -1) for arrival in arrivals] + [-1, -1]
         for turn in range(len(arrivals)):
             if receiving:
-                _footprint.prefetch(receiving, places[turn + 1], places[turn + 2])
+                self._prefetch(receiving, places[turn + 1], places[turn + 2])
             _, datagram, address = arrivals[turn]
             self.receive(datagram, address, tick, next_tick_at, now)
 
@@ -116,18 +128,13 @@ class Rounds:
         self._footprints.update(self._remotes, index.tick)
         self._clients.workspace.motions.update(index.state)
         self._turns.sort()
+        places = array("q", [each & (1 << _PLACE_BITS) - 1 for each in self._turns] + [-1, -1])
         for turn in range(len(self._turns)):
-            remote = self._remotes[self._place_at(turn)]
+            remote = self._remotes[places[turn]]
             if looking:
-                _footprint.prefetch(looking, self._place_at(turn + 1), self._place_at(turn + 2))
+                self._prefetch(looking, places[turn + 1], places[turn + 2])
             is_due = remote.look(index, now)
             if sending:
-                _footprint.prefetch(sending, self._place_at(turn + 1), self._place_at(turn + 2))
+                self._prefetch(sending, places[turn + 1], places[turn + 2])
             if is_due:
                 remote.send_snapshot(index, prediction, tick_at, now)
-
-    def _place_at(self, turn: int) -> int:
-        if turn >= len(self._turns):
-            return -1
-        packed = self._turns[turn]
-        return packed & (1 << _PLACE_BITS) - 1

@@ -351,7 +351,7 @@ class Baseline:
         """What a steady snapshot touches. See `server/rounds.py`."""
         parts: list[object] = [self, self.tables]
         for table in self.tables:
-            parts += [table, table._departed] if table._departed is not None else [table]
+            parts += [] if table._departed is None else [table, table._departed]
         return parts
 
     def table(self, number: int) -> BaselineTable:

@@ -27,6 +27,7 @@ cdef class Writer:
     cpdef bytes finish(self)
     @cython.locals(at=Py_ssize_t, place=int)
     cdef int _store(self, word four_bytes) except -1
+    cdef _grow(self)
 
 
 @cython.final

@@ -83,9 +83,12 @@ class Writer:
     def _store(self, four_bytes: int) -> None:
         at = self.position >> 5 << 2
         if at == len(self._buffer):
-            self._buffer = bytearray(bytes(self._buffer) * 2)
+            self._grow()
         for place in range(4):
             self._buffer[at + place] = four_bytes >> 24 - 8 * place & 255
+
+    def _grow(self) -> None:
+        self._buffer = bytearray(bytes(self._buffer) * 2)
 
 
 class Reader:

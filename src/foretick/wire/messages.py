@@ -208,7 +208,10 @@ def encode(message: Any) -> bytes:
     out = Writer()
     out.write(MESSAGES.index(type(message)), 8)
     for name, hint in _FIELDS[type(message)].items():
-        _write(out, hint, getattr(message, name))
+        if hint is int:  # Most are, and a server sends several timing reports in a tick.
+            out.write_word(getattr(message, name))
+        else:
+            _write(out, hint, getattr(message, name))
     return out.finish()
 
 
@@ -226,8 +229,6 @@ def decode(data: bytes) -> Any:
 def _write(out: Writer, hint: Any, value: Any) -> None:
     if hint is bool:
         out.write(value, 1)
-    elif hint is int:
-        out.write_word(value)
     elif hint is bytes or hint is str:
         out.write_bytes(value if hint is bytes else value.encode())
     else:

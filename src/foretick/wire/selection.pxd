@@ -13,7 +13,11 @@ cdef word _PAST_THE_LAST_ID, _MOST_LISTED, _MOST_TICKS_APART
 cdef class SharedState:
     cdef readonly word tick
     cdef readonly list tables
+    cdef word _fetched_at, _checksum
     cdef word[::1] starts, ids
+
+    @cython.locals(total=word, table=Py_ssize_t, rows=list, start=Py_ssize_t, line=Py_ssize_t)
+    cdef int fetch(self, word tick) except -1
 
     @cython.locals(count=Py_ssize_t, table=Py_ssize_t, rows=list, start=Py_ssize_t, slot=Py_ssize_t)
     cdef _list_ids(self, is_shared)
@@ -67,3 +71,4 @@ cdef class SelectedRows:
         selected=int_span,
     )
     cdef load(self, Selection selection, Py_ssize_t table)
+    cdef _grow(self, Py_ssize_t size)

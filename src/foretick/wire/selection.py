@@ -28,7 +28,21 @@ class SharedState:
         self.tick = tick
         self.tables = tables
         self.starts = array("q", [-1]) * (len(tables) + 1)  # of each table's ids, or -1
+        self._fetched_at = self._checksum = 0
         self._list_ids(is_shared)
+
+    def fetch(self, tick: int) -> None:
+        """Reads through the ids and the lists, once a tick, to bring them back to the CPU's caches.
+
+        In order, that takes as long as waiting for a few of them would.
+        """
+        if tick != self._fetched_at:
+            self._fetched_at, total = tick, 0
+            for table in range(len(self.tables)):
+                rows, start = self.tables[table], self.starts[table]
+                for line in range(len(rows) >> 3 if start >= 0 else 0):
+                    total ^= self.ids[start + 8 * line] + native.is_same_at(rows, 8 * line, rows, 0)
+            self._checksum = total  # Without this, a compiler would leave the reads out.
 
     def _list_ids(self, is_shared: Sequence[bool]) -> None:
         tables, count = self.tables, 0
@@ -183,7 +197,7 @@ class SelectedRows:
         size = len(self.rows)
         count = size if start < 0 else selection.stop(table) - start
         if count >= len(self.ids):
-            self.ids, self.slots = array("q", [0]) * (2 * count), array("q", [0]) * (2 * count)
+            self._grow(2 * count)
         ids, slots = native.first_words(self.ids, count + 1), native.first_words(self.slots, count)
         all_ids = native.first_words(state.ids, first + size)
         selected = native.first_ints(selection.slots, 0 if start < 0 else start + count)
@@ -193,6 +207,9 @@ class SelectedRows:
                 raise IndexError("a selection names a row that its state does not list")
             ids[index], slots[index] = all_ids[first + slot], slot
         ids[count], self.count, self.first = _PAST_THE_LAST_ID, count, first
+
+    def _grow(self, size: int) -> None:
+        self.ids, self.slots = array("q", [0]) * size, array("q", [0]) * size
 
 
 NO_STATE = SharedState(0, [], [])  # that of a selection which is not simply of one tick's state

@@ -18,9 +18,10 @@ cdef word _TICKS, _SLOTS, _INPUT_SLOT, _CACHE_WORDS
 cdef class SteadyEncoder:
     cdef SelectedRows _now, _held, _earlier
     cdef Writer _scratch
-    cdef word _tick, _span, _elapsed, _ticks, _edit_count, _new_count, _turn
+    cdef word _tick, _span, _elapsed, _ticks, _edit_count, _new_count, _turn, _capacity
     cdef word[::1] _cache, _edits, _new, _carried_at
 
+    cdef _grow(self, word capacity)
     @cython.locals(edit=word, at=word)
     cpdef write(
         self, Writer out, TableCodec codec, Py_ssize_t table, Baseline departed,

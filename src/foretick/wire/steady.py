@@ -50,11 +50,16 @@ class SteadyEncoder:
         self._now = self._held = self._earlier = SelectedRows()
         self._scratch = Writer()
         self._tick = self._span = self._elapsed = self._ticks = 0
-        self._cache = array("q", [0])
-        self._edits, self._new = array("q", [0]), array("q", [0])  # the latter by their indices
-        self._edit_count = self._new_count = 0
-        self._carried_at = array("q", [0])  # for each input: the last `_turn` that carried it
-        self._turn = 0
+        self._edit_count = self._new_count = self._turn = 0
+        self._grow(1)
+
+    def _grow(self, capacity: int) -> None:
+        """Makes room for states of so many ids."""
+        self._capacity = capacity
+        self._cache = array("q", [0]) * (_CACHE_WORDS * capacity)
+        self._edits = array("q", [0]) * (_EDIT_WORDS * capacity)
+        self._new = array("q", [0]) * capacity  # the indices of the new rows
+        self._carried_at = array("q", [0]) * capacity  # for each input, the last `_turn` with it
 
     def write(
         self,
@@ -71,14 +76,17 @@ class SteadyEncoder:
         if now.repeats(held, table) and held.repeats(earlier, table):
             codec.write_unchanged(out, held.state.tables[table])
             return
+        if workspace.motions.tick == now.state.tick:  # Much of each state will be needed.
+            earlier.state.fetch(now.state.tick)
+            held.state.fetch(now.state.tick)
         self._earlier = workspace.load(earlier, table, 2)
         self._held = workspace.load(held, table, 1)
         self._now = workspace.load(now, table, 0)
         self._tick, self._span = now.state.tick, held.state.tick - earlier.state.tick
         self._elapsed = self._tick - held.state.tick
         self._ticks = self._tick << 24 | self._elapsed << 12 | self._span
-        if len(self._cache) < _CACHE_WORDS * len(now.state.ids):
-            self._cache = array("q", [0]) * (2 * _CACHE_WORDS * len(now.state.ids))
+        if max(len(now.state.ids), len(held.state.ids)) > self._capacity:
+            self._grow(2 * max(len(now.state.ids), len(held.state.ids)))
         if codec.needs_inputs:
             codec.use_inputs(now.state.tables, now)
             self._mark_inputs(workspace.load(now, _INPUTS, 0))
@@ -94,8 +102,6 @@ class SteadyEncoder:
             self._write_new(out, codec, departed.table(table))
 
     def _mark_inputs(self, inputs: SelectedRows) -> None:
-        if len(self._carried_at) < len(inputs.rows):
-            self._carried_at = array("q", [0]) * (2 * len(inputs.rows))
         self._turn += 1
         for index in range(inputs.count):
             self._carried_at[inputs.slots[index]] = self._turn
@@ -103,10 +109,6 @@ class SteadyEncoder:
     def _find_edits(self, codec: TableCodec, motions: Motions) -> None:
         """Walks the three lists of ids together."""
         now, held, earlier = self._now, self._held, self._earlier
-        if len(self._edits) < _EDIT_WORDS * len(held.ids):
-            self._edits = array("q", [0]) * (_EDIT_WORDS * len(held.ids))
-        if len(self._new) < len(now.ids):
-            self._new = array("q", [0]) * len(now.ids)
         ids = native.first_words(now.ids, now.count + 1)
         earlier_ids = native.first_words(earlier.ids, earlier.count + 1)
         held_tick, has_notes = self._tick - self._elapsed, motions.tick == self._tick

@@ -17,4 +17,5 @@ cdef class InputQueue:
     cpdef add(self, word stamp, bytes row)
     cpdef bytes take(self, word tick)
     cpdef bint has_pending_once(self) noexcept
+    cdef _grow(self)
     cdef _consume(self, word tick)

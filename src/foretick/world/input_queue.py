@@ -57,8 +57,7 @@ class InputQueue:
         if stamp > self.received:
             self.received = stamp
             if self._count == len(self._rows):
-                # With the ring written out twice, its inputs lie in order from `_first` on.
-                self._stamps, self._rows = array("q", list(self._stamps) * 2), self._rows * 2
+                self._grow()
             place = self._first + self._count & len(self._rows) - 1
             self._stamps[place], self._rows[place] = stamp, row
             self._count += 1
@@ -105,6 +104,10 @@ class InputQueue:
         for row in reversed(pending_once):
             is_tap = stamps and self._layout.sets_any(row, self._layout.taps)
             self._pending_once.insert(0, (tick, words_of(row), stamps.pop() if is_tap else 0))
+
+    def _grow(self) -> None:
+        """With the ring written out twice, its inputs lie in order from `_first` on."""
+        self._stamps, self._rows = array("q", list(self._stamps) * 2), self._rows * 2
 
     def _consume(self, tick: int) -> None:
         self.consumed = self.aimed_stamp = self._stamps[self._first]

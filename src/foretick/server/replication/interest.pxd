@@ -19,6 +19,8 @@ cdef class Interest:
     cdef readonly Selection selection
     cdef Selection _selection_before
     cdef tuple _avatar
+    cdef OwnedRows _owned
+    cdef dict _owned_in
     cdef double _speed, _last_speed, _reach
     cdef word _player_id, _placed_at, _avatar_until
 

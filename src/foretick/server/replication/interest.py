@@ -42,11 +42,12 @@ class Interest:
         self._reach = 0.0  # how far the viewer may go within the lead
         self._player_id = player.id
         self._selection_before = Selection()
+        self._owned, self._owned_in = OwnedRows(), dict[int, OwnedRows]()  # to spare a look-up
         self._avatar, self._avatar_until = (-1, 0), 0  # its table and id, for `locate`
 
     def parts(self) -> list[object]:
         """What every tick touches. See `server/rounds.py`."""
-        return [self, *self.selection.parts(), *self._selection_before.parts()]
+        return [self, self._owned, *self.selection.parts(), *self._selection_before.parts()]
 
     def update(self, index: WorldIndex, lead_ticks: float) -> None:
         if index.all_shared:
@@ -55,7 +56,9 @@ class Interest:
         self.selection, self._selection_before = self._selection_before, self.selection
         for place in range((len(index.rows) >> 5) + 1):
             index.marks[place] = 0
-        owned = index.owned_by(self._player_id)
+        if self._owned_in is not index.owned:
+            self._owned, self._owned_in = index.owned_by(self._player_id), index.owned
+        owned = self._owned
         number = owned.last
         while number >= 0:
             _mark(index, number)
@@ -266,7 +269,7 @@ class Interest:
         return source is None or bool(index.game.can_see(index.world, self.player, source))
 
     def _is_in_sight(self, index: WorldIndex, located: LocatedEvent, locator: Locator) -> bool:
-        owned = index.owned_by(self._player_id)
+        owned = self._owned
         for number in index.numbers_of(owned) if owned.lookouts else ():
             speeds = index.speeds[index.table_of[number]]
             sight = index.places[4 * number + 3] if speeds.locator.axes else 0.0

@@ -19,6 +19,8 @@ SOONEST_RUN_S = 1.0  # of play since the last training run
 UNSETTLED_RUN_S = 3.0
 LATEST_RUN_S = 20.0
 OFFER_EVERY_S = 0.5
+CLIENTS_TO_A_SAMPLE = 48
+MOST_SAMPLES_TOGETHER = 6
 INPUTS_SAMPLED = 6  # in a row, about as many as a packet repeats
 
 
@@ -38,10 +40,14 @@ class CodebookTrainer:
 
     def update(self, state: State, remotes: list[RemoteClient]) -> None:
         self._inputs.append(state.tables[INPUTS])
+        # In a full server, the code that samples has left the CPU's caches by the next tick. So
+        # several ticks' samples are taken together.
+        together = min(1 + len(remotes) // CLIENTS_TO_A_SAMPLE, MOST_SAMPLES_TOGETHER)
         if self._run is not None:
             next(self._run, None)
-        elif remotes:
-            self._sample(state.tick, remotes)
+        elif remotes and state.tick % together == 0:
+            for _ in range(together):
+                self._sample(state.tick, remotes)
             if self._run_is_due():
                 self._ticks_sampled, self._last_run_bits = 0, self._learner.observed_bits
                 self._run = self._train()
