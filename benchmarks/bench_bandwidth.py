@@ -114,7 +114,7 @@ class Played(NamedTuple):
 
 def run(data: Path | None) -> list[Figure]:
     usual, brief = (
-        _play(Brawl(bursts_at_walls=bursts), _recorded(data) if data else _generated())
+        _play(Brawl(bursts_at_walls=bursts), _recorded(data) if data else generated())
         for bursts in (False, True)
     )
     size, received = over_enet.send(usual.packed, TICK_RATE, LINK)
@@ -145,7 +145,7 @@ def _replay(rows: list[InputRow]) -> Iterator[Controls]:
         yield Controls(forward=row.forward, strafe=row.strafe, facing=facing)
 
 
-def _generated() -> list[Iterator[Controls]]:
+def generated() -> list[Iterator[Controls]]:
     def play(chance: random.Random) -> Iterator[Controls]:
         hands, facing, turn = RandomInputs(Controls, chance), 0.0, 0.0
         while True:

@@ -13,14 +13,9 @@ from foretick.world.native cimport foretick_item, foretick_items, foretick_prefe
 
 cdef extern from *:
     """
-    #define nta(a) __builtin_prefetch(a,0,0)
     #define size_of(value) (Py_TYPE(value)->tp_basicsize)
     """
     Py_ssize_t size_of(object value) noexcept
-    void nta(void*) noexcept
-
-import os
-cdef bint NTA = "NTA" in os.environ
 
 cdef enum:
     LINE_BYTES = 64
@@ -73,7 +68,4 @@ def prefetch(list footprints not None, Py_ssize_t place, Py_ssize_t next_place):
     if 0 <= place < len(footprints):
         footprint = <Footprint?>footprints[place]
         for line in range(footprint.count):
-            if NTA:
-                nta(<char*>footprint.lines[line])
-            else:
-                foretick_prefetch(<char*>footprint.lines[line])
+            foretick_prefetch(<char*>footprint.lines[line])

@@ -71,7 +71,8 @@ cdef class WorldIndex:
     cdef Locator viewpoints
     cdef list groups
     cdef dict grids, owned, _tables_by_type
-    cdef word[::1] starts, table_of, owner_of, owned_before, companions, marks
+    cdef word[::1] starts, table_of, owner_of, owned_before, companions
+    cdef unsigned long long[::1] marks
     cdef int[::1] slots
     cdef bint _has_groups, has_sight, is_wrapped
     cdef int axes

@@ -162,8 +162,8 @@ class WorldIndex:
         # Two for each row: for an avatar, the numbers of its player's input and counters.
         # Where it has none, its own number stands in.
         self.companions = array("q", [0, 0])
-        # For the client whose turn it is: a bit for each row in sight, 32 to a word, and slots.
-        self.marks, self.slots = array("q", [0]), array("i", [0])
+        # For the client whose turn it is: a bit for each row in sight, 64 to a word, and slots.
+        self.marks, self.slots = array("Q", [0]), array("i", [0])
         self._has_groups = False  # whether `attachments` is of this tick
         self._tables_by_type = {schema.tables[table].cls: table for table in schema.entity_tables}
 
@@ -256,7 +256,7 @@ class WorldIndex:
             self.table_of = array("q", [0]) * (2 * len(self.rows))
             self.owner_of = array("q", [0]) * (2 * len(self.rows))
             self.owned_before = array("q", [0]) * (2 * len(self.rows))
-            self.marks = array("q", [0]) * ((len(self.rows) >> 4) + 1)
+            self.marks = array("Q", [0]) * ((len(self.rows) >> 5) + 1)
             self.slots = array("i", [0]) * (2 * len(self.rows))
             self.companions = array("q", [0]) * (4 * len(self.rows))
         for table in range(len(self.tables)):

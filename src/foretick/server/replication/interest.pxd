@@ -63,7 +63,7 @@ cdef class Interest:
     cdef _mark_group(self, WorldIndex index, list group)
     cdef _mark_if_visible(self, WorldIndex index, Py_ssize_t number)
     @cython.locals(
-        mask=PrivateMask, start=word, end=word, place=word, marks=word, number=word, count=word,
+        mask=PrivateMask, start=word, end=word, place=word, marks=cython.ulonglong, number=word, count=word,
         own_offset=word, slots=int_span, owners=word_span,
     )
     cdef _select_marked(self, WorldIndex index, Py_ssize_t table)

@@ -54,7 +54,7 @@ class Interest:
             self.selection.clear(index.state, 0)
             return
         self.selection, self._selection_before = self._selection_before, self.selection
-        for place in range((len(index.rows) >> 5) + 1):
+        for place in range((len(index.rows) >> 6) + 1):
             index.marks[place] = 0
         if self._owned_in is not index.owned:
             self._owned, self._owned_in = index.owned_by(self._player_id), index.owned
@@ -232,10 +232,10 @@ class Interest:
         # An owner's copy of a row is in the second half of the table.
         own_offset = end - start if mask.count else 0
         slots, owners = native.first_ints(index.slots, end), native.first_words(index.owner_of, end)
-        for place in range(start >> 5, end + 31 >> 5):
+        for place in range(start >> 6, end + 63 >> 6):
             marks = index.marks[place]
             while marks:
-                number = place * 32 + native.bit_length(marks & -marks) - 1
+                number = place * 64 + native.bit_length(marks ^ marks - 1) - 1
                 marks &= marks - 1
                 if start <= number < end:
                     slots[count] = number - start
@@ -281,8 +281,8 @@ class Interest:
 
 
 def _mark(index: WorldIndex, number: int) -> None:
-    index.marks[number >> 5] |= native.bit(number & 31)
+    index.marks[number >> 6] |= native.bit(number & 63)
 
 
 def _is_marked(index: WorldIndex, number: int) -> bool:
-    return index.marks[number >> 5] & native.bit(number & 31) != 0
+    return index.marks[number >> 6] >> (number & 63) & 1 != 0
