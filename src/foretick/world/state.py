@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from foretick.world.native import place_of
+from foretick.world import native
 
 # The tables that every game has. Its own entity types follow, in the order that it lists them.
 ROOT = 0  # one row: the state of the world itself
@@ -29,5 +29,5 @@ def entity_count(state: State) -> int:
 
 
 def find(rows: Rows, id: int) -> bytes | None:
-    place = place_of(rows, id)
+    place = native.place_of(rows, id)
     return rows[place] if place >= 0 else None

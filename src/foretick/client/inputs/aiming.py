@@ -25,6 +25,7 @@ from foretick.world.layout import Layout, row_of, words_of
 from foretick.world.seen import DrawnTables
 
 REPEATS = 2  # A change goes in this many packets, or in all while an aimed input needs it.
+UNREPORTED_DRIFT = SUBTICKS // 8  # A lag may move this far without a report.
 VIEWS_KEPT_S = 3.0  # A rollback may apply an input this long after it was made.
 
 
@@ -72,11 +73,14 @@ class ViewReporter:
         then = clock - 1 if self.on_screen is None else self.on_screen.clock
         self.on_screen = OnScreen(clock, tables)
         hints = tuple(sorted(source.hints.items())[:MAX_HINTING_PEERS])
-        last = self._changes[-1] if self._changes else None
-        if last and (last.snapshot, last.mode, last.hints) == (source.snapshot, source.mode, hints):
-            return
         past_lag = round((source.clock - source.past_tick) * SUBTICKS)
         delay = round((source.clock - source.predicted_tick) * SUBTICKS)
+        last = self._changes[-1] if self._changes else None
+        if last and (last.snapshot, last.mode, last.hints) == (source.snapshot, source.mode, hints):
+            # The server knows that the past stands still once it has reached the snapshot.
+            drift = abs(past_lag - last.past_lag) * (source.past_tick < source.snapshot)
+            if max(drift, abs(delay - last.delay)) <= UNREPORTED_DRIFT:
+                return
         timing = source.snapshot, then, clock - then, past_lag
         self._changes.append(ViewChange(*timing, source.is_divided, source.mode, delay, hints))
         self._carried.append([])
@@ -132,6 +136,7 @@ class AimedSampler(InputSampler):
         self._last_tapped: list[int] = []  # The columns that the last frame tapped.
         self._held_frame: AimedFrame | None = None
         self._is_held = False  # Whether the last frame was that one.
+        self._is_taken = False  # Whether a tick has had it.
 
     def add(self, controls: Any, now: float) -> None:
         super().add(controls, now)
@@ -146,7 +151,10 @@ class AimedSampler(InputSampler):
             self._taps.append(frame)
         self._last_tapped, self._is_held = tapped, bool(self._set_among(words, self._held))
         if self._is_held:
-            self._held_frame = frame._replace(words=self._without_taps(words))
+            self._held_frame = frame._replace(words=self._without_taps(words)) if tapped else frame
+        elif self._is_taken:
+            self._held_frame = None
+        self._is_taken = False
 
     def drop_once_fields(self) -> None:
         super().drop_once_fields()
@@ -155,6 +163,7 @@ class AimedSampler(InputSampler):
     def take(self, now: float, stamp: int = 0) -> bytes:
         words = self._without_taps(words_of(super().take(now)))
         is_tap, frame = bool(self._taps), self._taps.popleft() if self._taps else self._held_frame
+        self._is_taken = True
         if not self._is_held:
             self._held_frame = None
         if frame is not None and now - frame.at <= ONCE_LIFETIME_S:

@@ -9,8 +9,8 @@ snapshot 102, and that the next has input 111, a shot, and acknowledges 103.
 - If it was from 103, the change came between 109 and 110, and is eased from there.
 
 What could move a target further is not taken from the shot's own packet at all. The lags change no
-faster than a client steers them, and a new mode counts once it has lasted a moment. So a cheat
-chooses within about one tick, however long its round trip.
+faster than a client steers them, and a jump or a new mode counts once it has lasted a moment.
+So a cheat chooses within about one tick, however long its round trip.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ REPEATED_S = (
     0.1  # One view may serve a held input for this long: for a slow frame, or a lost input.
 )
 QUEUED_S = 0.25  # A tap may wait this long behind others, and keep its view.
-MODE_SETTLES_S = 0.1
+SETTLES_S = 0.1  # A new mode, or a lag that has jumped, is believed once it has lasted this long.
 LAG_DRIFT = 0.2  # The most that either lag changes in a tick, in ticks.
 _SHORTEST_CHANGE = SUBTICKS // 16  # Changes that are closer than this are taken as one.
 
@@ -56,6 +56,27 @@ class Aim(NamedTuple):
     first_stamp: int  # of the inputs in a row that have had this view
 
 
+class SteeredLag:
+    """A lag that an honest client changes slowly, but for a rare jump."""
+
+    def __init__(self, settles: float) -> None:
+        self._settles = settles
+        self._value = self._claimed = -1
+        self._clock = self._steady_since = 0
+
+    def follow(self, claimed: int, clock: int, least: int) -> int:
+        """Takes the lag that is claimed at this clock, and returns what is believed."""
+        drift = math.ceil(LAG_DRIFT * min(clock - self._clock, self._settles))
+        if abs(claimed - self._claimed) > drift or claimed < least - drift:
+            self._steady_since = clock
+        if self._value < 0 or clock - self._steady_since >= self._settles:
+            self._value = claimed
+        else:
+            self._value = max(least, _within(claimed, self._value - drift, self._value + drift))
+        self._claimed, self._clock = claimed, clock
+        return self._value
+
+
 class ViewClaims:
     """One client's changes of view, aims and inputs. It is that client's `ViewObserver`."""
 
@@ -73,6 +94,8 @@ class ViewClaims:
         self._tick_rate = tick_rate
         self._kept_ticks = kept_ticks
         self._is_peer = is_peer
+        self._settles = SETTLES_S * tick_rate * SUBTICKS
+        self._past_lag, self._delay = SteeredLag(self._settles), SteeredLag(self._settles)
         self._can_queue = _can_queue(schema.input)
         self._stamp = self._stamp_before = 0  # the newest in the last two packets that had any
         self._last_read = 0, 0  # the snapshot and the clock of the last change that was read
@@ -105,7 +128,7 @@ class ViewClaims:
 
     def mode_of(self, change: HeldChange, clock: int) -> str:
         """The change's mode, as it counts for a shot at this clock."""
-        has_settled = clock - change.mode_since >= MODE_SETTLES_S * self._tick_rate * SUBTICKS
+        has_settled = clock - change.mode_since >= self._settles
         return change.view.mode if has_settled else change.mode_before
 
     def _add_change(self, view: ViewChange, latest: int) -> None:
@@ -118,10 +141,10 @@ class ViewClaims:
         if last is not None and view.snapshot < last.view.snapshot:
             return
         self._last_read = view.snapshot, view.then
-        if last is None or view.snapshot > last.view.snapshot:
-            latest = delivered.latest
+        is_new = last is None or view.snapshot > last.view.snapshot
         earliest = max(delivered.earliest, (self._stamp_before - 1) * SUBTICKS)
-        self._hold(view._replace(then=_within(view.then, earliest, latest)), delivered)
+        then = _within(view.then, earliest, delivered.latest if is_new else latest)
+        self._hold(view if then == view.then else view._replace(then=then), delivered, latest)
 
     def _catch_up(self, tick: int, latest: int) -> None:
         """Moves on to a snapshot that an earlier packet acknowledged, if no change has named it."""
@@ -130,38 +153,41 @@ class ViewClaims:
             if delivered is not None:
                 then = min(latest, (delivered.earliest + delivered.latest) // 2)
                 view = self.changes[-1].view._replace(snapshot=tick, then=then, is_divided=False)
-                self._hold(view, delivered)
+                self._hold(view, delivered, latest)
 
-    def _hold(self, view: ViewChange, delivered: Delivered) -> None:
+    def _hold(self, view: ViewChange, delivered: Delivered, latest: int) -> None:
         most = self._kept_ticks * SUBTICKS
-        then, frame = view.then, _within(view.frame, 1, most)
-        past_lag, delay = _within(view.past_lag, 0, most), _within(view.delay, 0, most)
+        then, frame = view.then, _within(view.frame, 1, latest + SUBTICKS - view.then)
         known = math.ceil((then + frame) / SUBTICKS) + 1
         hints = tuple(
             (id, min(stamp, known))
             for id, stamp in view.hints
             if stamp > view.snapshot and self._is_peer(id)
         )
-        mode_since, mode_before = 0, view.mode
+        mode_since, mode_before, stalled = 0, view.mode, 0
         if self.changes:
             before, _, mode_since, mode_before = last = self.changes[-1]
             then = max(then, before.then)
             if view.snapshot == before.snapshot:
-                if (view.mode, hints) == (before.mode, before.hints):
+                lags = view.past_lag, view.delay
+                if (view.mode, hints, lags) == (
+                    before.mode,
+                    before.hints,
+                    (before.past_lag, before.delay),
+                ):
                     return
                 if then < before.then + _SHORTEST_CHANGE:
                     then, view = before.then, view._replace(is_divided=before.is_divided)
                     self.changes.pop()
-            drift = math.ceil(LAG_DRIFT * (then - before.then))
-            # When snapshots stop coming, the past is drawn at the newest, and so falls behind.
-            stalled = then + frame - before.snapshot * SUBTICKS
-            past_lag = _within(
-                past_lag, before.past_lag - drift, max(before.past_lag + drift, stalled)
-            )
-            delay = _within(delay, before.delay - drift, before.delay + drift)
+            # The past is drawn no later than the newest snapshot, and goes on from where it was.
+            stalled = then - before.snapshot * SUBTICKS
             if view.mode != before.mode:
                 mode_since, mode_before = then, self.mode_of(last, then)
-        view = view._replace(then=then, frame=frame, past_lag=past_lag, delay=delay, hints=hints)
+        past_lag = self._past_lag.follow(_within(view.past_lag, 0, most), then, stalled)
+        delay = self._delay.follow(_within(view.delay, 0, most), then, 0)
+        view = ViewChange(
+            view.snapshot, then, frame, past_lag, view.is_divided, view.mode, delay, hints
+        )
         self.changes.append(HeldChange(view, delivered, mode_since, mode_before))
         while self.changes[0].view.snapshot < view.snapshot - self._kept_ticks:
             self.changes.popleft()

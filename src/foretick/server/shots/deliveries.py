@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from foretick.wire.snapshot import Snapshot
-from foretick.world.native import row_id
+from foretick.world import native
 from foretick.world.state import Rows
 
 
@@ -27,7 +27,7 @@ class Delivered:
     def sent_at(self, table: int) -> dict[int, int]:
         """By the id of each row that the client held, the tick that the row was from."""
         if table not in self._sent_at:
-            self._sent_at[table] = dict.fromkeys(map(row_id, self.rows[table]), self.tick)
+            self._sent_at[table] = {native.row_id(row): self.tick for row in self.rows[table]}
         return self._sent_at[table]
 
     def follow(self, last: Delivered) -> None:

@@ -8,7 +8,7 @@ from foretick.server.authority import AuthoritativeWorld
 from foretick.server.futures import Future, FutureWorld
 from foretick.view.division import COARSE_TICKS
 from foretick.world import native
-from foretick.world.layout import OWNER, TELEPORTS, Layout, words_of
+from foretick.world.layout import OWNER, TELEPORTS, Layout
 from foretick.world.state import INPUTS, Rows, State, find
 
 
@@ -22,12 +22,18 @@ def without_private(layout: Layout, rows: Rows) -> Rows:
     return public
 
 
+def id_of(row: bytes) -> int:
+    return native.row_id(row)
+
+
 def owner_of(row: bytes) -> int:
-    return words_of(row)[OWNER]
+    return native.words(row, OWNER + 1)[OWNER]
 
 
 def _teleports(layout: Layout, row: bytes | None) -> int | None:
-    return None if row is None else words_of(row)[layout.first_counter + TELEPORTS]
+    return (
+        None if row is None else native.words(row, layout.width)[layout.first_counter + TELEPORTS]
+    )
 
 
 class PastTable:
@@ -104,7 +110,8 @@ class PastTick:
 class History:
     """The last `kept_ticks` states of one world."""
 
-    def __init__(self, authority: AuthoritativeWorld, kept_ticks: int) -> None:
+    def __init__(self, authority: AuthoritativeWorld, cap_ticks: int, kept_ticks: int) -> None:
+        self.cap_ticks = cap_ticks  # No view is older. The rest are kept for what led up to one.
         self.schema = authority.schema
         self.world = FutureWorld(authority, predicts_spawns=True)
         self.ticks: dict[int, PastTick] = {}

@@ -25,7 +25,7 @@ from foretick.view.division import COARSE_TICKS, FUTURE_REACH, Division
 from foretick.view.interpolation import Arrival, Sources, Track, missing_from
 from foretick.view.view import Drawn, ViewContext
 from foretick.wire.view_report import SUBTICKS
-from foretick.world.native import row_id
+from foretick.world import native
 from foretick.world.simulation import Simulation
 from foretick.world.state import State
 
@@ -64,6 +64,7 @@ class Rebuilder:
         self._division: Division | None = None
         self._sets: dict[tuple[int, int], Sets] = {}  # by each change's snapshot and `then`
         self._builder: ViewBuilder | None = None
+        self._reach = 0  # how far behind its clock a frame may draw
         # These describe the last frame that the builder drew.
         self._change: HeldChange | None = None
         self._scene: Scene | None = None
@@ -73,7 +74,7 @@ class Rebuilder:
         self._arrived_at = -math.inf
 
     def rebuild(self, clock: int, floor: int, method: str) -> tuple[Drawn | None, bool]:
-        """The view at this clock, from no state before the tick `floor`, if there can be one.
+        """The view at this clock, of no moment before the tick `floor`, if there can be one.
 
         It also returns whether the floor was in the way. For `method`, see `Scene`.
         """
@@ -90,13 +91,13 @@ class Rebuilder:
         self._forget_old()
         if self._mode_of(changes[-1], clock) in SPLITTING_MODES:
             self._follow_divisions(changes, clock)
-        first = self._first_to_draw(changes, clock, floor)
-        for place in range(first, len(changes)):
-            change = changes[place]
-            end = changes[place + 1].view.then if place + 1 < len(changes) else clock
-            is_eased = change.view.snapshot >= floor and end >= clock - EASING_S * self._second
-            mode = self._mode_of(change, clock)
-            self._draw_change(change, end, floor, mode, method if is_eased else "true")
+        ends = [each.view.then for each in changes[1:]] + [clock]
+        # An earlier frame may reach as far back from its own moment as the shot does from its.
+        self._reach = clock - floor * SUBTICKS
+        for place in range(self._first_to_draw(changes, ends), len(changes)):
+            is_eased = ends[place] >= clock - EASING_S * self._second
+            mode = self._mode_of(changes[place], clock)
+            self._draw_change(changes[place], ends[place], mode, method if is_eased else "true")
         assert self._builder is not None
         is_cut_short = self._mode in ("nearby", "off") and self._ticks[1] <= floor
         return self._builder.tables, count < least or is_cut_short
@@ -116,17 +117,23 @@ class Rebuilder:
             self._holdings[tick] = Holding(self._history, self._viewer, delivered)
         return self._holdings[tick]
 
-    def _first_to_draw(self, changes: list[HeldChange], clock: int, floor: int) -> int:
-        """Goes on from the last frame if that is near enough, and otherwise starts afresh."""
-        slides = self._mode_of(changes[-1], clock) == "nearby"
-        since = clock - (SLIDING_S if slides else EASING_S) * self._second
-        if since <= self._clock <= clock:
-            for place in reversed(range(len(changes))):
-                if changes[place] is self._change:
-                    return place
-        self._builder, self._change, self._scene = None, None, None
-        first = max(0, sum(each.view.then < since for each in changes) - 1)
-        return first if slides else max(first, sum(each.view.snapshot < floor for each in changes))
+    def _first_to_draw(self, changes: list[HeldChange], ends: list[int]) -> int:
+        """Goes on from the last frame if that is near enough, and otherwise starts afresh.
+
+        Nothing is eased from a frame that was over the cap, or the spring would bring that back.
+        """
+        slides = self._mode_of(changes[-1], ends[-1]) == "nearby"
+        since = ends[-1] - (SLIDING_S if slides else EASING_S) * self._second
+        first = len(changes) - 1
+        while (
+            first and ends[first - 1] - changes[first - 1].view.snapshot * SUBTICKS <= self._reach
+        ):
+            if changes[first] is self._change or ends[first - 1] < since:
+                break
+            first -= 1
+        if changes[first] is not self._change or not since <= self._clock <= ends[-1]:
+            self._builder, self._change, self._scene = None, None, None
+        return first
 
     # The near set
 
@@ -165,14 +172,14 @@ class Rebuilder:
         far_ids = {}
         for table in division.tables:
             rows = state.tables[table]
-            far_ids[table] = {row_id(rows[at]) for at in missing_from(rows, near.tables[table])}
+            far_ids[table] = {
+                native.row_id(rows[at]) for at in missing_from(rows, near.tables[table])
+            }
         return Sets(near, far_ids, division.leaving(), divided)
 
     # Drawing
 
-    def _draw_change(
-        self, change: HeldChange, end: int, floor: int, mode: str, method: str
-    ) -> None:
+    def _draw_change(self, change: HeldChange, end: int, mode: str, method: str) -> None:
         """Draws up to the clock `end`, at which the next change began."""
         view, last, arrivals = change.view, self._scene, {}
         is_new = change is not self._change or mode != self._mode
@@ -186,10 +193,10 @@ class Rebuilder:
         self._change, self._mode = change, mode
         # What begins in one frame, as a late spawn's clock does, needs that very frame.
         if is_sudden and self._clock < view.then + view.frame < end:
-            self._draw_frame(view.then + view.frame, floor, True, arrivals)
+            self._draw_frame(view.then + view.frame, True, arrivals)
             is_new, arrivals = False, {}
         if is_new or end > self._clock:
-            self._draw_frame(end, floor, is_new, arrivals)
+            self._draw_frame(end, is_new, arrivals)
 
     def _arrivals(self, last: Holding, holding: Holding) -> dict[int, list[Arrival]]:
         arrivals = {}
@@ -200,13 +207,10 @@ class Rebuilder:
                 self._arrived_at = holding.tick
         return arrivals
 
-    def _draw_frame(
-        self, clock: int, floor: int, changed: bool, arrivals: dict[int, list[Arrival]]
-    ) -> None:
+    def _draw_frame(self, clock: int, changed: bool, arrivals: dict[int, list[Arrival]]) -> None:
         assert self._change is not None
-        assert self._scene is not None
-        view, scene = self._change.view, self._scene
-        floor = self._history.oldest if scene.method == "true" else floor
+        view = self._change.view
+        floor = (clock - self._reach) / SUBTICKS
         tick = min(max((clock - view.delay) / SUBTICKS, floor), self._history.newest)
         past_tick = min(max((clock - view.past_lag) / SUBTICKS, floor), view.snapshot)
         if self._builder is None:
@@ -214,7 +218,7 @@ class Rebuilder:
             self._clock, self._ticks = clock, (tick, past_tick)
         then, past_then = self._ticks
         clock, tick, past_tick = max(clock, self._clock), max(tick, then), max(past_tick, past_then)
-        snapshots = self._snapshots(min(then, past_then), view.snapshot, floor)
+        snapshots = self._snapshots(min(then, past_then), view.snapshot)
         past = Track(snapshots, past_tick, past_then)
         sources = Sources(past, None, None, None, {}, arrivals)
         if self._mode != "off":
@@ -223,11 +227,11 @@ class Rebuilder:
         self._builder.draw(sources._replace(changed=changed, elapsed_s=elapsed_s))
         self._clock, self._ticks = clock, (tick, past_tick)
 
-    def _snapshots(self, since: float, newest: int, floor: int) -> list[State]:
+    def _snapshots(self, since: float, newest: int) -> list[State]:
         """Those that the client had accepted, from the last that is before the tick `since`."""
         states: list[State] = []
         for tick in reversed(self._claims.deliveries.accepted):
-            if tick < max(floor, self._history.oldest) and states:
+            if tick < self._history.oldest and states:
                 break
             if tick <= newest:
                 states.append(self._holding(tick).state)
@@ -277,5 +281,5 @@ def _without(state: State, ids: dict[int, set[int]]) -> State:
     tables = state.tables.copy()
     for table, left_out in ids.items():
         if left_out:
-            tables[table] = [row for row in tables[table] if row_id(row) not in left_out]
+            tables[table] = [row for row in tables[table] if native.row_id(row) not in left_out]
     return State(state.tick, tables)

@@ -26,11 +26,10 @@ from typing import NamedTuple
 
 from foretick.server.futures import Future
 from foretick.server.shots.deliveries import Delivered
-from foretick.server.shots.history import History, owner_of, without_private
+from foretick.server.shots.history import History, id_of, owner_of, without_private
 from foretick.view.interpolation import missing_from
-from foretick.world import ids
+from foretick.world import ids, native
 from foretick.world.layout import Layout, row_of, words_of
-from foretick.world.native import place_of, row_id
 from foretick.world.state import ENTITIES, INPUTS, Rows, State, find
 
 OWN = 2**62  # The root of the client's own entities, whose inputs it knew for every tick.
@@ -61,13 +60,14 @@ class Holding:
 
     @cached_property
     def deferred(self) -> Roots:
-        """The rows that were older than the snapshot, and have changed since."""
+        """The rows that were deferred and have changed since, no further back than the cap."""
         roots: Roots = {}
+        floor = min(self.tick, self.history.newest + 1 - self.history.cap_ticks)
         for table in filter(self.delivered.is_partial, self.history.schema.entity_tables):
             now, roots[table] = self.past.state.tables[table], {}
             for id, tick in self.delivered.sent_at(table).items():
                 if tick < self.tick:
-                    then = self.history.at(tick).state
+                    then = self.history.at(max(tick, floor)).state
                     if find(then.tables[table], id) is not find(now, id):
                         roots[table][id] = then.tick
         return roots
@@ -95,12 +95,15 @@ class Holding:
         if is_whole and not self.delivered.is_partial(table) and not may_spawn_unseen:
             return rows
         held = self.delivered.sent_at(table)
-        return [row for row in rows if row_id(row) in held or self._is_foreseen(table, row)]
+        return [row for row in rows if native.row_id(row) in held or self._is_foreseen(table, row)]
 
     def _is_foreseen(self, table: int, row: bytes) -> bool:
-        if table < ENTITIES or place_of(self.past.state.tables[table], row_id(row)) >= 0:
+        if (
+            table < ENTITIES
+            or native.place_of(self.past.state.tables[table], native.row_id(row)) >= 0
+        ):
             return False
-        tag, origin = ids.origin_of(row_id(row), self.history.schema.type_bits)
+        tag, origin = ids.origin_of(native.row_id(row), self.history.schema.type_bits)
         tables = [INPUTS] if tag == ids.BY_PLAYER else self.history.schema.entity_tables
         return any(origin in self.delivered.sent_at(each) for each in tables)
 
@@ -108,8 +111,8 @@ class Holding:
         """The client's own prediction from this state, if no peer had sent it hints."""
         layout, (player_id, own, _) = self.history.schema.input, self.viewer
         seen = self.in_sight(INPUTS, self.past.held_inputs)
-        held = [row for row in seen if row_id(row) != player_id]
-        place = sum(row_id(row) < player_id for row in held)
+        held = [row for row in seen if native.row_id(row) != player_id]
+        place = sum(native.row_id(row) < player_id for row in held)
         first = find(self.past.state.tables[INPUTS], player_id) or layout.default_with_id(player_id)
         last = [first]
 
@@ -147,13 +150,17 @@ class Scene:
             if self.method == "own":
                 self._states[tick] = self._own_future.at(tick)
             elif self.method == "shared":
-                state = self._patched(self.far_at(holding.past.future, tick), self._roots)
+                state = self._patched(self._shared_at(holding.past.future, tick), self._roots)
                 self._states[tick] = self._with_own_spawns(state)
             else:
                 self._states[tick] = self._visible(self._history.at(tick).public, tick)
         return self._states[tick]
 
     def far_at(self, future: Future, tick: int) -> State:
+        """The far set, which takes no account of the client's own inputs or its peers'."""
+        return self._patched(self._shared_at(future, tick), self.holding.deferred)
+
+    def _shared_at(self, future: Future, tick: int) -> State:
         """A state of a shared future, with only what the client may see."""
         state = future.at(tick)
         if future is self.holding.past.servers_future:
@@ -193,11 +200,13 @@ class Scene:
         while pairs:
             waiting = []
             for table, row, carriers_table, carrier in pairs:
-                id, riders, carriers = row_id(row), roots[table], roots[carriers_table]
-                if id not in riders and row_id(carrier) in carriers:
-                    riders[id] = self.holding.tick if owner_of(row) else carriers[row_id(carrier)]
+                id, riders, carriers = native.row_id(row), roots[table], roots[carriers_table]
+                if id not in riders and native.row_id(carrier) in carriers:
+                    riders[id] = (
+                        self.holding.tick if owner_of(row) else carriers[native.row_id(carrier)]
+                    )
                 elif id in riders and not owner_of(carrier):
-                    carriers.setdefault(row_id(carrier), riders[id])
+                    carriers.setdefault(native.row_id(carrier), riders[id])
                 else:
                     waiting.append((table, row, carriers_table, carrier))
             pairs = waiting if len(waiting) < len(pairs) else []
@@ -258,11 +267,11 @@ class Scene:
         for table in self._history.schema.entity_tables:
             rows = true.tables[table]
             for place in missing_from(rows, before.tables[table]):
-                row, id = rows[place], row_id(rows[place])
+                row, id = rows[place], native.row_id(rows[place])
                 is_foreseen = owner_of(row) == player_id and id & ids.HASHED != ids.SERIAL
                 if is_foreseen and self._layouts[table].predict != "never":
-                    tables[table] = [each for each in tables[table] if row_id(each) != id]
-                    insort(tables[table], row, key=row_id)
+                    tables[table] = [each for each in tables[table] if native.row_id(each) != id]
+                    insort(tables[table], row, key=id_of)
         return State(state.tick, tables)
 
 
@@ -270,7 +279,7 @@ def _with_rows(rows: Rows, others: list[bytes | None]) -> Rows:
     """The rows, with each of the others in place of the one that has its id."""
     rows = rows.copy()
     for row in others:
-        if row is not None and (place := place_of(rows, row_id(row))) >= 0:
+        if row is not None and (place := native.place_of(rows, native.row_id(row))) >= 0:
             rows[place] = row
     return rows
 

@@ -70,7 +70,7 @@ class Shots:
     def begin_world(self, prediction: SharedPrediction) -> None:
         """No shot reaches back past a restart."""
         authority = self._authority
-        self.history = History(authority, self._kept_ticks)
+        self.history = History(authority, self._cap_ticks, self._kept_ticks)
         self._prediction = prediction
         self._steps_paid = 0
         self._scratch_world = Simulation(

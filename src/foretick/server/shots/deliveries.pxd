@@ -1,0 +1,1 @@
+cimport foretick.world.native as native
