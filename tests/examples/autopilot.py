@@ -64,10 +64,10 @@ def fly(script):
     def watched_update(client, controls):
         nonlocal played
         view = update(client, controls)
-        if len(view.players) == 2:
+        if sum(not player.is_bot for player in view.players) == 2:
             window.steer(right=view.tick // TICKS_PER_TURN % 2 == 0)
             for entity in client.confirmed.all(client.game.entities[0]):
-                if entity.owner:
+                if entity.owner and not entity.owner.is_bot:
                     places[entity.owner].add(entity.pos.x)
         if not played and sum(len(seen) > 3 for seen in places.values()) == 2:
             played = True

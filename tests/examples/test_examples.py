@@ -1,5 +1,6 @@
 import collections
 import json
+import math
 import re
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pygame import Vector2
 
 pytest.importorskip("panda3d", reason="Panda3D has no build for this Python")
 
-from examples import balls, coins, meteors_after, meteors_before, sumo
+from examples import balls, coins, meteors_after, meteors_before, rifles, sumo
 from foretick import lab
 from tests.examples.running import ENVIRONMENT, EXAMPLES, ROOT, play_with_a_friend
 
@@ -36,15 +37,17 @@ class Pair:
         return zip(*views, strict=True)
 
 
-@pytest.mark.parametrize("name", ["coins", "meteors_after", "balls", "sumo"])
+@pytest.mark.parametrize("name", ["coins", "meteors_after", "balls", "sumo", "rifles"])
 def test_the_script_hosts_and_joins(name):
     assert play_with_a_friend(EXAMPLES / f"{name}.py") == ("played", "played")
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("game", [coins.Coins, meteors_after.Meteors, balls.Balls, sumo.Sumo])
+@pytest.mark.parametrize(
+    "game", [coins.Coins, meteors_after.Meteors, balls.Balls, sumo.Sumo, rifles.Rifles]
+)
 def test_the_check_finds_nothing(game):
-    lab.check(game(), seconds=10)
+    lab.check(game(), seconds=3 if game is rifles.Rifles else 10)
 
 
 def test_the_short_game_is_short_and_plain():
@@ -124,3 +127,36 @@ def test_a_wrestler_who_runs_off_falls_and_drops_in_again():
     heights = [view.all(sumo.Wrestler)[0].pos.z for view in bobs]
     lowest = heights.index(min(heights))
     assert (heights[0], heights[lowest] < -15, heights[lowest + 1] > 4) == (0, True, True)
+
+
+def test_a_rifle_hits_the_head_under_the_crosshair_of_one_who_strafes():
+    pair = Pair(rifles.Rifles(bots=0), rifles.Controls())
+    ann, bob = pair.match.world.all(rifles.Soldier)
+    ann.pos, bob.pos = rifles.Vec3(3, -12, 0), rifles.Vec3(3, 12, 0)
+    view, hits, cancelled = next(pair.play(pair.idle, 0.5))[-1], [], []
+    for frame in range(120):
+        gap = view.get(rifles.Soldier, bob.id).pos - view.mine(rifles.Soldier).pos
+        yaw = math.degrees(math.atan2(-gap.x, gap.y))
+        view = pair.ann.update(rifles.Controls(yaw=yaw, fire=frame in (30, 75)))
+        pair.bob.update(rifles.Controls(right=1 if frame % 50 < 25 else -1))
+        pair.match.advance(FRAME_S)
+        hits += view.events(rifles.Hit)
+        cancelled += view.cancelled(rifles.Hit)
+    assert [hit.is_headshot for hit in hits] == [True, True]
+    assert (cancelled, ann.kills, bob.deaths) == ([], 1, 1)
+
+
+def test_a_soldier_jumps_on_to_the_platform_and_rides_it():
+    pair = Pair(rifles.Rifles(bots=0), rifles.Controls())
+    (platform,), ann = (
+        pair.match.world.all(rifles.Platform),
+        pair.match.world.all(rifles.Soldier)[0],
+    )
+    ann.pos = rifles.Vec3(-2.4, platform.pos.y + 1.5, 0)
+    pair.play(rifles.Controls(right=1, jump=True), FRAME_S)
+    pair.play(rifles.Controls(right=1), 0.45)
+    pair.play(pair.idle, 1)
+    seat, began = ann.pos - platform.pos, platform.pos.y
+    pair.play(pair.idle, 3)
+    assert ann.riding == platform.id and abs(platform.pos.y - began) > 0.2
+    assert (ann.pos - platform.pos - seat).length() < 0.02
