@@ -17,7 +17,8 @@ SPEED = 5.0
 HEAD_RADIUS = 0.15
 HALF_WIDTH = 15.0
 NEAREST = 1.0  # Nobody aims at a target that is closer than this.
-WARM_UP_S, COOL_DOWN_S = 2.0, 1.0
+TARGETS_FPS = 30  # Those who only run need no more, as their recordings have no more.
+WARM_UP_S, COOL_DOWN_S = 2.0, 0.6
 
 Moves = Callable[[float], plain.Controls]  # by the time
 
@@ -190,13 +191,18 @@ def play(
     players = [Rifleman(shooter, strafing, 7, holds)]
     for moves in targets:
         mode = prediction if all_fire else "off"
-        client = match.join(link=link, prediction=mode, share_inputs=shares)
+        client = match.join(link=link, prediction=mode, share_inputs=shares, wait=False)
         players.append(Rifleman(client, moves, 7 * all_fire, holds))
+    while any(player.client.status == "connecting" for player in players):
+        for player in players:
+            player.client.update(Controls())
+        match.advance(1 / TARGETS_FPS)
     for one, other in itertools.combinations(players if shares else (), 2):
         match.link(one.client, other.client, lab.Link(rtt_ms=link.rtt_ms / 3))
     prepare(match, shooter)
     for frame in range(round((WARM_UP_S + seconds + COOL_DOWN_S) * fps)):
-        for player in players:
+        is_targets_frame = all_fire or frame * TARGETS_FPS % fps < TARGETS_FPS
+        for player in players if is_targets_frame else players[:1]:
             player.play_frame(frame / fps, frame / fps < WARM_UP_S + seconds)
         match.advance(1 / fps)
     counts = sum((player.counts for player in players), Counter[str]())

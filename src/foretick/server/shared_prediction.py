@@ -39,7 +39,7 @@ def _cap_ticks(game: Game[Any], schema: Schema, max_future_ms: float | None) -> 
     return math.floor(min(max_future_ms, 60_000) / 1000 * game.tick_rate)
 
 
-def _with_revisions(layout: Layout, future: Rows, present: Rows, in_sight: Rows) -> Rows:
+def with_present_values(layout: Layout, future: Rows, present: Rows, in_sight: Rows) -> Rows:
     """A future has the present's large values, so that none has to be sent twice.
 
     Another field may count on them, as an index does on its list. So where they would have changed,
@@ -118,7 +118,9 @@ class SharedPrediction:
             seen = set(map(row_id, in_sight))
             future = [row for row in future if row_id(row) in seen]
         if layout.large:
-            future = _with_revisions(layout, future, self._authority.state.tables[table], in_sight)
+            future = with_present_values(
+                layout, future, self._authority.state.tables[table], in_sight
+            )
         if layout.private:
             future = [layout.reset(row, layout.private) for row in future]
         return future

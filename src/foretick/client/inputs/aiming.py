@@ -6,6 +6,7 @@ So a shot adds just one number, the clock of its view, and the rest was said bef
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -69,7 +70,8 @@ class ViewReporter:
         self._carried: deque[list[int]] = deque(maxlen=MAX_CHANGES)
 
     def on_view(self, source: DrawnFrom, tables: DrawnTables) -> None:
-        clock = round(source.clock * SUBTICKS)
+        # A clock just past a tick shows the next one's rows, so it must not be rounded down to it.
+        clock = max(round(source.clock * SUBTICKS), (math.ceil(source.clock) - 1) * SUBTICKS + 1)
         then = clock - 1 if self.on_screen is None else self.on_screen.clock
         self.on_screen = OnScreen(clock, tables)
         hints = tuple(sorted(source.hints.items())[:MAX_HINTING_PEERS])

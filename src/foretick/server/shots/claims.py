@@ -169,12 +169,8 @@ class ViewClaims:
             before, _, mode_since, mode_before = last = self.changes[-1]
             then = max(then, before.then)
             if view.snapshot == before.snapshot:
-                lags = view.past_lag, view.delay
-                if (view.mode, hints, lags) == (
-                    before.mode,
-                    before.hints,
-                    (before.past_lag, before.delay),
-                ):
+                has_same_lags = (view.past_lag, view.delay) == (before.past_lag, before.delay)
+                if has_same_lags and (view.mode, hints) == (before.mode, before.hints):
                     return
                 if then < before.then + _SHORTEST_CHANGE:
                     then, view = before.then, view._replace(is_divided=before.is_divided)

@@ -25,6 +25,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from foretick.server.futures import Future
+from foretick.server.shared_prediction import with_present_values
 from foretick.server.shots.deliveries import Delivered
 from foretick.server.shots.history import History, id_of, owner_of, without_private
 from foretick.view.interpolation import missing_from
@@ -158,7 +159,16 @@ class Scene:
 
     def far_at(self, future: Future, tick: int) -> State:
         """The far set, which takes no account of the client's own inputs or its peers'."""
-        return self._patched(self._shared_at(future, tick), self.holding.deferred)
+        state = self._patched(self._shared_at(future, tick), self.holding.deferred)
+        for table, layout in enumerate(self._layouts):
+            if layout.versions is not None and future is self.holding.past.servers_future:
+                present = self.holding.state.tables[table]
+                state.tables[table] = with_present_values(
+                    layout, state.tables[table], present, present
+                )
+                for row in state.tables[table]:
+                    layout.versions.hold(row)
+        return state
 
     def _shared_at(self, future: Future, tick: int) -> State:
         """A state of a shared future, with only what the client may see."""
