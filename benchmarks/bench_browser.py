@@ -139,10 +139,14 @@ def hidden_tab() -> list[Figure]:
 def crowd() -> list[Figure]:
     with match() as (internet, server, _, link), contextlib.ExitStack() as stack:
         browser = stack.enter_context(chromium(internet.home("preserving")))
-        tabs = []
-        for _ in range(GUESTS):
-            tabs.append(stack.enter_context(Tab(browser, link)))
-            tabs[-1].walk()
+        tabs = [stack.enter_context(Tab(browser)) for _ in range(GUESTS)]
+        for tab in tabs:
+            tab.page.goto(link)
+            tab.page.add_style_tag(content="main { display: none }")  # drawing it takes a core
+        for tab in tabs:
+            tab.until(lambda tab=tab: tab.report)
+            tab.page.keyboard.down("ArrowRight")
+        tabs[0].page.wait_for_timeout(5000)
         processes = server.process.pid, rig.gateway_of(server.process.pid)
 
         def readings() -> list[float]:

@@ -26,7 +26,10 @@ services:
     network_mode: host
     restart: unless-stopped
     entrypoint: [/opt/game/bin/foretick, rendezvous]
-    command: ["--address=:7700", "--proxy=127.0.0.1", "--turn=${PUBLIC_IP:?}", "--metrics=9777"]
+    command:
+      ["--address=:7700", "--proxy=127.0.0.1", "--turn=${PUBLIC_IP:?}", "--metrics=9777", "--site=/site"]
+    volumes:
+      - ./site:/site:ro
     environment:
       FORETICK_RENDEZVOUS_SECRET: ${RENDEZVOUS_SECRET:?}
       FORETICK_TURN_SECRET: ${TURN_SECRET:?}
