@@ -28,6 +28,10 @@ _TESTS_WITHOUT_SOCKETS = tuple(
     f"tests/{each}" for each in ("client", "model", "state", "view", "wire", "world")
 )
 _SETTINGS = "_sysconfigdata__emscripten_wasm32-emscripten"
+# pip would hide the reason why nothing was compiled, so this calls the build backend itself.
+_BUILD = (
+    "from setuptools import build_meta as b; b.build_wheel('dist', {'--global-option': ['-q']})"
+)
 _ABI_FLAGS = "-fPIC -fwasm-exceptions -sSUPPORT_LONGJMP=wasm"
 # At -O0 the link leaves out Binaryen, of which conda-forge has a version too old for this emcc.
 _LINK = "emcc -O0 -g0 -Wno-version-check -sSIDE_MODULE=1 -Wl,--strip-all,--compress-relocations"
@@ -68,8 +72,7 @@ def _build(copy: Path) -> Path:
     _install_tools()
     settings = _pyodide_settings()
     headers = _write_headers(settings)
-    for old in [*copy.glob("dist/*.whl"), *copy.glob("build/lib.*/**/*.py")]:
-        old.unlink()
+    _remove_leftovers(copy)
     environment = {
         "CC": "emcc",
         "CFLAGS": f"{_ABI_FLAGS} -I{headers} -DNDEBUG -fno-strict-overflow -fvisibility=hidden",
@@ -79,12 +82,23 @@ def _build(copy: Path) -> Path:
         "_PYTHON_HOST_PLATFORM": f"pyemscripten_{settings['PYEMSCRIPTEN_PLATFORM_VERSION']}_wasm32",
     }
     print("Compiling, which can take a few minutes...", file=sys.stderr, flush=True)
-    must_run(_BUILDER, "setup.py", "--quiet", "bdist_wheel", cwd=copy, env=os.environ | environment)
+    must_run(_BUILDER, "-c", _BUILD, cwd=copy, env=os.environ | environment)
     (wheel,) = copy.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as files:
         if not any(name.endswith(settings["EXT_SUFFIX"]) for name in files.namelist()):
             sys.exit("Nothing was compiled, for the reason above.")
     return wheel
+
+
+def _remove_leftovers(copy: Path) -> None:
+    """Whatever an earlier build left would go into the wheel. Only live extensions are kept."""
+    shutil.rmtree(copy / "dist", ignore_errors=True)
+    for built in copy.glob("build/lib.*"):
+        for path in filter(Path.is_file, list(built.rglob("*"))):
+            module = copy / "src" / path.relative_to(built).with_name(path.name.partition(".")[0])
+            is_compiled = any(module.with_suffix(each).exists() for each in (".pxd", ".pyx"))
+            if not (path.suffix == ".so" and is_compiled):
+                path.unlink()
 
 
 def _install_tools() -> None:
