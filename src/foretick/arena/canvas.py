@@ -126,6 +126,12 @@ class Canvas:
         half = sprite.width // 2
         self.surface.blit(sprite, (x - half, y - half), None, flags)
 
+    def tint(self, rect: Rect, colour: Color, flags: int) -> None:
+        """As `fill` with those flags, which is three times as slow in a browser."""
+        sheet = Surface((max(0, rect.width), max(0, rect.height)))
+        sheet.fill(colour)
+        self.surface.blit(sheet, rect, None, flags)
+
     def panel(self, rect: Rect, colour: ColorLike = PANEL) -> None:
         pygame.draw.rect(self.surface, colour, rect, border_radius=6)
 
@@ -161,6 +167,12 @@ def crosshair() -> pygame.Cursor:
     return pygame.Cursor(middle, image)
 
 
+def run_length_coded(sprite: Surface) -> Surface:
+    """A blit then skips the clear pixels and copies the solid ones, and blends only the rest."""
+    sprite.set_alpha(255, pygame.RLEACCEL)
+    return sprite
+
+
 def width_of(text: str, size: int) -> int:
     return lettering(text, size, int(WHITE)).width
 
@@ -172,14 +184,14 @@ def lettering(text: str, size: int, rgba: int) -> Surface:
     font = pygame.Font(None, size * OVERSAMPLING)
     text = "".join(letter for letter in text if letter.isprintable())
     large = font.render(text if font.size(text)[0] else "", True, Color(rgba))
-    return pygame.transform.smoothscale_by(large, 1 / OVERSAMPLING)
+    return run_length_coded(pygame.transform.smoothscale_by(large, 1 / OVERSAMPLING))
 
 
 @functools.lru_cache(maxsize=1024)
 def disc(radius: int, rgba: int) -> Surface:
     sprite = Surface((2 * radius + 3, 2 * radius + 3), pygame.SRCALPHA)
     pygame.draw.aacircle(sprite, Color(rgba), sprite.get_rect().center, radius)
-    return sprite
+    return run_length_coded(sprite)
 
 
 @functools.lru_cache(maxsize=1024)

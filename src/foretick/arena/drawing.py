@@ -225,4 +225,4 @@ def draw_pain(canvas: Canvas, strength: float) -> None:
             (rect.left, rect.top + 5, 5, rect.height - 10),
             (rect.right - 5, rect.top + 5, 5, rect.height - 10),
         ):
-            canvas.surface.fill(colour, strip, pygame.BLEND_RGB_ADD)
+            canvas.tint(Rect(strip), colour, pygame.BLEND_RGB_ADD)

@@ -90,7 +90,7 @@ def named(player: ft.Player | None) -> Words:
 def draw_line(canvas: Canvas, parts: list[Words], size: int, **at: tuple[int, int]) -> None:
     width = sum(width_of(text, size) for text, _ in parts)
     rect = Rect(0, 0, width + 2 * MARGIN, LINE_HEIGHT - 2).move_to(**at)
-    canvas.surface.fill(DIMMING, rect, BLEND_RGB_MULT)  # a pawn may be under it
+    canvas.tint(rect, DIMMING, BLEND_RGB_MULT)  # a pawn may be under it
     x = rect.left + MARGIN
     for text, colour in parts:
         x = canvas.text(text, colour, size, midleft=(x, rect.centery + 1)).right
