@@ -89,7 +89,9 @@ def make_site(
     archives = {site.add_archive("game", game): "/game"}
     imported = [*imports.required, *imports.optional, *extra.required, *extra.optional]
     uses_lab = any(name.startswith("foretick.lab") for name in imported)
-    archives[site.add_archive("foretick", library_files(wheel, runs_a_server=uses_lab))] = (
+    # A game that wants only `lab.Link` needs no server.
+    runs_a_server = uses_lab and any(b"Match" in each or b"check" in each for each in game.values())
+    archives[site.add_archive("foretick", library_files(wheel, runs_a_server))] = (
         _SITE_PACKAGES
     )
     manifest = {
