@@ -54,12 +54,19 @@ def ticks_s(count: int) -> tuple[list[float], list[float]]:
     return joining, [tick_s() for _ in range(30)][10:]
 
 
+def extra_s(joining: list[float], afterwards: list[float]) -> float:
+    return sum(joining) - len(joining) * statistics.mean(afterwards)
+
+
 def run(data: Path | None) -> list[Figure]:
-    growths = [sum(ticks_s(30_000)[0]) / sum(ticks_s(3000)[0]) for _ in range(ROUNDS)]
+    rounds = [(ticks_s(30_000), ticks_s(3000)) for _ in range(ROUNDS)]
+    growths = [sum(large[0]) / sum(small[0]) for large, small in rounds]
+    extras = [extra_s(*large) / extra_s(*small) for large, small in rounds]
     joining, afterwards = ticks_s(50_000)
     usual_s = statistics.mean(afterwards)
     return [
         Figure("joining 30,000 entities, over 3,000", statistics.median(growths), "x", at_most=12),
+        Figure("the same, less what idle ticks would cost", statistics.median(extras), "x"),
         Figure("a tick with 50,000 entities, afterwards", 1000 * usual_s, "ms"),
         Figure("a joining tick, over that", statistics.mean(joining) / usual_s, "x", at_most=3),
         Figure("the slowest joining tick, over that", max(joining) / usual_s, "x"),

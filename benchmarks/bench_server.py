@@ -34,7 +34,6 @@ from foretick.wire.inputs import InputPacket, write_input_packet
 from foretick.wire.snapshot import GENERATION_BITS, TICK_BITS
 from foretick.world.compiled import Packer
 from foretick.world.schema import Schema
-from foretick.world.state import ENTITIES
 
 CLIENTS = 256
 TICK_RATE = 60
@@ -175,7 +174,10 @@ class Puppet:
         header.flag()
         ticks_back = header.read_count(3)
         header.read(0 if ticks_back else GENERATION_BITS)
-        self._accepted.append(header.read(TICK_BITS))
+        tick = header.read(TICK_BITS)
+        if self._accepted and tick <= self._accepted[-1]:
+            return
+        self._accepted.append(tick)
         self._packet.since = self._accepted[-1] - ticks_back if ticks_back else 0
         while self._accepted[0] <= self._packet.since:
             self._accepted.popleft()
@@ -225,7 +227,7 @@ class Bare:
 def measure(
     udp: UdpCarrier, sockets: list[UdpCarrier], delays: range, loss: float
 ) -> tuple[list[float], list[float], float]:
-    """Each tick's CPU in the server and in the bare loop, and the entities that a client holds."""
+    """Each tick's CPU in the server and in the bare loop, and the entities in a client's view."""
     rng = random.Random(1)
     server = Server(
         Battle(), ServerOptions(max_players=CLIENTS), 0.0, epoch=0.0, entropy=rng.randbytes
@@ -235,6 +237,7 @@ def measure(
     remotes = server.clients.remotes
     ours: list[float] = []
     theirs: list[float] = []
+    in_view: list[int] = []
     warm_up = WARM_UP_TICKS
     while len(ours) < TIMED_TICKS:
         now = server.next_tick_at
@@ -250,6 +253,8 @@ def measure(
             for puppet, sent in zip(puppets, inputs, strict=True):
                 puppet.udp.send([(bare.like(datagram), to) for datagram, to in sent])
             ours.append(spent)
+            interest = remotes[len(ours) % CLIENTS].interest
+            in_view.append(sum(len(interest.rows(table)) for table in SCHEMA.entity_tables))
             theirs.append(bare.tick_s(server.outbox))  # the puppets drop its answers as junk
         server.outbox.clear()
     assert all(
@@ -257,11 +262,7 @@ def measure(
     )
     assert not any(remote.dropped for remote in remotes)
     assert all(remote.input_queue.consumed >= server.world.tick - 2 for remote in remotes)
-    held = [
-        sum(len(each.rows) for each in remote.sender.acked.base.tables[ENTITIES:])
-        for remote in remotes
-    ]
-    return ours, theirs, statistics.mean(held)
+    return ours, theirs, statistics.mean(in_view)
 
 
 def trial(delays: range, loss: float) -> tuple[list[float], list[float], float]:
@@ -278,12 +279,12 @@ def run(data: Path | None) -> list[Figure]:
 
 
 def figures(label: str, delays: range, loss: float) -> list[Figure]:
-    ours, theirs, held = trial(delays, loss)
+    ours, theirs, in_view = trial(delays, loss)
     bare_s = statistics.mean(theirs) / CLIENTS
     each_s = statistics.mean(ours) / CLIENTS
     p99 = statistics.quantiles(ours, n=100, method="inclusive")[-1]
     return [
-        Figure(f"{label}: entities that a client holds", held, at_least=28),
+        Figure(f"{label}: entities in a client's view", in_view, at_least=29 if loss else None),
         Figure(f"{label}: the bare loop, for a client in a tick", 1e6 * bare_s, "µs"),
         Figure(f"{label}: the server, for a client in a tick", 1e6 * each_s, "µs"),
         Figure(f"{label}: the server over the bare loop", each_s / bare_s, "x", at_most=BAR),

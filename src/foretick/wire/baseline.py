@@ -38,6 +38,7 @@ _SAME, _CHANGED, _ABSENT, _NEW, _END = SAME, CHANGED, ABSENT, NEW, END  # C vari
 _DEPARTED = 251  # A departed row is kept at its id modulo this, until another takes the place.
 _TAGS = 241
 _LOOKAHEAD = 64
+_STRETCH = 128
 
 
 class Departed:
@@ -270,11 +271,15 @@ class TableDiff:
             if held is self.rows and place == index:
                 return most
             return native.same_run(held, place, self.rows, index, most)
-        for count in range(most):
-            slot = self._selection.slots[self._start + index + count]
-            if not native.is_same_at(held, place + count, self.rows, slot):
-                return count
-        return most
+        slot = self._selection.slots[self._start + index]
+        if not native.is_same_at(held, place, self.rows, slot):
+            return 0
+        # Slots that follow one another are compared in one go, a stretch at a time.
+        most, count = min(most, _STRETCH), 1
+        slots = native.first_ints(self._selection.slots, self._start + index + most)
+        while count < most and slots[self._start + index + count] == slot + count:
+            count += 1
+        return native.same_run(held, place, self.rows, slot, count)
 
     def _look_ahead(self, held: Rows, place: int, start: int) -> int:
         """The index of the held row itself, if it comes soon after `start`; or else 0."""

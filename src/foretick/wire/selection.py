@@ -99,8 +99,9 @@ class Selection:
 
     def add_range(self, table: int, start: int, stop: int) -> None:
         self._reserve(self._size + stop - start)
+        slots = native.first_ints(self.slots, self._size + stop - start)
         for slot in range(start, stop):
-            self.slots[self._size + slot - start] = slot
+            slots[self._size + slot - start] = slot
         self._size += stop - start
         self.slots[2 * table + 1] = self._size
 
