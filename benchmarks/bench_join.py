@@ -62,12 +62,16 @@ def run(data: Path | None) -> list[Figure]:
     rounds = [(ticks_s(30_000), ticks_s(3000)) for _ in range(ROUNDS)]
     growths = [sum(large[0]) / sum(small[0]) for large, small in rounds]
     extras = [extra_s(*large) / extra_s(*small) for large, small in rounds]
-    joining, afterwards = ticks_s(50_000)
+    # The match is the same each time, so a tick's median leaves out what else the machine did.
+    joining, afterwards = (
+        [statistics.median(tick) for tick in zip(*runs, strict=False)]
+        for runs in zip(*[ticks_s(50_000) for _ in range(ROUNDS)], strict=True)
+    )
     usual_s = statistics.mean(afterwards)
     return [
         Figure("joining 30,000 entities, over 3,000", statistics.median(growths), "x", at_most=12),
         Figure("the same, less what idle ticks would cost", statistics.median(extras), "x"),
         Figure("a tick with 50,000 entities, afterwards", 1000 * usual_s, "ms"),
         Figure("a joining tick, over that", statistics.mean(joining) / usual_s, "x", at_most=3),
-        Figure("the slowest joining tick, over that", max(joining) / usual_s, "x"),
+        Figure("the slowest joining tick, over that", max(joining) / usual_s, "x", at_most=3),
     ]

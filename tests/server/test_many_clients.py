@@ -17,7 +17,9 @@ def test_each_of_a_changing_crowd_gets_its_own_true_world(monkeypatch):
     # Junk comes before and after each datagram, so that the server has someone to look ahead to.
     junk = (0.0, b"junk", ("192.0.2.1", 1))
     monkeypatch.setattr(
-        server, "receive", lambda data, to, now: server.receive_all([junk, (now, data, to), junk], now)
+        server,
+        "receive",
+        lambda data, to, now: server.receive_all([junk, (now, data, to), junk], now),
     )
     for place in range(6):
         match.world.spawn(Cart(x=-300 * place, speed=100))

@@ -38,7 +38,6 @@ _SAME, _CHANGED, _ABSENT, _NEW, _END = SAME, CHANGED, ABSENT, NEW, END  # C vari
 _DEPARTED = 251  # A departed row is kept at its id modulo this, until another takes the place.
 _TAGS = 241
 _LOOKAHEAD = 64
-_STRETCH = 128
 
 
 class Departed:
@@ -275,7 +274,7 @@ class TableDiff:
         if not native.is_same_at(held, place, self.rows, slot):
             return 0
         # Slots that follow one another are compared in one go, a stretch at a time.
-        most, count = min(most, _STRETCH), 1
+        most, count = min(most, 2 * _LOOKAHEAD), 1
         slots = native.first_ints(self._selection.slots, self._start + index + most)
         while count < most and slots[self._start + index + count] == slot + count:
             count += 1
