@@ -18,7 +18,7 @@ from tests.online.rig import URL, RendezvousProgram
 from tests.runtime.rig import HERE, serve_command
 from tools import javascript
 
-PATIENCE_S = 60
+PATIENCE_S = 120  # Pyodide loads in seconds, but on a very busy machine in most of a minute
 WALK = "tests.browser.walker:Walk"
 WALKER = Path(__file__).with_name("walker.py")
 

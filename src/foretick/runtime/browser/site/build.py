@@ -91,9 +91,7 @@ def make_site(
     uses_lab = any(name.startswith("foretick.lab") for name in imported)
     # A game that wants only `lab.Link` needs no server.
     runs_a_server = uses_lab and any(b"Match" in each or b"check" in each for each in game.values())
-    archives[site.add_archive("foretick", library_files(wheel, runs_a_server))] = (
-        _SITE_PACKAGES
-    )
+    archives[site.add_archive("foretick", library_files(wheel, runs_a_server))] = _SITE_PACKAGES
     manifest = {
         "made_by": _MADE_BY,
         "script": script.name,
