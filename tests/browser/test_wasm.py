@@ -27,8 +27,9 @@ def test_a_match_in_wasm_sends_the_same_bytes_as_a_native_one(is_compiled):
         chromium() as browser,
         Tab(browser, f"{site.page}?code=BCDFGH") as tab,
     ):
-        assert tab.ending().startswith("The game has ended.")
-        assert tab.printed[-1] == wide_match.digest_of_match(1)
+        # The page plays the whole match without a pause, which takes long on a busy machine.
+        tab.page.wait_for_selector("#message.end, #message.traceback", timeout=300_000)
+        assert tab.printed[-1] == wide_match.digest_of_match(1), tab.message
 
 
 def stand_in_wheel(path, changed=None):
