@@ -21,6 +21,7 @@ LATEST_RUN_S = 20.0
 OFFER_EVERY_S = 0.5
 CLIENTS_TO_A_SAMPLE = 48
 MOST_SAMPLES_TOGETHER = 6
+SAMPLED_BYTES = 1250  # in a turn, of partial snapshots. Those of a joining client are far larger.
 INPUTS_SAMPLED = 6  # in a row, about as many as a packet repeats
 
 
@@ -36,6 +37,7 @@ class CodebookTrainer:
         self._turn = 0
         self._ticks_sampled = 0  # since the last run
         self._last_run_bits = 0
+        self._owed_bytes = 0.0  # what the last sample took, less the turns since
         self._inputs: deque[Rows] = deque(maxlen=INPUTS_SAMPLED)
 
     def update(self, state: State, remotes: list[RemoteClient]) -> None:
@@ -75,7 +77,10 @@ class CodebookTrainer:
         self._turn += 1
         self._ticks_sampled += 1
         remote = remotes[self._turn % len(remotes)]
-        if remote.sender.last is not None and remote.sender.last.tick == tick:
-            self._learner.observe_snapshot(remote.sender.last, remote.sender.acked.base)
+        last = remote.sender.last
+        self._owed_bytes = max(0.0, self._owed_bytes - SAMPLED_BYTES)
+        if last is not None and last.tick == tick and not self._owed_bytes:
+            self._learner.observe_snapshot(last, remote.sender.acked.base)
+            self._owed_bytes = last.size if last.gone is not None else 0.0
         rows = [find(inputs, remote.player.id) for inputs in self._inputs]
         self._learner.observe_inputs([row for row in rows if row is not None])
