@@ -208,3 +208,24 @@ def test_both_finders_give_the_same_entities_and_errors():
             assert fast == plain
             found += len(fast) if isinstance(fast, list) else 0
     assert found > 1000
+
+
+def test_a_text_leaves_nothing_of_a_longer_one_in_a_row_that_is_reused():
+    class Sign(ft.Entity):
+        x: int = 0
+        text: str = ""
+        target: int | None = None
+
+    layout, rng = Layout(Sign, counters=1), random.Random(1)
+    compiled, plain = CompiledPacker(layout, ft.Player), Packer(layout, ft.Player)
+    texts = ["", "a" * 6, "a" * 7, "a" * 8, "b" * 14, "b" * 15, "\N{ROCKET}" * 64]
+    signs, rows = [plain.make(layout.default_with_id(id)) for id in range(1, 20)], []
+    for tick in range(100):
+        for sign in signs:
+            sign.x, sign.text, sign.target = tick, rng.choice(texts), rng.choice([None, 3])
+        rows = compiled.gather(signs, rows)
+        assert rows == [plain.pack(copy.copy(sign), sign.id) for sign in signs]
+        wanted = [(sign.text, sign.target) for sign in signs]
+        for sign in signs:
+            sign.text, sign._row = rng.choice(texts), None
+        assert [(sign.text, sign.target) for sign in compiled.restore(signs, rows)] == wanted

@@ -12,7 +12,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.ref cimport PyObject
 from libc.string cimport memcpy
 
-from foretick.world.native cimport row_id, word, words
+from foretick.world.native cimport foretick_prefetch, row_id, word, words
 from foretick.world.packing.rounding cimport *
 from foretick.world.packing.slots cimport *
 from foretick.world.packing.row_pool cimport *
@@ -32,7 +32,10 @@ from foretick.world.values.versions import BadField
 cdef enum:
     MAX_REMEMBERED = 1 << 16
     SMALL = 256
+    ROWS_AHEAD = 6
+    BYTES_HEADER = 32  # only a hint to the CPU rests on this
     RECENT = 512  # a power of two
+    TEXT_BYTES_PER_WORD = 7  # as in kinds.py
 
 cdef object PLAYER = Player
 cdef tuple SMALL_INTS = tuple(range(-SMALL, SMALL + 1))
@@ -52,6 +55,30 @@ cdef inline bint load_scalars(record, Slot* slot, const word* row) except -1:
         elif slot.shape != LARGE:
             return False
         slot += 1
+    return True
+
+
+cdef inline size_t used_width(const Slot* slot, const word* value, const word* other) noexcept:
+    """How many columns two values of a field can differ in. After a text's bytes come zeros."""
+    cdef size_t size, width = slot.width
+    if not slot.is_text:
+        return width
+    size = max(<size_t>value[0], <size_t>other[0])
+    return min(width, 2 + size // TEXT_BYTES_PER_WORD)
+
+
+cdef inline void copy_value(const Slot* slot, const word* value, volatile word* out) noexcept:
+    """`out` holds an older value of the field. `volatile` keeps the loop from becoming a call."""
+    cdef size_t place
+    for place in range(used_width(slot, value, <const word*>out)):
+        out[place] = value[place]
+
+
+cdef inline bint is_same_value(const Slot* slot, const word* value, const word* other) noexcept:
+    cdef size_t place
+    for place in range(used_width(slot, value, other)):
+        if value[place] != other[place]:
+            return False
     return True
 
 
@@ -99,6 +126,7 @@ cdef int describe(Slot* slot, cls, field, span) except -1:
         slot.shape = INT if isinstance(kind, numbers.Integer) else FLOAT
     else:
         slot.shape = BOOL if isinstance(kind, kinds.Bool) else OTHER
+        slot.is_text = isinstance(kind, kinds.Text)
         return 0
     number = field.numbers[0]
     slot.low, slot.high, slot.wrap = number.low, number.high, number.wrap
@@ -267,8 +295,11 @@ cdef class CompiledPacker:
                 out = self.scratch
             if not usually(round_scalars(<object>entity, self.scalars, out)):
                 break
-            if self.end_other and not self._copy_recent(<object>entity, out):
-                break
+            if self.end_other:
+                if index + ROWS_AHEAD < len(rows):
+                    self._prefetch_row(list_item(rows, index + ROWS_AHEAD))
+                if not self._copy_recent(<object>entity, out):
+                    break
             out[0], out[1] = words_in(peek(<object>entity, row_at))[0], owner_id
             if usually(peek(<object>entity, self.counters_at) == <PyObject*>None):
                 clear(out + self.first_counter, out + width)
@@ -329,21 +360,35 @@ cdef class CompiledPacker:
             rows[index] = <object>peek(entity, self.row_at)
         return 0
 
+    cdef inline void _prefetch_row(self, PyObject* row) noexcept:
+        """Rows with text are too wide for all of a rollback's to stay in the cache."""
+        cdef const word* columns = <const word*>(<char*>row + BYTES_HEADER)
+        cdef Py_ssize_t index
+        foretick_prefetch(row)
+        for index in range(self.first_other, self.end_other):
+            foretick_prefetch(columns + self.slots[index].column)
+            foretick_prefetch(columns + self.slots[index].column + 2)
+        foretick_prefetch(columns + self.width - 1)
+
     cdef inline bint _copy_recent(self, entity, word* out) noexcept:
         """Copies the words of text and the like. False if a value was not packed lately."""
         cdef Py_ssize_t index
-        cdef PyObject* value
-        cdef PyObject* found
-        cdef Slot* slot
+        cdef const word* packed
         for index in range(self.first_other, self.end_other):
-            slot = self.slots + index
-            if slot.shape == OTHER:
-                value = peek(entity, slot.offset)
-                found = list_item(<object>list_item(self.recent, index), recent_place(value))
-                if found == <PyObject*>None or tuple_item(found, 1) != value:
+            if self.slots[index].shape == OTHER:
+                packed = self._recent_words(entity, index)
+                if packed == NULL:
                     return False
-                memcpy(out + slot.column, words_in(tuple_item(found, 0)), slot.width * 8)
+                copy_value(self.slots + index, packed, out + self.slots[index].column)
         return True
+
+    cdef inline const word* _recent_words(self, record, Py_ssize_t index) noexcept:
+        """The words of the value in a field that cannot change in place, if it was packed lately."""
+        cdef PyObject* value = peek(record, self.slots[index].offset)
+        cdef PyObject* found = list_item(<object>list_item(self.recent, index), recent_place(value))
+        if found == <PyObject*>None or tuple_item(found, 1) != value:
+            return NULL
+        return words_in(tuple_item(found, 0))
 
     cdef inline bint _copy_counters(self, entity, word* out) noexcept:
         cdef PyObject* counters = peek(entity, self.counters_at)
@@ -475,11 +520,14 @@ cdef class CompiledPacker:
     cdef int _load_fields(self, record, const word* source, const double* smooth) except -1:
         cdef double parts[MAX_PARTS]
         cdef Py_ssize_t index, axis
+        cdef const word* held
         cdef Slot* slot
         for index in range(self.count):
             slot = self.slots + index
             if slot.shape == OTHER:
-                poke(record, slot.offset, self._other_value(index, source + slot.column))
+                held = NULL if slot.mutable else self._recent_words(record, index)
+                if held == NULL or not is_same_value(slot, held, source + slot.column):
+                    poke(record, slot.offset, self._other_value(index, source + slot.column))
             elif slot.shape == BOOL:
                 poke(record, slot.offset, source[slot.column] != 0)
             elif slot.shape == INT:

@@ -100,7 +100,7 @@ cdef struct Slot:
     Scale scale
     double wrap, largest
     word low, high
-    bint smooth, mutable
+    bint smooth, mutable, is_text
     Vector vector
 
 
