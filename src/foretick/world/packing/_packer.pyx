@@ -525,7 +525,9 @@ cdef class CompiledPacker:
         for index in range(self.count):
             slot = self.slots + index
             if slot.shape == OTHER:
-                held = NULL if slot.mutable else self._recent_words(record, index)
+                held = NULL
+                if not slot.mutable:
+                    held = self._recent_words(record, index)
                 if held == NULL or not is_same_value(slot, held, source + slot.column):
                     poke(record, slot.offset, self._other_value(index, source + slot.column))
             elif slot.shape == BOOL:
