@@ -17,6 +17,7 @@ from foretick.world.packing.rounding cimport *
 from foretick.world.packing.slots cimport *
 from foretick.world.packing.row_pool cimport *
 from foretick.world.packing.dict_stamps cimport *
+from foretick.world.packing.wide_fields cimport *
 from foretick.world.values.tracker cimport Tracker
 from foretick.world.values.versions cimport LargeField, Versions
 
@@ -35,7 +36,6 @@ cdef enum:
     ROWS_AHEAD = 6
     BYTES_HEADER = 32  # only a hint to the CPU rests on this
     RECENT = 512  # a power of two
-    TEXT_BYTES_PER_WORD = 7  # as in kinds.py
 
 cdef object PLAYER = Player
 cdef tuple SMALL_INTS = tuple(range(-SMALL, SMALL + 1))
@@ -58,30 +58,6 @@ cdef inline bint load_scalars(record, Slot* slot, const word* row) except -1:
     return True
 
 
-cdef inline size_t used_width(const Slot* slot, const word* value, const word* other) noexcept:
-    """How many columns two values of a field can differ in. After a text's bytes come zeros."""
-    cdef size_t size, width = slot.width
-    if not slot.is_text:
-        return width
-    size = max(<size_t>value[0], <size_t>other[0])
-    return min(width, 2 + size // TEXT_BYTES_PER_WORD)
-
-
-cdef inline void copy_value(const Slot* slot, const word* value, volatile word* out) noexcept:
-    """`out` holds an older value of the field. `volatile` keeps the loop from becoming a call."""
-    cdef size_t place
-    for place in range(used_width(slot, value, <const word*>out)):
-        out[place] = value[place]
-
-
-cdef inline bint is_same_value(const Slot* slot, const word* value, const word* other) noexcept:
-    cdef size_t place
-    for place in range(used_width(slot, value, other)):
-        if value[place] != other[place]:
-            return False
-    return True
-
-
 cdef inline void copy_columns(const Slot* slot, const word* row, word* out) noexcept:
     while slot.shape != END:
         out[slot.column] = row[slot.column]
@@ -90,25 +66,6 @@ cdef inline void copy_columns(const Slot* slot, const word* row, word* out) noex
 
 cdef inline Py_ssize_t recent_place(PyObject* value) noexcept:
     return (<size_t>value >> 4 ^ <size_t>value >> 13) & RECENT - 1
-
-
-cdef inline bint is_untouched(Tracker tracker, PyObject* value) except -1:
-    """As `Tracker.unchanged`, but a dict that has a stamp is judged by that alone."""
-    if value != <PyObject*>tracker.value:
-        return False
-    if tracker.stamp:
-        return tracker.stamp == dict_stamp(value)
-    if not tracker.unchanged(<object>value):
-        return False
-    stamp(tracker)
-    return True
-
-
-cdef inline void stamp(Tracker tracker) noexcept:
-    """The tracker must be up to date. A stamp says nothing of lists and the like inside a dict."""
-    cdef PyObject* value = <PyObject*>tracker.value
-    if is_dict(value) and tracker.form.is_flat and watch_dict(value):
-        tracker.stamp = dict_stamp(value)
 
 
 cdef int describe(Slot* slot, cls, field, span) except -1:

@@ -8,6 +8,7 @@
 from cpython.ref cimport PyObject
 
 from foretick.world.native cimport word
+from foretick.world.values.tracker cimport Tracker
 
 cimport foretick.world.packing.slots  # for `layout_is_known`
 
@@ -39,3 +40,22 @@ cdef extern from *:
     word dict_stamp(PyObject* values)
     bint watch_dict(PyObject* values)  # the stamp means nothing unless this has succeeded
     bint is_dict "PyDict_CheckExact"(PyObject* value)
+
+
+cdef inline bint is_untouched(Tracker tracker, PyObject* value) except -1:
+    """As `Tracker.unchanged`, but a dict that has a stamp is judged by that alone."""
+    if value != <PyObject*>tracker.value:
+        return False
+    if tracker.stamp:
+        return tracker.stamp == dict_stamp(value)
+    if not tracker.unchanged(<object>value):
+        return False
+    stamp(tracker)
+    return True
+
+
+cdef inline void stamp(Tracker tracker) noexcept:
+    """The tracker must be up to date. A stamp says nothing of lists and the like inside a dict."""
+    cdef PyObject* value = <PyObject*>tracker.value
+    if is_dict(value) and tracker.form.is_flat and watch_dict(value):
+        tracker.stamp = dict_stamp(value)
