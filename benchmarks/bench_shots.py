@@ -7,6 +7,7 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ USUAL = lab.Link(rtt_ms=150)
 LOSSY = lab.Link(rtt_ms=150, jitter_ms=10, loss=0.02)
 AIM_ERROR = statistics.NormalDist(0, 0.3)
 FAR = 8 * SUBTICKS  # A cheat claims this much, and leaves it to the server to say how much counts.
-WITHHELD_PACKETS = 3
+WITHHELD_TICKS = (3, 7, 11)  # With the round trip, any longer is over the cap.
 
 Games = Sequence[Sequence[Moves]]
 
@@ -84,24 +85,28 @@ def hits(games: Games) -> Iterator[Figure]:
 def cheats(games: Games) -> Iterator[Figure]:
     for what, options in {
         "full": {},
+        "coarse": {"prediction": "coarse"},
         "nearby": {"prediction": "nearby"},
+        "server": {"prediction": "server"},
         "off": {"prediction": "off"},
         "shared inputs": {"shares": True},
     }.items():
-        plainly, withholding = gains(games, SECONDS / 2, **options)
+        plainly, *withholding = gains(games, SECONDS / 4, **options)
         yield Figure(f"a cheat's headshots / an honest player's, {what}", plainly, at_most=1.6)
-        yield Figure("  if it also holds back acknowledgements", withholding, at_most=1.6)
+        for ticks, gain in zip(WITHHELD_TICKS, withholding, strict=True):
+            yield Figure(f"  with acknowledgements held back {ticks} ticks", gain, at_most=1.6)
 
 
-def gains(games: Games, seconds: float, **options: Any) -> tuple[float, float]:
-    """A cheat's headshots over an honest player's, without and with holding back."""
-    chances: list[tuple[float, float]] = []
+def gains(
+    games: Games, seconds: float, withheld: Sequence[int] = WITHHELD_TICKS, **options: Any
+) -> list[float]:
+    """A cheat's headshots over an honest player's: as it is, and with each time of holding back."""
+    chances: list[list[float]] = []
     for targets in games:
-        cheat = Cheat(chances)
+        cheat = Cheat(chances, withheld)
         shooting.play(targets, USUAL, seconds=seconds, prepare=cheat.watch, **options)
     honest = 2 * AIM_ERROR.cdf(HEAD_RADIUS) - 1
-    plainly, withholding = (statistics.fmean(each) / honest for each in zip(*chances, strict=True))
-    return plainly, withholding
+    return [statistics.fmean(each) / honest for each in zip(*chances, strict=True)]
 
 
 class Cheat:
@@ -111,8 +116,8 @@ class Cheat:
     Every place between two that it can reach is taken to be in reach too.
     """
 
-    def __init__(self, chances: list[tuple[float, float]]) -> None:
-        self._chances = chances
+    def __init__(self, chances: list[list[float]], withheld: Sequence[int]) -> None:
+        self._chances, self._withheld = chances, withheld
         self._packets: deque[tuple[ViewClaims, InputPacket]] = deque(maxlen=32)
 
     def watch(self, match: lab.Match[Range], shooter: ft.Client[Range]) -> None:
@@ -133,25 +138,28 @@ class Cheat:
 
     def _on_shot(self, player: ft.Player, stamp: int, view: object) -> None:
         places = [at for at, (_, packet) in enumerate(self._packets) if stamp in packet.stamps]
-        if player != self._player or not places or places[0] < WITHHELD_PACKETS:
+        if player != self._player or not places or places[0] < max(self._withheld):
             return
         claims, packet = self._packets[places[0]]
         assert packet.view_report is not None
         report = decode_report(packet.view_report, packet.newest)
         lies = [(packet.newest, changes) for changes in _lies(report.changes)]
-        plainly = self._chance(claims, packet, stamp, report, lies)
+        chances = [self._chance(claims, packet, stamp, report, lies)]
+        chances += [self._withholding(places[0], ticks, stamp, report) for ticks in self._withheld]
+        self._chances.append(chances)
 
-        claims = _copy_of(self._packets[places[0] - WITHHELD_PACKETS][0])
+    def _withholding(self, place: int, ticks: int, stamp: int, report: ViewReport) -> float:
+        """It acknowledges nothing for so long, and then with its shot whatever suits it best."""
+        claims, packet = _copy_of(self._packets[place - ticks][0]), self._packets[place][1]
         held = claims.deliveries.newest
-        for at in range(places[0] - WITHHELD_PACKETS, places[0]):
+        for at in range(place - ticks, place):
             claims.on_packet(_forged(self._packets[at][1], held, ViewReport([], [])))
         lies = [
             (tick, changes)
             for tick in range(held + 1, packet.newest + 1)
             for changes in _lies([report.changes[-1]._replace(snapshot=tick, hints=())])
         ]
-        standing = report._replace(changes=[])
-        self._chances.append((plainly, self._chance(claims, packet, stamp, standing, lies)))
+        return self._chance(claims, packet, stamp, report._replace(changes=[]), lies)
 
     def _chance(
         self,
@@ -181,12 +189,10 @@ class Cheat:
         viewer = Viewer(self._player.id, claims.inputs, is_limited=False)
         rebuilder = Rebuilder(history, claims, self._context, viewer, self._shots._scratch_world)
         floor = history.newest + 1 - self._shots._cap_ticks
-        drawn, store = (
-            rebuilder.rebuild(claims.aims[stamp].clock, floor, "shared")[0],
-            self._authority.store,
-        )
-        assert drawn is not None
-        runners = CopiedWorld(store, lambda table: copy_drawn(store, drawn, table)).all(Runner)
+        drawn, _ = rebuilder.rebuild(claims.aims[stamp], floor, "shared")
+        store, runners = self._authority.store, self._authority.world.all(Runner)
+        if drawn is not None:  # A view that is over the cap is the present.
+            runners = CopiedWorld(store, partial(copy_drawn, store, drawn)).all(Runner)
         me = next(each for each in runners if each.owner == self._player)
         return me, next(each for each in runners if each.id == controls.target)
 

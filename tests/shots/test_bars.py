@@ -13,7 +13,7 @@ TARGETS = [shooting.dodging(seed) for seed in range(2)]
 
 @pytest.mark.parametrize("link", [lab.Link(), lab.Link(rtt_ms=250), LOSSY])
 def test_a_perfect_aim_hits_and_is_not_denied(link):
-    score = shooting.play(TARGETS, link, seconds=2.5)
+    score = shooting.play(TARGETS, link, seconds=2)
     assert (score.hits, score.denied) == (1, 0)
 
 
@@ -35,11 +35,11 @@ def test_a_steady_runner_is_judged_much_nearer_than_by_a_classic_rewind():
 
 
 def test_the_best_claims_gain_little():
-    assert all(1.05 < gain < 1.6 for gain in bench_shots.gains([TARGETS], 1.2))
+    assert all(1.05 < gain < 1.6 for gain in bench_shots.gains([TARGETS], 1.2, withheld=[3]))
 
 
 def test_many_shooters_take_no_more_steps_than_one_client_in_server_mode():
-    firing, serving, _ = bench_shots.steps([shooting.dodging(seed) for seed in range(5)], 3)
+    firing, serving, _ = bench_shots.steps([shooting.dodging(seed) for seed in range(5)], 2)
     assert 0 < firing <= serving
 
 

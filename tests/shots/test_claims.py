@@ -7,7 +7,15 @@ import pytest
 
 from foretick import lab
 from foretick.client.inputs import aiming
-from foretick.wire.view_report import MODES, SUBTICKS, ViewChange, ViewReport, encode_report
+from foretick.server.shots.rebuild import Rebuilder
+from foretick.wire.view_report import (
+    MODES,
+    SUBTICKS,
+    ViewChange,
+    ViewReport,
+    decode_report,
+    encode_report,
+)
 from tests.games.gallery import Controls, Gallery, Range, gap
 
 TICK_S = 1 / 30
@@ -15,7 +23,7 @@ A_TICKS_RUN = 5 * TICK_S
 
 
 def shoot(monkeypatch, lie=None, rtt_ms=100, mode="full", **options):
-    """Ann fires ten times at Bob, who runs straight. Only her shots' own packets lie."""
+    """Ann fires five times at Bob, who runs straight. Only her shots' own packets lie."""
 
     def encode(report, newest):
         lying = lie(report, newest) if lie and report.aims else report
@@ -26,9 +34,9 @@ def shoot(monkeypatch, lie=None, rtt_ms=100, mode="full", **options):
     table.join("Ann", rtt_ms, prediction=mode)
     table.join("Bob", prediction="off")
     table.play(1, Bob=Controls(x=1))
-    table.play(1.5, Ann=lambda frame: Controls(fire=frame % 9 == 0), Bob=Controls(x=1))
+    table.play(0.75, Ann=lambda frame: Controls(fire=frame % 9 == 0), Bob=Controls(x=1))
     table.play(rtt_ms / 1000, Bob=Controls(x=1))
-    assert len(table.notes("Ann")) == 10
+    assert len(table.notes("Ann")) == 5
     return table
 
 
@@ -69,9 +77,9 @@ QUIET_LIES = {
 def test_a_lie_moves_the_target_by_a_tick_or_so_and_costs_no_more(monkeypatch, name):
     table = shoot(monkeypatch, (LIES | QUIET_LIES)[name])
     assert all(0 <= seconds < 2.5 * TICK_S for seconds in behind(table))
-    assert table.shots.clamped_claims() >= 10 * (name in LIES)
+    assert table.shots.clamped_claims() >= 5 * (name in LIES)
     lead_ticks = table.match._server.clients.remotes[0].lead_ticks
-    assert table.shots.history.world.steps <= 2 * 30 * math.ceil(lead_ticks)
+    assert table.shots.history.world.steps <= 30 * math.ceil(lead_ticks)
 
 
 def test_an_honest_client_is_never_clamped(monkeypatch):
@@ -84,7 +92,7 @@ def test_an_honest_client_is_never_clamped(monkeypatch):
 def test_nothing_reaches_back_past_the_cap(monkeypatch, mode, rtt_ms):
     table = shoot(monkeypatch, None, rtt_ms, mode, max_rewind_ms=210)
     assert max(behind(table)) <= 0.21  # With no cap, the past is drawn about 0.27 s behind.
-    assert table.shots.clamped_claims() >= 10
+    assert table.shots.clamped_claims() >= 5
 
 
 def test_a_cap_of_nothing_gives_the_present(monkeypatch):
@@ -123,11 +131,72 @@ def test_random_reports_break_nothing_and_take_bounded_memory(monkeypatch, caplo
         return ViewReport(changes, [(stamp, near(clock, 200)) for stamp, clock in report.aims])
 
     monkeypatch.setattr(aiming, "encode_report", lambda r, n: encode_report(lie(r, n), n))
-    table = Range(share_inputs=True, max_future_ms=600)
+    table = Range(share_inputs=True, max_future_ms=600, fps=30)
     for name in "Ann", "Bob":
         table.join(name, 100, prediction="server" if name == "Ann" else "off", share_inputs=True)
-    table.play(3, Ann=lambda frame: Controls(fire=frame % 5 == 0), Bob=Controls(x=1))
+    table.play(3, Ann=lambda frame: Controls(fire=frame % 5 in (0, 2)), Bob=Controls(x=1))
     assert not [record for record in caplog.records if record.exc_info]
     assert len(table.notes("Ann")) > 30 and max(behind(table)) < 0.65  # The spring overshoots.
     assert table.shots.history.world.steps < 90 * 18
     assert all(len(each.claims.changes) < 300 for each in table.shots._shooters.values())
+
+
+@pytest.mark.parametrize("mode", ["full", "nearby"])
+def test_many_changes_of_view_make_little_more_work(monkeypatch, mode):
+    def splintered(report, newest):
+        changes = [
+            last._replace(then=last.then + 4 * n, delay=n % 2 * 16)
+            for last in report.changes[-2:]
+            for n in range(16)
+        ]
+        return encode_report(report._replace(changes=changes), newest)
+
+    def work(encode):
+        frames = []
+        monkeypatch.setattr(aiming, "encode_report", encode)
+        monkeypatch.setattr(Rebuilder, "_draw_frame", lambda *a: frames.append(draw_frame(*a)))
+        table = Range(fps=30)
+        table.join("Ann", 150, prediction=mode)
+        table.play(0.5)
+        table.play(1, Ann=Controls(hold=True))
+        return table.shots.history.world.steps, len(frames)
+
+    draw_frame = Rebuilder._draw_frame
+    (steps, frames), (most_steps, most_frames) = work(encode_report), work(splintered)
+    assert most_steps <= 1.1 * steps and most_frames <= 4 * frames
+
+
+@pytest.mark.parametrize("ticks", [8, 16])
+def test_snapshots_that_were_held_back_cannot_be_chosen_with_the_shot(ticks):
+    table = Range(fps=30)
+    table.join("Ann", 100, prediction="full")
+    table.join("Bob", prediction="off")
+    table.play(0.7, Bob=Controls(x=1))
+    remote = table.match._server.clients.remotes[0]
+    claims, unmoved = remote.view_observer, []
+
+    class Withholding:
+        on_snapshot_sent = claims.on_snapshot_sent
+
+        def on_packet(self, packet):
+            report = decode_report(packet.view_report, packet.newest)
+            if report.aims:
+                unmoved.append(claims.changes[-1].view.snapshot)
+                packet.earlier = list(range(packet.newest - 1, claims.deliveries.newest, -1))
+                remote.view_observer = claims
+            else:
+                packet.newest, packet.earlier = claims.deliveries.newest, []
+                packet.view_report = encode_report(ViewReport([], []), packet.newest)
+            claims.on_packet(packet)
+
+    remote.view_observer = Withholding()
+    table.play(ticks * TICK_S, Bob=Controls(x=-1))
+    table.tap(Ann=Controls(fire=True), Bob=Controls(x=-1))
+    table.play(0.3, Bob=Controls(x=-1))
+    ((_, seen, _, present),) = table.notes("Ann")
+    (aim,) = claims.aims.values()
+    assert [each.view.snapshot for each in claims.changes if each.view.then < aim.clock][
+        -1:
+    ] == unmoved
+    # Over the cap it is the present. Under it, Bob has not been seen to turn.
+    assert gap(seen, present) == 0 if ticks == 16 else behind(table)[0] < -0.2

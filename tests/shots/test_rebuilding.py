@@ -1,6 +1,7 @@
 """The server shows itself the view that the shooter had."""
 
 import logging
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,20 @@ import pytest
 
 import foretick as ft
 from foretick import lab
-from tests.games.gallery import NOTES, Controls, Gallery, Lift, Pawn, Range, describe, dodging, gap
+from tests.games.gallery import (
+    NOTES,
+    Controls,
+    Disc,
+    Drone,
+    Gallery,
+    Hat,
+    Lift,
+    Pawn,
+    Range,
+    describe,
+    dodging,
+    gap,
+)
 
 CLOSE = 0.03  # A pawn runs 0.17 in a tick.
 LOSSY = lab.Link(rtt_ms=150, jitter_ms=10, loss=0.02)
@@ -89,6 +103,23 @@ def test_deferred_rows_are_as_the_client_had_them():
     assert max(tick - min(each.sent_at(DRONES).values()) for tick, each in accepted.items()) > 3
 
 
+def test_deferred_far_rows_keep_their_velocity_in_server_mode():
+    game, link = Gallery(drones=200), lab.Link(rtt_ms=50)
+    table = seated(game, "server", link, max_byte_rate=7000, fps=30)
+    table.leave("Bob")
+    table.play(1.3)
+    table.play(0.7, Ann=lambda frame: Controls(fire=tapping(frame)))
+    errors = [
+        math.dist(seen[id]["pos"], fields["pos"])
+        for _, seen, drawn, _ in table.notes("Ann")
+        for id, fields in drawn.items()
+        if fields["type"] is Drone
+    ]
+    accepted = next(iter(table.shots._shooters.values())).claims.deliveries.accepted
+    assert any(each.is_partial(DRONES) for each in accepted.values())
+    assert sum(error < 0.15 for error in errors) > 0.9 * len(errors)
+
+
 def test_a_fast_game_with_few_snapshots():
     assert duel(seated(Gallery(tick_rate=60, snapshot_rate=10)), 1.5)[-1] < CLOSE
 
@@ -104,7 +135,7 @@ def test_the_shooters_client_gets_exactly_what_it_drew_however_often_it_rolls_ba
 
 
 def test_a_respawn_that_the_shooter_has_not_heard_of_is_not_in_the_view():
-    table = seated(link=lab.Link(rtt_ms=200))
+    table = seated(link=lab.Link(rtt_ms=200), fps=30)
     hold = {"hold": lambda frame: True}
     table.play(0.5, Ann=dodging(1, **hold), Bob=dodging(2, **hold))
     for pawn in table.world.all(Pawn):
@@ -116,8 +147,26 @@ def test_a_respawn_that_the_shooter_has_not_heard_of_is_not_in_the_view():
     assert set(lives) == {(0, 0), (0, 1), (1, 1)}
 
 
+class Gifts(Gallery):
+    def step(self, world, dt):
+        for player in world.players if world.tick % 8 == 0 else ():
+            if world.is_server:
+                world.spawn(Hat(), owner=player)
+            world.spawn(Disc(until=world.tick + 12), owner=player)
+        super().step(world, dt)
+
+
+def test_a_spawn_for_the_shooter_is_in_the_view_only_if_they_predicted_it():
+    table = seated(Gifts(), "server", lab.Link(rtt_ms=150), fps=30)
+    table.play(0.7, Ann=Controls(hold=True))
+    ann = table.clients["Ann"].player
+    for _, *views, _ in table.notes("Ann"):
+        seen, drawn = ({id for id in view if view[id]["owner"] == ann} for view in views)
+        assert seen == drawn
+
+
 def test_one_who_has_left_is_in_the_view_and_not_in_the_world():
-    table = seated(link=lab.Link(rtt_ms=200))
+    table = seated(link=lab.Link(rtt_ms=200), fps=30)
     bob = table.pawn("Bob").id
     table.play(0.3, Ann=Controls(hold=True))
     table.world.remove(table.pawn("Bob"))
@@ -150,7 +199,7 @@ def test_it_never_holds_what_the_player_could_not_see(game):
 
 
 def test_only_the_shooters_own_private_fields_are_in_it():
-    table = seated()
+    table = seated(fps=30)
     duel(table, 0.5, fire=tapping, look=lambda frame: frame % 9 == 7)
     ann, bob = table.pawn("Ann").id, table.pawn("Bob").id
     assert {(s[ann]["ammo"], s[bob]["ammo"]) for _, s, _, _ in table.notes("Ann")} == {(9, 0)}
@@ -186,14 +235,14 @@ class Vandal(Gallery):
 def test_changing_what_it_returns_changes_nothing():
     results = []
     for game in Gallery, Vandal:
-        table = seated(game(notes_predictions=True))
+        table = seated(game(notes_predictions=True), fps=30)
         duel(table, 0.5, fire=tapping, look=lambda frame: frame % 9 == 7)
         results.append((NOTES.copy(), describe(table.world), describe(table.view("Ann"))))
     assert results[0] == results[1]
 
 
 def test_shots_go_on_after_a_pause_and_a_restart():
-    table = seated()
+    table = seated(fps=30)
     table.world.pause()
     duel(table, 1)
     table.world.resume()
@@ -214,6 +263,15 @@ def test_a_step_that_fails_in_a_rebuild_is_logged_and_the_present_serves(caplog,
         table.match.advance(0.5)
     assert caplog.text.count("while a view was rebuilt") == 1
     assert {gap(seen, present) for _, seen, _, present in table.notes("Ann")} == {0}
+
+
+def test_a_failure_in_one_shooters_rebuild_leaves_the_others_theirs(monkeypatch):
+    table = seated(fps=30)
+    duel(table, 0.3)
+    failing = next(iter(table.shots._shooters.values())).rebuilder
+    monkeypatch.setattr(failing, "rebuild", lambda *_: 1 / 0)
+    duel(table, 0.5)
+    assert table.gaps("Ann")[-1] > 0.1 and table.gaps("Bob")[-1] < CLOSE
 
 
 def test_the_plain_python_fallback_rebuilds_views_too():

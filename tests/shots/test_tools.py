@@ -46,7 +46,7 @@ def test_the_check_finds_a_view_that_is_taken_for_the_world(game, words):
 
 def test_the_check_warns_of_a_change_to_a_copy():
     with pytest.warns(UserWarning) as found:
-        lab.check(HurtsACopy(), seconds=1)
+        lab.check(HurtsACopy(), seconds=0.5)
     about_views = [str(each.message) for each in found if "view" in str(each.message)]
     assert len(about_views) == 1 and "step changed Pawn.deaths of an entity" in about_views[0]
 

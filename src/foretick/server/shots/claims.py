@@ -11,6 +11,9 @@ snapshot 102, and that the next has input 111, a shot, and acknowledges 103.
 What could move a target further is not taken from the shot's own packet at all. The lags change no
 faster than a client steers them, and a jump or a new mode counts once it has lasted a moment.
 So a cheat chooses within about one tick, however long its round trip.
+
+Had that packet acknowledged 110, the client could have held back eight snapshots so as to choose
+among them now. Such a surge counts from clock 110, and so only for the shots after this one.
 """
 
 from __future__ import annotations
@@ -28,13 +31,13 @@ from foretick.wire.view_report import SUBTICKS, ViewChange, decode_report
 from foretick.world.layout import Layout
 from foretick.world.schema import Schema
 
-REPEATED_S = (
-    0.1  # One view may serve a held input for this long: for a slow frame, or a lost input.
-)
+REPEATED_S = 0.1  # One view may serve a held input for this long, as when an input is lost.
 QUEUED_S = 0.25  # A tap may wait this long behind others, and keep its view.
 SETTLES_S = 0.1  # A new mode, or a lag that has jumped, is believed once it has lasted this long.
 LAG_DRIFT = 0.2  # The most that either lag changes in a tick, in ticks.
-_SHORTEST_CHANGE = SUBTICKS // 16  # Changes that are closer than this are taken as one.
+SURGE = 1  # Jitter and loss may bring this many more acknowledgements than inputs at once.
+# Changes that are closer than this are taken as one, since a rebuild draws a frame for each.
+_SHORTEST_CHANGE = SUBTICKS // 4
 
 
 class HeldChange(NamedTuple):
@@ -54,6 +57,7 @@ class Aim(NamedTuple):
     claimed: int
     row: bytes
     first_stamp: int  # of the inputs in a row that have had this view
+    due_snapshot: int  # the newest that it should have had, going by the packet before
 
 
 class SteeredLag:
@@ -98,6 +102,7 @@ class ViewClaims:
         self._past_lag, self._delay = SteeredLag(self._settles), SteeredLag(self._settles)
         self._can_queue = _can_queue(schema.input)
         self._stamp = self._stamp_before = 0  # the newest in the last two packets that had any
+        self._acknowledged = 0  # the snapshots acknowledged since the last packet with inputs
         self._last_read = 0, 0  # the snapshot and the clock of the last change that was read
 
     def on_snapshot_sent(self, snapshot: Snapshot) -> None:
@@ -111,6 +116,9 @@ class ViewClaims:
         # A snapshot is drawn from in the frame in which it comes, which is before it is
         # acknowledged. A change is reported in the packet after that frame's.
         earliest, latest = (self._stamp - 1) * SUBTICKS, (stamp - bool(stamps)) * SUBTICKS
+        self._acknowledged += deliveries.in_flight_up_to(packet.newest)
+        if self._acknowledged > max(1, len(stamps)) + SURGE:
+            earliest = latest
         for tick in [*reversed(packet.earlier), packet.newest]:
             deliveries.on_acknowledged(tick, earliest, latest)
         try:
@@ -123,8 +131,8 @@ class ViewClaims:
                 self._add_change(change, latest)
         self._catch_up(given_up, latest)
         if stamps:
-            self._add_inputs(stamps, packet.rows, dict(aims))
-            self._stamp_before, self._stamp = self._stamp, stamp
+            self._add_inputs(stamps, packet.rows, dict(aims), given_up)
+            self._stamp_before, self._stamp, self._acknowledged = self._stamp, stamp, 0
 
     def mode_of(self, change: HeldChange, clock: int) -> str:
         """The change's mode, as it counts for a shot at this clock."""
@@ -190,11 +198,14 @@ class ViewClaims:
         while len(self.changes) > 1 and self.changes[1].view.then < then - most:
             self.changes.popleft()
 
-    def _add_inputs(self, stamps: list[int], rows: list[bytes], clocks: dict[int, int]) -> None:
+    def _add_inputs(
+        self, stamps: list[int], rows: list[bytes], clocks: dict[int, int], given_up: int
+    ) -> None:
         for stamp, row in zip(stamps, rows, strict=True):
             self.inputs[stamp] = row
             if stamp in clocks and self._layout.sets_any(row, self._layout.aimed):
-                aim = self.aims[stamp] = self._aim(stamp, row, clocks[stamp])
+                due = given_up + stamp - self._stamp - 1
+                aim = self.aims[stamp] = self._aim(stamp, row, clocks[stamp], due)
                 self.clamped += aim.is_clamped
         # An input may come seconds early, and is of use until it is as old as the history.
         oldest = stamps[-1] - self._kept_ticks - MEMORY_S * self._tick_rate
@@ -202,7 +213,7 @@ class ViewClaims:
             del self.inputs[stamp]
             self.aims.pop(stamp, None)
 
-    def _aim(self, stamp: int, row: bytes, claimed: int) -> Aim:
+    def _aim(self, stamp: int, row: bytes, claimed: int, due_snapshot: int) -> Aim:
         layout, last = self._layout, self.aims.get(stamp - 1)
         latest = (stamp - 1) * SUBTICKS
         earliest = latest - SUBTICKS
@@ -218,7 +229,7 @@ class ViewClaims:
         ):
             return last
         clock = _within(claimed, earliest, latest)
-        return Aim(clock, clock != claimed, claimed, row, stamp)
+        return Aim(clock, clock != claimed, claimed, row, stamp, due_snapshot)
 
 
 def _can_queue(layout: Layout) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from foretick.wire.snapshot import Snapshot
 from foretick.world import native
-from foretick.world.state import Rows
+from foretick.world.state import ENTITIES, Rows
 
 
 class Delivered:
@@ -19,6 +19,14 @@ class Delivered:
         self._generation = snapshot.generation
         self._gone = snapshot.gone
         self._sent_at: dict[int, dict[int, int]] = {}
+        # These serve only "server" mode, in which a client extrapolates what is deferred.
+        self._last_tick = self.tick
+        self._sent_before: dict[int, dict[int, int]] = {}
+        self.future_rows: dict[int, Rows] = {}  # by table, if any row was deferred
+        if self.future_ticks and self._gone is not None:
+            self.future_rows = {
+                table: snapshot.rows(tables + table - ENTITIES) for table in range(ENTITIES, tables)
+            }
 
     def is_partial(self, table: int) -> bool:
         """Whether the byte budget deferred any of the table's rows."""
@@ -30,16 +38,25 @@ class Delivered:
             self._sent_at[table] = {native.row_id(row): self.tick for row in self.rows[table]}
         return self._sent_at[table]
 
+    def sent_before(self, table: int, id: int) -> int:
+        """The tick of the row that the client held before its present one, or else of that one."""
+        return self._sent_before.get(table, {}).get(id, self._last_tick)
+
     def follow(self, last: Delivered) -> None:
         """Adds the deferred rows, which the client has from the last that it accepted."""
-        if self._gone is None or last._generation != self._generation:
+        if last._generation != self._generation:
             return
-        for table, gone in enumerate(self._gone[: len(self.rows)]):
+        self._last_tick = last.tick
+        for table, gone in enumerate((self._gone or [])[: len(self.rows)]):
             if gone is not None:
                 held = last.sent_at(table).copy()
                 for id in gone:
                     held.pop(id, None)
-                self._sent_at[table] = held | self.sent_at(table)
+                sent = self.sent_at(table)
+                self._sent_at[table] = held | sent
+                if self.future_ticks:
+                    before = {id: last.sent_before(table, id) for id in held}
+                    self._sent_before[table] = before | {id: held.get(id, self.tick) for id in sent}
 
 
 class DeliveryRecord:
@@ -56,6 +73,10 @@ class DeliveryRecord:
         self._in_flight[snapshot.tick] = Delivered(snapshot, self._tables)
         if len(self._in_flight) > self._most_in_flight:
             del self._in_flight[next(iter(self._in_flight))]
+
+    def in_flight_up_to(self, tick: int) -> int:
+        """How many snapshots an acknowledgement of this tick would settle."""
+        return sum(each <= tick for each in self._in_flight)
 
     def on_acknowledged(self, tick: int, earliest: int, latest: int) -> None:
         """Call it in order of tick. A tick that was never sent is passed over."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from foretick.server.authority import AuthoritativeWorld
 from foretick.server.futures import Future, FutureWorld
 from foretick.view.division import COARSE_TICKS
-from foretick.world import native
+from foretick.world import ids, native
 from foretick.world.layout import OWNER, TELEPORTS, Layout
 from foretick.world.state import INPUTS, Rows, State, find
 
@@ -92,15 +92,18 @@ class PastTick:
         return _teleports(self._world.schema.tables[table], find(self.state.tables[table], id))
 
     def foreseen_jumps(self, table: int, id: int, after: PastTick) -> int | None:
-        """`jumps` a tick later, as the owner would predict it, who knows only their own input."""
+        """`jumps` a tick later, as the entity's owner would predict it."""
         row = find(self.state.tables[table], id)
-        owner = owner_of(row) if row else 0
+        rows = self.foreseen_by(owner_of(row) if row else 0, after).tables[table]
+        return _teleports(self._world.schema.tables[table], find(rows, id))
+
+    def foreseen_by(self, owner: int, after: PastTick) -> State:
+        """The next tick, as a player would predict it, who knows only their own input."""
         if owner not in self._foreseen:
             own = find(after.state.tables[INPUTS], owner)
             inputs = [own if own and native.row_id(r) == owner else r for r in self.held_inputs]
             self._foreseen[owner] = Future(self._world, self.state, lambda tick: inputs)
-        rows = self._foreseen[owner].at(after.state.tick).tables[table]
-        return _teleports(self._world.schema.tables[table], find(rows, id))
+        return self._foreseen[owner].at(after.state.tick)
 
     def _future(self, stride: int) -> Future:
         inputs = self.held_inputs  # A future that held this object would be a cycle.
@@ -146,6 +149,21 @@ class History:
             ):
                 return tick
         return end
+
+    def was_foreseen(self, table: int, row: bytes, start: int) -> bool:
+        """Whether the owner predicted this spawn, which came after the tick `start`.
+
+        One with a source is taken on trust, as a step for each shot would cost too much. One with
+        only an owner may well be the server's doing, as a new pawn is.
+        """
+        id = native.row_id(row)
+        if id & ids.HASHED != ids.BY_PLAYER:
+            return id & ids.HASHED != ids.SERIAL
+        for tick in range(start, self.newest):
+            before, after = self.at(tick), self.at(tick + 1)
+            if find(after.state.tables[table], id):
+                return find(before.foreseen_by(owner_of(row), after).tables[table], id) is not None
+        return False
 
     def at(self, tick: int) -> PastTick:
         """That tick, or the nearest that is kept."""

@@ -17,7 +17,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from foretick.server.shots.claims import HeldChange, ViewClaims
+from foretick.server.shots.claims import Aim, HeldChange, ViewClaims
 from foretick.server.shots.history import History
 from foretick.server.shots.scene import Holding, Scene, Viewer
 from foretick.view.builder import ViewBuilder
@@ -73,21 +73,21 @@ class Rebuilder:
         self._ticks = 0.0, 0.0  # the predicted one and the past one
         self._arrived_at = -math.inf
 
-    def rebuild(self, clock: int, floor: int, method: str) -> tuple[Drawn | None, bool]:
-        """The view at this clock, of no moment before the tick `floor`, if there can be one.
+    def rebuild(self, aim: Aim, floor: int, method: str) -> tuple[Drawn | None, bool]:
+        """The view of this aim, of no moment before the tick `floor`, if there can be one.
 
         It also returns whether the floor was in the way. For `method`, see `Scene`.
         """
         changes = [
             each for each in self._claims.changes if each.view.snapshot in self._history.ticks
         ]
+        clock = aim.clock
         count = sum(each.view.then < clock for each in changes)
-        least = 1 + sum(each.view.snapshot < floor for each in changes)
-        if least > len(changes):
+        # The shot's own packet cannot bring a view back within the cap. If it could, the client
+        # would have a choice between that view and the present.
+        if not count or min(aim.due_snapshot, changes[count - 1].view.snapshot) < floor:
             return None, True
-        if count < least:
-            clock = changes[least - 1].view.then + 1
-        changes = changes[: max(count, least)]
+        changes = changes[:count]
         self._forget_old()
         if self._mode_of(changes[-1], clock) in SPLITTING_MODES:
             self._follow_divisions(changes, clock)
@@ -100,7 +100,7 @@ class Rebuilder:
             self._draw_change(changes[place], ends[place], mode, method if is_eased else "true")
         assert self._builder is not None
         is_cut_short = self._mode in ("nearby", "off") and self._ticks[1] <= floor
-        return self._builder.tables, count < least or is_cut_short
+        return self._builder.tables, is_cut_short
 
     def _mode_of(self, change: HeldChange, clock: int) -> str:
         mode = self._claims.mode_of(change, clock)
@@ -128,12 +128,17 @@ class Rebuilder:
         while (
             first and ends[first - 1] - changes[first - 1].view.snapshot * SUBTICKS <= self._reach
         ):
-            if changes[first] is self._change or ends[first - 1] < since:
+            if self._was_drawn_last(changes[first]) or ends[first - 1] < since:
                 break
             first -= 1
-        if changes[first] is not self._change or not since <= self._clock <= ends[-1]:
+        if not self._was_drawn_last(changes[first]) or not since <= self._clock <= ends[-1]:
             self._builder, self._change, self._scene = None, None, None
         return first
+
+    def _was_drawn_last(self, change: HeldChange) -> bool:
+        """One that has since been merged with a later change counts too."""
+        last, view = self._change and self._change.view, change.view
+        return last is not None and (last.snapshot, last.then) == (view.snapshot, view.then)
 
     # The near set
 
@@ -267,7 +272,7 @@ class Rebuilder:
             states = [scene.start, scene.at(math.ceil(tick))]
         elif self._mode == "server" and future is not None:
             ahead = scene.far_at(future, holding.tick + holding.delivered.future_ticks)
-            states, reach = [scene.start, ahead], FUTURE_REACH
+            states, reach = holding.extrapolated(scene.start, ahead), FUTURE_REACH
         else:
             scene = Scene(sets.divided, (), "shared")
             future, start = sets.divided.past.coarse_future, sets.divided.tick

@@ -21,6 +21,7 @@ from __future__ import annotations
 
 import math
 from bisect import insort
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -54,6 +55,7 @@ class Holding:
         self.delivered = delivered
         self.history, self.viewer = history, viewer
         self.past = history.at(self.tick)
+        self._own_future: Future | None = None
         self.own = {
             table: dict.fromkeys(self.past.tables[table].owned.get(viewer.player_id, ()), OWN)
             for table in history.schema.entity_tables
@@ -63,7 +65,7 @@ class Holding:
     def deferred(self) -> Roots:
         """The rows that were deferred and have changed since, no further back than the cap."""
         roots: Roots = {}
-        floor = min(self.tick, self.history.newest + 1 - self.history.cap_ticks)
+        floor = self._floor
         for table in filter(self.delivered.is_partial, self.history.schema.entity_tables):
             now, roots[table] = self.past.state.tables[table], {}
             for id, tick in self.delivered.sent_at(table).items():
@@ -109,7 +111,12 @@ class Holding:
         return any(origin in self.delivered.sent_at(each) for each in tables)
 
     def own_future(self, start: State) -> Future:
-        """The client's own prediction from this state, if no peer had sent it hints."""
+        """The client's own prediction from this snapshot, if no peer had sent it hints.
+
+        It is made only once, however many changes of view the client claims for the snapshot.
+        """
+        if self._own_future is not None:
+            return self._own_future
         layout, (player_id, own, _) = self.history.schema.input, self.viewer
         seen = self.in_sight(INPUTS, self.past.held_inputs)
         held = [row for row in seen if native.row_id(row) != player_id]
@@ -121,7 +128,42 @@ class Holding:
             last[0] = own.get(tick) or layout.reset(last[0], layout.once)
             return held[:place] + last + held[place:]
 
-        return Future(self.history.world, start, inputs_at)
+        self._own_future = Future(self.history.world, start, inputs_at)
+        return self._own_future
+
+    def extrapolated(self, present: State, future: State) -> list[State]:
+        """The far set in "server" mode, where what was deferred keeps its last velocity."""
+        presents, futures, floor = present.tables.copy(), future.tables.copy(), self._floor
+        for table, sent_futures in self.delivered.future_rows.items():
+            if not self.history.schema.tables[table].position:
+                continue
+            held = [id for id, tick in self.delivered.sent_at(table).items() if tick >= floor]
+            stale = [id for id in held if self.delivered.sent_at(table)[id] < self.tick]
+            unsent = [id for id in held if native.place_of(sent_futures, id) < 0]
+            for tables, deferred, tick in (
+                (presents, stale, self.tick),
+                (futures, unsent, future.tick),
+            ):
+                rows = [self._carried_on(table, id, tick) for id in deferred]
+                tables[table] = _with_rows(tables[table], rows)
+        return [State(present.tick, presents), State(future.tick, futures)]
+
+    def _carried_on(self, table: int, id: int, tick: int) -> bytes | None:
+        """Where the last two rows that were sent of an entity lead to, at this tick."""
+        layout = self.history.schema.tables[table]
+        last = self.history.at(self.delivered.sent_at(table)[id])
+        before = self.history.at(self.delivered.sent_before(table, id))
+        row, earlier = find(last.public.tables[table], id), find(before.state.tables[table], id)
+        span = last.state.tick - before.state.tick
+        if not (row and earlier and span) or before.jumps(table, id) != last.jumps(table, id):
+            return row
+        way = layout.position_of(earlier), layout.position_of(row)
+        return _moved(layout, row, *way, layout.wraps, (tick - last.state.tick) / span)
+
+    @property
+    def _floor(self) -> int:
+        """The oldest tick that a row may be taken from."""
+        return min(self.tick, self.history.newest + 1 - self.history.cap_ticks)
 
 
 class Scene:
@@ -149,7 +191,7 @@ class Scene:
             return self.start
         if tick not in self._states:
             if self.method == "own":
-                self._states[tick] = self._own_future.at(tick)
+                self._states[tick] = holding.own_future(self.start).at(tick)
             elif self.method == "shared":
                 state = self._patched(self._shared_at(holding.past.future, tick), self._roots)
                 self._states[tick] = self._with_own_spawns(state)
@@ -183,10 +225,6 @@ class Scene:
         for table in self._history.schema.entity_tables:
             tables[table] = self.holding.in_sight(table, tables[table])
         return State(tick, tables)
-
-    @cached_property
-    def _own_future(self) -> Future:
-        return self.holding.own_future(self.start)
 
     @cached_property
     def _roots(self) -> Roots:
@@ -257,32 +295,48 @@ class Scene:
         there, here = _carrier_of(layout, row, source.tables), _carrier_of(layout, row, tables)
         if there is None or here is None or there == here:
             return row
-        carriers, words = self._layouts[here[0]], words_of(row)
-        ends = carriers.position_of(there[1]), carriers.position_of(here[1])
-        for column, start, end, wrap in zip(layout.position, *ends, carriers.wraps, strict=False):
-            if number := layout.columns[column].number:
-                value = number.value(words[column]) + math.remainder(end - start, wrap or math.inf)
-                words[column] = number.word(
-                    value if layout.columns[column].unit != 1 else round(value)
-                )
-        moved = row_of(words)
-        if layout.versions is not None:
-            layout.versions.hold(moved)
-        return moved
+        carriers = self._layouts[here[0]]
+        way = carriers.position_of(there[1]), carriers.position_of(here[1])
+        return _moved(layout, row, *way, carriers.wraps, 1)
 
     def _with_own_spawns(self, state: State) -> State:
-        """The client foresaw those of its spawns that it could give an id."""
+        """No shared future has the spawns that the client's newest inputs made."""
         player_id, tables = self.holding.viewer.player_id, state.tables.copy()
         before, true = self.holding.past.state, self._history.at(state.tick).state
         for table in self._history.schema.entity_tables:
             rows = true.tables[table]
+            if self._layouts[table].predict == "never":
+                continue
             for place in missing_from(rows, before.tables[table]):
                 row, id = rows[place], native.row_id(rows[place])
-                is_foreseen = owner_of(row) == player_id and id & ids.HASHED != ids.SERIAL
-                if is_foreseen and self._layouts[table].predict != "never":
+                if owner_of(row) == player_id and self._history.was_foreseen(
+                    table, row, before.tick
+                ):
                     tables[table] = [each for each in tables[table] if native.row_id(each) != id]
                     insort(tables[table], row, key=id_of)
         return State(state.tick, tables)
+
+
+def _moved(
+    layout: Layout,
+    row: bytes,
+    start: Sequence[float],
+    end: Sequence[float],
+    wraps: Sequence[float],
+    times: float,
+) -> bytes:
+    """The row, with its position moved by so many times the short way from `start` to `end`."""
+    words = words_of(row)
+    for place, first, last, wrap in zip(layout.position, start, end, wraps, strict=False):
+        column = layout.columns[place]
+        if number := column.number:
+            way = math.remainder(last - first, wrap or math.inf)
+            value = number.value(words[place]) + times * way
+            words[place] = number.word(value if column.unit != 1 else round(value))
+    moved = row_of(words)
+    if layout.versions is not None:
+        layout.versions.hold(moved)
+    return moved
 
 
 def _with_rows(rows: Rows, others: list[bytes | None]) -> Rows:

@@ -33,7 +33,7 @@ from foretick.world.state import Rows
 # the furthest of them would take in "server" mode. That may be saved up for this long.
 SPARE_SHARE, SAVED_S = 0.6, 0.5
 ALONE_S = 3.0  # One who has been the only shooter for this long has nobody to share with.
-RESTS_S = 5.0  # After the game has failed in a rebuild, none is tried for this long.
+RESTS_S = 5.0  # After the game has failed in a rebuild, that shooter has none for this long.
 
 
 class Shooter:
@@ -42,6 +42,7 @@ class Shooter:
     def __init__(self, claims: ViewClaims) -> None:
         self.claims = claims
         self.rebuilder: Rebuilder | None = None  # It is made at the first shot in each world.
+        self.rests_until = 0  # the tick before which none is tried
         self.stamp = 0  # of the last aimed input,
         self.first_tick = 0  # the tick in which it first applied,
         self.view: Drawn | None = None  # and its view
@@ -63,7 +64,7 @@ class Shots:
         self._views: dict[Player, Drawn] = {}  # for this tick
         self._fired_at: dict[RemoteClient, int] = {}
         self._spare_steps = 0.0
-        self._rests_until = 0
+        self._quiet_until = 0  # the tick before which no more failures are logged
         authority.world.drawn_for = self._views.get
         authority.world.visible_to = self._visible_to
 
@@ -127,16 +128,20 @@ class Shots:
         return shooter.view
 
     def _rebuild(self, remote: RemoteClient, aim: Aim, tick: int) -> Drawn | None:
-        if not (self._cap_ticks and self.history.ticks) or tick < self._rests_until:
+        shooter = self._shooters[remote]
+        if not (self._cap_ticks and self.history.ticks) or tick < shooter.rests_until:
             return None
-        shooter, self._fired_at[remote] = self._shooters[remote], tick
+        self._fired_at[remote] = tick
         rebuilder = shooter.rebuilder = shooter.rebuilder or self._new_rebuilder(remote)
         floor = max(tick - self._cap_ticks, self.history.oldest)
         try:
-            view, is_capped = rebuilder.rebuild(aim.clock, floor, self._method(remote))
+            view, is_capped = rebuilder.rebuild(aim, floor, self._method(remote))
         except Exception:
-            log.exception("The game failed while a view was rebuilt, with is_server false.")
-            shooter.rebuilder, self._rests_until = None, tick + round(RESTS_S * self._tick_rate)
+            # Only this shooter rests, or one client could turn compensation off for everyone.
+            shooter.rebuilder, shooter.rests_until = None, tick + round(RESTS_S * self._tick_rate)
+            if tick >= self._quiet_until:
+                log.exception("The game failed while a view was rebuilt, with is_server false.")
+                self._quiet_until = shooter.rests_until
             return None
         shooter.claims.clamped += is_capped and not aim.is_clamped
         return view
