@@ -21,7 +21,8 @@ import fuzz
 from fuzz.inputs import MAX_INPUT_BYTES, mutations
 
 PREFIX = "target_"
-HANG_S = 10
+MAX_CPU_S = 10  # for one input
+HANG_S = 600  # on the clock, so it must allow for a machine that is busy with other work
 MAX_ALLOCATION = 64 * 1024 * 1024  # for one input, and left over from all earlier ones
 
 
@@ -39,7 +40,10 @@ def check(target: ModuleType, data: bytes) -> None:
         tracemalloc.start()
         logging.getLogger("foretick").addHandler(logging.NullHandler())  # most inputs are refused
     tracemalloc.reset_peak()
+    began = time.process_time()
     target.run(data)
+    if (cpu_s := time.process_time() - began) > MAX_CPU_S:
+        raise TimeoutError(f"an input of {len(data):,} bytes took {cpu_s:.0f} s of CPU time")
     _, peak = tracemalloc.get_traced_memory()
     if peak > MAX_ALLOCATION:
         raise MemoryError(f"{peak:,} bytes were in use during an input of {len(data):,}")
