@@ -6,11 +6,15 @@ import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
+from Cython.Compiler import Options
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
-SOURCE = Path("src")
+# No array here has two axes. With room for the default eight, each takes 208 bytes of its object.
+Options.buffer_max_dims = 2
+
+SOURCE, GENERATED = Path("src"), Path("build/cython")
 SHARED = "foretick.world._shared"  # Cython's own support code, built once instead of in each module
 # A browser has neither UDP sockets nor PyNaCl's libsodium, which is all that these two call.
 NOT_IN_A_BROWSER = ("foretick.runtime.carriers._batches", "foretick.transport._sodium")
@@ -27,12 +31,18 @@ def extensions() -> list[Extension]:
     modules = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in sources}
     if "emscripten" in sysconfig.get_platform():
         modules = {name: path for name, path in modules.items() if name not in NOT_IN_A_BROWSER}
-    modules[SHARED] = Path("build/cython/_shared.c")
+    modules[SHARED] = GENERATED / "_shared.c"
     modules[SHARED].parent.mkdir(parents=True, exist_ok=True)
     return [
         Extension(name, [path.as_posix()], extra_compile_args=flags)
         for name, path in sorted(modules.items())
     ]
+
+
+def options_have_changed() -> bool:
+    """Cython looks only at the sources, and C that was made under other options would not fit."""
+    shared = GENERATED / GENERATED / "_shared.c"
+    return shared.exists() and shared.stat().st_mtime < Path(__file__).stat().st_mtime
 
 
 class AllOrNothing(build_ext):
@@ -55,7 +65,8 @@ setup(
     cmdclass={"build_ext": AllOrNothing},
     ext_modules=cythonize(
         extensions(),
-        build_dir="build/cython",
+        build_dir=str(GENERATED),
+        force=options_have_changed(),
         include_path=[str(SOURCE)],
         shared_utility_qualified_name=SHARED,
         # Annotations are for mypy. The C types are in the .pxd files.
