@@ -34,6 +34,7 @@ cdef enum:
     MAX_REMEMBERED = 1 << 16
     SMALL = 256
     ROWS_AHEAD = 6
+    CACHED_ENTITIES = 2048  # A larger table leaves the CPU's caches between two ticks.
     BYTES_HEADER = 32  # only a hint to the CPU rests on this
     RECENT = 512  # a power of two
 
@@ -234,6 +235,8 @@ cdef class CompiledPacker:
         cdef word* out
         while index < len(rows):
             entity = list_item(entities, index)
+            if not usually(len(rows) <= CACHED_ENTITIES) and index + 4 * ROWS_AHEAD < len(rows):
+                self._prefetch_entities(entities, index)
             if not usually(has_type(entity, <PyObject*>self.cls)):
                 break
             if not usually(is_row(peek(<object>entity, row_at), width)):
@@ -317,6 +320,21 @@ cdef class CompiledPacker:
             rows[index] = <object>peek(entity, self.row_at)
         return 0
 
+    cdef void _prefetch_entities(self, list entities, Py_ssize_t index) noexcept:
+        """Asks for one of the next entities, and for the values of a nearer one, which has come."""
+        cdef char* further = <char*>list_item(entities, index + 4 * ROWS_AHEAD)
+        cdef PyObject* nearer = list_item(entities, index + 2 * ROWS_AHEAD)
+        cdef Slot* slot = self.scalars
+        foretick_prefetch(further)
+        foretick_prefetch(further + self.row_at)
+        foretick_prefetch(further + slot.offset)
+        if has_type(nearer, <PyObject*>self.cls):
+            foretick_prefetch(peek(<object>nearer, self.row_at))
+            foretick_prefetch(<char*>peek(<object>nearer, self.row_at) + BYTES_HEADER + 8 * self.width - 8)
+            while slot.shape != END:
+                foretick_prefetch(peek(<object>nearer, slot.offset))
+                slot += 1
+
     cdef inline void _prefetch_row(self, PyObject* row) noexcept:
         """Rows with text are too wide for all of a rollback's to stay in the cache."""
         cdef const word* columns = <const word*>(<char*>row + BYTES_HEADER)
@@ -390,7 +408,13 @@ cdef class CompiledPacker:
         cdef bint remember = slot.shape == OTHER and not slot.mutable
         found = known.get(PyLong_FromVoidPtr(peek(record, slot.offset))) if remember else None
         if found is None:
-            found = (row_of(self.plain.pack_field(record, index)), <object>peek(record, slot.offset))
+            given = None if peek(record, slot.offset) == NULL else <object>peek(record, slot.offset)
+            row = row_of(self.plain.pack_field(record, index))
+            # Packing leaves a copy in the field. It is the original that will be assigned again.
+            value = <object>peek(record, slot.offset)
+            if type(given) is type(value) and type(given) in (str, int) and given == value:
+                poke(record, slot.offset, given)
+            found = (row, <object>peek(record, slot.offset))
             if remember:
                 self._remember(index, found)
         memcpy(out, words(found[0], slot.width), slot.width * 8)
