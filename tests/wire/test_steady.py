@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from array import array
 
 import pytest
 
@@ -22,10 +23,8 @@ def select(state, chance):
     snapshot = Snapshot(state.tick, state.tables)
     snapshot.selection.clear(state, TABLES)
     for table in range(2, TABLES):
-        snapshot.selection.begin(table)
-        for slot in range(len(state.tables[table])):
-            if chance.random() < 0.8:
-                snapshot.selection.add(table, slot)
+        slots = [slot for slot in range(len(state.tables[table])) if chance.random() < 0.8]
+        snapshot.selection.select(table, array("i", [*slots, 0]), len(slots))
     return snapshot
 
 

@@ -1,14 +1,17 @@
 # cython: boundscheck=True, wraparound=False
 """Asks the CPU for many of a client's objects at once. `rounds.py` says why.
 
-An address is only ever given to the CPU as a hint, and never read. So one that is out of date does
-no harm.
+A footprint's addresses are only ever given to the CPU as hints, and never read. So one that is out
+of date does no harm.
 """
 
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
 from cpython.ref cimport PyObject
 
+from foretick.server.remote_client cimport RemoteClient
+from foretick.wire.selection cimport Selection
+from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport foretick_item, foretick_items, foretick_prefetch
 
 cdef extern from *:
@@ -21,7 +24,11 @@ cdef enum:
     LINE_BYTES = 64
     MOST_LINES = 110  # A CPU ignores hints beyond about so many at once.
     MOST_OBJECT_BYTES = 208  # The fields that every tick needs come first.
-    MOST_BUFFER_BYTES = 384  # The CPU foresees the rest, which is read in order.
+    MOST_BUFFER_BYTES = 640  # The CPU foresees the rest, which is read in order.
+    SNAPSHOTS_IN_A_TICK = 3  # the first in a client's list: two to code against, and one to write
+    SNAPSHOT_BYTES = 152  # of each, the part that a tick needs
+    SELECTION_BYTES = 136
+    MOST_SLOTS = 128
 
 
 @cython.final
@@ -69,3 +76,39 @@ def prefetch(list footprints not None, Py_ssize_t place, Py_ssize_t next_place):
         footprint = <Footprint?>footprints[place]
         for line in range(footprint.count):
             foretick_prefetch(<char*>footprint.lines[line])
+
+
+def prefetch_snapshots(list remotes not None, list places not None, Py_ssize_t turn):
+    """Asks for the snapshots that the next three clients will use, which differ from tick to tick.
+
+    The way to their slots is three steps long, and a client takes one step in each turn.
+    """
+    cdef Py_ssize_t turns_ahead, place, each
+    cdef list snapshots
+    for turns_ahead in range(1, 4):
+        place = places[turn + turns_ahead]
+        if place < 0:
+            return
+        snapshots = (<RemoteClient?>remotes[place]).sender.acked._sent
+        for each in range(min(len(snapshots), <Py_ssize_t>SNAPSHOTS_IN_A_TICK)):
+            if turns_ahead == 3:
+                prefetch_bytes(foretick_item(snapshots, each), SNAPSHOT_BYTES)
+            elif turns_ahead == 2:
+                prefetch_bytes(<PyObject*>(<Snapshot?>snapshots[each]).selection, SELECTION_BYTES)
+            else:
+                prefetch_slots((<Snapshot?>snapshots[each]).selection)
+
+
+cdef inline int prefetch_slots(Selection selection) except -1:
+    cdef Py_ssize_t first = 2 * selection._tables, size = min(selection._size, <Py_ssize_t>MOST_SLOTS)
+    prefetch_bytes(&selection.slots[0], size * sizeof(int))
+    if size > first:
+        prefetch_bytes(&selection.ids[first], (size - first) * sizeof(selection.ids[0]))
+    return 0
+
+
+cdef inline void prefetch_bytes(const void* start, size_t size) noexcept:
+    cdef size_t line = <size_t>start & ~<size_t>(LINE_BYTES - 1)
+    while line < <size_t>start + size:
+        foretick_prefetch(<char*>line)
+        line += LINE_BYTES

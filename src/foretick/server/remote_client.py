@@ -114,15 +114,11 @@ class RemoteClient:
         parts += self.session.parts() + self._recent_inputs.parts() + self.input_queue.parts()
         return [*parts, sender, sender.congestion, *acked.parts(), *acked.in_use()]
 
-    def parts_for_looking(self) -> list[object]:
+    def parts_for_sending(self) -> list[object]:
         """All that `look` and `send_snapshot` touch, but for the snapshots."""
         parts: list[object] = [self, self._notes, self._codebooks, self.input_timing]
         parts += self.sender.parts() + self.interest.parts() + self.session.parts()
         return parts + self.input_queue.parts()
-
-    def parts_for_sending(self) -> list[object]:
-        snapshots = self.sender.acked.in_use()
-        return [part for each in snapshots for part in (each, *each.selection.parts())]
 
     def set_options(self, options: messages.ClientOptions) -> None:
         self.options, self._wants_future = options, options.future

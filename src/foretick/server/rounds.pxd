@@ -4,15 +4,14 @@ from foretick.server.remote_client cimport RemoteClient
 from foretick.server.replication.index cimport WorldIndex
 from foretick.transport.server cimport Listener
 from foretick.transport.session cimport Session
-from foretick.wire.baseline cimport word_array
 from foretick.world.native cimport word
 
-cdef word _FEW_CLIENTS, _MEASURED_EVERY_TICKS, _PLACE_BITS, _OLDEST_BASELINE_TICKS
+cdef word _FEW_CLIENTS, _MEASURED_EVERY_TICKS, _PLACE_BITS, _OLDEST_BASELINE_TICKS, _TURNS_AHEAD
 
 
 @cython.final
 cdef class Footprints:
-    cdef list receiving, looking, sending, _remotes
+    cdef list receiving, sending, _remotes
     cdef dict by_address
 
     cdef update(self, list remotes, word tick)
@@ -22,7 +21,7 @@ cdef class Footprints:
 @cython.final
 cdef class Rounds:
     cdef Listener _listener
-    cdef object _clients, _prefetch
+    cdef object _clients, _prefetch, _prefetch_snapshots
     cdef list _remotes, _turns
     cdef dict _by_session
     cdef Footprints _footprints
@@ -33,5 +32,5 @@ cdef class Rounds:
     cpdef receive(self, bytes datagram, address, word tick, double next_tick_at, double now)
     @cython.locals(inputs=list, place=Py_ssize_t, remote=RemoteClient, age=word)
     cpdef list take_inputs(self, word tick)
-    @cython.locals(looking=list, sending=list, turn=Py_ssize_t, remote=RemoteClient, is_due=bint, each=word, places=word_array)
+    @cython.locals(remotes=list, sending=list, turn=Py_ssize_t, remote=RemoteClient, is_due=bint, each=word, places=list)
     cpdef send_snapshots(self, WorldIndex index, prediction, double tick_at, double now)

@@ -3,13 +3,12 @@
 A client is some sixty small objects. With hundreds of clients they have left the CPU's caches by
 their next turn, and waiting for each in turn would take longer than the work itself. So a compiled
 server keeps each client's *footprints*: for each piece of work, the addresses of the objects that
-it touches. While it serves one client, the CPU fetches the next one's.
+it touches. While it serves one client, the CPU fetches those of the next few.
 """
 
 from __future__ import annotations
 
 import importlib
-from array import array
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,7 +21,7 @@ from foretick.transport.address import Address
 from foretick.transport.carrier import Arrival
 from foretick.transport.server import Listener
 from foretick.wire.baseline import BaselineTable
-from foretick.wire.selection import Selection
+from foretick.wire.snapshot import Snapshot
 from foretick.world.input_queue import InputQueue
 
 try:
@@ -32,11 +31,12 @@ except ModuleNotFoundError:
     _footprint = None
 
 _FEW_CLIENTS = 8  # So few stay in the caches.
-_MEASURED_EVERY_TICKS = 128  # A footprint moves a little, as buffers grow.
+_MEASURED_EVERY_TICKS = 256  # A footprint moves a little, as buffers grow.
 _PLACE_BITS = 16
 _OLDEST_BASELINE_TICKS = 4095
-# These end in an array or its description, of which a tick needs little.
-_HOT_BYTES = {Selection: 72, BaselineTable: 64, InputTiming: 96, InputQueue: 160}
+_TURNS_AHEAD = 4
+# A footprint needs only the start of these.
+_HOT_BYTES = {Snapshot: 48, BaselineTable: 64, InputTiming: 96, InputQueue: 160}
 
 
 def _measure(parts: list[object]) -> object:
@@ -48,7 +48,6 @@ class Footprints:
 
     def __init__(self) -> None:
         self.receiving: list[object] = []
-        self.looking: list[object] = []
         self.sending: list[object] = []
         self.by_address: dict[Address, int] = {}
         self._remotes: list[RemoteClient] = []
@@ -61,13 +60,12 @@ class Footprints:
         for place in range(tick % _MEASURED_EVERY_TICKS, len(remotes), _MEASURED_EVERY_TICKS):
             remote = remotes[place]
             self.receiving[place] = _measure(remote.parts_for_receiving())
-            self.looking[place] = _measure(remote.parts_for_looking())
             self.sending[place] = _measure(remote.parts_for_sending())
 
     def _reorder(self, remotes: list[RemoteClient]) -> None:
         """A client that has just joined has empty footprints until its turn to be measured."""
         places = {remote: place for place, remote in enumerate(self._remotes)}
-        for footprints in (self.receiving, self.looking, self.sending):
+        for footprints in (self.receiving, self.sending):
             footprints[:] = [
                 footprints[places[remote]] if remote in places else _measure([])
                 for remote in remotes
@@ -85,6 +83,7 @@ class Rounds:
         self._remotes, self._by_session = clients.remotes, clients.by_session
         self._footprints = Footprints()
         self._prefetch: Any = _footprint and _footprint.prefetch
+        self._prefetch_snapshots: Any = _footprint and _footprint.prefetch_snapshots
         self._turns: list[int] = []  # for each client, its baseline's age and then its place
 
     def receive_all(
@@ -124,17 +123,17 @@ class Rounds:
         self, index: WorldIndex, prediction: SharedPrediction, tick_at: float, now: float
     ) -> None:
         """Clients with the same baseline tick go one after another, as they share coded rows."""
-        looking, sending = self._footprints.looking, self._footprints.sending
-        self._footprints.update(self._remotes, index.tick)
+        remotes, sending = self._remotes, self._footprints.sending
+        self._footprints.update(remotes, index.tick)
         self._clients.workspace.motions.update(index.state)
         self._turns.sort()
-        places = array("q", [each & (1 << _PLACE_BITS) - 1 for each in self._turns] + [-1, -1])
+        places = [each & (1 << _PLACE_BITS) - 1 for each in self._turns] + [-1] * _TURNS_AHEAD
         for turn in range(len(self._turns)):
-            remote = self._remotes[places[turn]]
-            if looking:
-                self._prefetch(looking, places[turn + 1], places[turn + 2])
+            remote = remotes[places[turn]]
+            if sending:
+                self._prefetch(sending, places[turn + 3], places[turn + 4])
             is_due = remote.look(index, now)
             if sending:
-                self._prefetch(sending, places[turn + 1], places[turn + 2])
+                self._prefetch_snapshots(remotes, places, turn)
             if is_due:
                 remote.send_snapshot(index, prediction, tick_at, now)

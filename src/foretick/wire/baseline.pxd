@@ -4,12 +4,12 @@ cimport foretick.world.native as native
 from foretick.wire.bits cimport Writer
 from foretick.wire.motion cimport Motions
 from foretick.wire.selection cimport SelectedRows, Selection
-from foretick.world.native cimport word, word_span
+from foretick.world.native cimport int_span, word, word_span
 
 ctypedef word[::1] word_array
 
 cdef word _SAME, _CHANGED, _ABSENT, _NEW, _END
-cdef Py_ssize_t _DEPARTED, _TAGS, _LOOKAHEAD
+cdef Py_ssize_t _DEPARTED, _TAGS, _LOOKAHEAD, _LONGEST_RUN
 
 cdef class TableDiff
 
@@ -80,11 +80,11 @@ cdef class TableDiff:
     cpdef Py_ssize_t slot(self, Py_ssize_t index) except -1
     @cython.locals(id=word, held_id=word)
     cdef inline word _kind(self, list held, Py_ssize_t place, Py_ssize_t slot) except -1
-    @cython.locals(count=Py_ssize_t, slot=Py_ssize_t)
+    @cython.locals(slots=int_span)
     cdef Py_ssize_t _same_run(
         self, list held, Py_ssize_t place, Py_ssize_t index, Py_ssize_t most
     ) except -1
-    @cython.locals(index=Py_ssize_t)
+    @cython.locals(stop=Py_ssize_t, index=Py_ssize_t)
     cdef Py_ssize_t _look_ahead(self, list held, Py_ssize_t place, Py_ssize_t start) except -1
     @cython.locals(id=word, high=Py_ssize_t, middle=Py_ssize_t)
     cdef Py_ssize_t _end_of_new(self, list held, Py_ssize_t place, Py_ssize_t low) except -1
@@ -99,10 +99,9 @@ cdef class Workspace:
     cdef readonly TableDiff diff
     cdef readonly Writer out
     cdef readonly Motions motions
-    cdef list _selected, _spares
+    cdef SelectedRows held, now
+    cdef list _spares
 
-    @cython.locals(selected=SelectedRows)
-    cdef SelectedRows load(self, Selection selection, Py_ssize_t table, Py_ssize_t age)
     @cython.locals(spare=BaselineTable)
     cdef BaselineTable exchange(self, Py_ssize_t number, BaselineTable table)
 

@@ -38,6 +38,7 @@ _SAME, _CHANGED, _ABSENT, _NEW, _END = SAME, CHANGED, ABSENT, NEW, END  # C vari
 _DEPARTED = 251  # A departed row is kept at its id modulo this, until another takes the place.
 _TAGS = 241
 _LOOKAHEAD = 64
+_LONGEST_RUN = 1024  # Plain Python copies this many slots to compare them.
 
 
 class Departed:
@@ -270,19 +271,16 @@ class TableDiff:
             if held is self.rows and place == index:
                 return most
             return native.same_run(held, place, self.rows, index, most)
-        slot = self._selection.slots[self._start + index]
-        if not native.is_same_at(held, place, self.rows, slot):
-            return 0
-        # Slots that follow one another are compared in one go, a stretch at a time.
-        most, count = min(most, 2 * _LOOKAHEAD), 1
-        slots = native.first_ints(self._selection.slots, self._start + index + most)
-        while count < most and slots[self._start + index + count] == slot + count:
-            count += 1
-        return native.same_run(held, place, self.rows, slot, count)
+        most = min(most, _LONGEST_RUN)
+        slots = native.ints_from(self._selection.slots, self._start + index, most)
+        return native.same_run_by_slots(held, place, self.rows, slots, most)
 
     def _look_ahead(self, held: Rows, place: int, start: int) -> int:
         """The index of the held row itself, if it comes soon after `start`; or else 0."""
-        for index in range(start, min(start + _LOOKAHEAD, self.size)):
+        stop = min(start + _LOOKAHEAD, self.size)
+        if self._start < 0:
+            return max(0, native.find_same(held, place, self.rows, start, stop))
+        for index in range(start, stop):
             if native.is_same_at(held, place, self.rows, self.slot(index)):
                 return index
         return 0
@@ -324,16 +322,8 @@ class Workspace:
         self.diff = TableDiff()
         self.out = Writer()
         self.motions = Motions()
-        self._selected: list[SelectedRows] = []
+        self.held, self.now = SelectedRows(), SelectedRows()
         self._spares: list[BaselineTable] = []
-
-    def load(self, selection: Selection, table: int, age: int) -> SelectedRows:
-        """One table of the snapshot being written (age 0), or of those accepted before (1, 2)."""
-        while len(self._selected) <= 3 * table + age:
-            self._selected.append(SelectedRows())
-        selected = self._selected[3 * table + age]
-        selected.load(selection, table)
-        return selected
 
     def exchange(self, number: int, table: BaselineTable) -> BaselineTable:
         """Takes a table that is about to be outdated, and gives one to write its successor in."""
@@ -409,11 +399,12 @@ class Baseline:
 
     def note_departures(self, older: Selection, newer: Selection, workspace: Workspace) -> None:
         """Takes in only which rows a snapshot removed. `newer` must follow `older`."""
+        held, now = workspace.held, workspace.now
         for table in range(len(self.tables)):
             if not newer.repeats(older, table):
-                held, now = workspace.load(older, table, 2), workspace.load(newer, table, 1)
-                held_ids = native.first_words(held.ids, held.count)
-                ids, index = native.first_words(now.ids, now.count + 1), 0
+                held.load(older, table)
+                now.load(newer, table)
+                held_ids, ids, index = held.ids, now.ids, 0
                 for place in range(held.count):
                     while index < now.count and ids[index] < held_ids[place]:
                         index += 1

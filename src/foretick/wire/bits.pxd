@@ -12,9 +12,10 @@ cdef class Writer:
     cdef word _pending
     cdef unsigned char[::1] _buffer
 
-    cpdef clear(self, word limit=*)
-    @cython.locals(spare=int)
+    cpdef int clear(self, word limit=*) noexcept
     cpdef int write(self, word value, int count) except -1
+    @cython.locals(fitting=int, first=word)
+    cdef int _write_and_store(self, word value, int count) except -1
     @cython.locals(shifted=word, length=int)
     cpdef int write_count(self, word value, int order) except -1
     cpdef write_signed(self, word value, int order)
@@ -25,7 +26,7 @@ cdef class Writer:
     @cython.locals(first=word, place=Py_ssize_t)
     cpdef word value(self) except -1
     cpdef bytes finish(self)
-    @cython.locals(at=Py_ssize_t, place=int)
+    @cython.locals(at=Py_ssize_t)
     cdef int _store(self, word four_bytes) except -1
     cdef _grow(self)
 

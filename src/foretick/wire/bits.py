@@ -31,15 +31,19 @@ class Writer:
 
     def write(self, value: int, count: int) -> None:
         """The low `count` bits of the value: at most 63."""
-        if count > 32:
-            self.write(value >> 32, count - 32)
-            count = 32
-        spare = (self.position & 31) + count - 32
-        self._pending = self._pending << count | value & native.bit(count) - 1
-        if spare >= 0:
-            self._store(self._pending >> spare)
-            self._pending &= native.bit(spare) - 1
-        self.position += count
+        if (self.position & 31) + count < 32:
+            self._pending = self._pending << count | value & native.bit(count) - 1
+            self.position += count
+        else:
+            self._write_and_store(value, count)
+
+    def _write_and_store(self, value: int, count: int) -> None:
+        """Fills the four pending bytes, and stores them."""
+        fitting = 32 - (self.position & 31)
+        first = value >> count - fitting & native.bit(fitting) - 1
+        self._store(self._pending << fitting | first)
+        self.position, self._pending = self.position + fitting, 0
+        self.write(value, count - fitting)
 
     def write_count(self, value: int, order: int) -> None:
         """An exponential-Golomb code: values under 2**order take order + 1 bits."""
@@ -84,8 +88,7 @@ class Writer:
         at = self.position >> 5 << 2
         if at == len(self._buffer):
             self._grow()
-        for place in range(4):
-            self._buffer[at + place] = four_bytes >> 24 - 8 * place & 255
+        native.store_four_bytes(self._buffer, at, four_bytes)
 
     def _grow(self) -> None:
         self._buffer = bytearray(bytes(self._buffer) * 2)

@@ -53,12 +53,14 @@ cdef class RowCodec:
     cpdef bint write_against(self, Writer out, bytes row, bytes base) except -1
     @cython.locals(words=words_t, expected=words_t, bits=word, column=Py_ssize_t)
     cpdef word distance(self, bytes row, bytes base) except -1
+    @cython.locals(index=Py_ssize_t, packed=word)
     cpdef int write_key(self, Writer out, Py_ssize_t group, word key) except -1
     cpdef int write_value(self, Writer out, Py_ssize_t column, word value, word expected) except -1
-    @cython.locals(symbol=word, size=word, extra=int, residual=word, rank=word)
+    @cython.locals(symbol=word, size=word, extra=int, residual=word, rank=word, index=Py_ssize_t, packed=word)
     cdef int _write_residual(self, Writer out, Py_ssize_t column, word value, word expected) except -1
-    @cython.locals(code=Code, packed=int)
-    cdef inline bint _write_symbol(self, Writer out, Py_ssize_t index, word key) except -1
+    cdef inline int _short_key(self, Py_ssize_t index, word key) except -1
+    @cython.locals(code=Code)
+    cdef bint _write_symbol(self, Writer out, Py_ssize_t index, word key) except -1
     cdef inline word _residual(self, Py_ssize_t column, word value, word expected) except? -1
     @cython.locals(words=words_t, last=words_t, earlier=words_t, column=Py_ssize_t, guess=word)
     cpdef survey(self, bytes held, bytes earlier_row, word span, word elapsed, bytes row)

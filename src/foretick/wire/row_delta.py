@@ -58,7 +58,7 @@ class RowCodec:
         links: Sequence[tuple[int, int]] = (),
         link_gains: dict[tuple[int, int], int] | None = None,
     ) -> None:
-        """A codec that is given `counts` is in training: it adds to those, and to the `gains`."""
+        """One with `counts` and no `codes` is in training: it adds to those, and to `gains`."""
         self.layout = layout
         self.codes = list(codes) or [UNTRAINED] * code_count(layout)
         self.linear = list(linear)  # the columns that are extrapolated
@@ -199,7 +199,11 @@ class RowCodec:
 
     def write_key(self, out: Writer, group: int, key: int) -> None:
         """A mask, or in the first group a negative key that means something to the caller."""
-        if not self._write_symbol(out, self._mask_code(group), key):
+        index = self._mask_code(group)
+        packed = self._short_key(index, key)
+        if packed:
+            out.write(packed >> 4, packed & 15)
+        elif not self._write_symbol(out, index, key):
             out.write(key > 0, 1)
             if key > 0:
                 _spell_mask(out, key)
@@ -220,19 +224,25 @@ class RowCodec:
                 rank = _EXACT + 2 * (extra - 2) + (size >> extra & 1)
             symbol = 2 * rank + (residual < 0)
             symbol = 1 + (2 * symbol + self._whole if self._floats[column] else symbol)
-        if not self._write_symbol(out, self._value_code(column, expected), symbol):
-            out.write_count(symbol, 4)
-        if extra:
+        index = self._value_code(column, expected)
+        packed, size = self._short_key(index, symbol), size & native.bit(extra) - 1
+        if packed and extra <= 32:
+            out.write(packed >> 4 << extra | size, (packed & 15) + extra)
+        else:
+            if not self._write_symbol(out, index, symbol):
+                out.write_count(symbol, 4)
             out.write(size, extra)
 
+    def _short_key(self, index: int, key: int) -> int:
+        """The key's bits << 4 | their number, or 0 if it needs `_write_symbol`."""
+        if not 0 <= key - _LOWEST_SHORT_KEY < _SHORT_KEYS:
+            return 0
+        return self._short[self._short_starts[index] + key - _LOWEST_SHORT_KEY]
+
     def _write_symbol(self, out: Writer, index: int, key: int) -> bool:
+        """Writes the key and returns true, or writes the escape."""
         if self.counts is not None:
             self.counts[index][key] += 1
-        if 0 <= key - _LOWEST_SHORT_KEY < _SHORT_KEYS:
-            packed = self._short[self._short_starts[index] + key - _LOWEST_SHORT_KEY]
-            if packed:
-                out.write(packed >> 4, packed & 15)
-                return True
         code = self.codes[index]
         return code.write(out, key)
 

@@ -2,7 +2,7 @@
 """Which rows of a tick one client is sent, as slots in tables that all clients share.
 
 A slot is a place in a table's list of rows. So what the server remembers of a snapshot is one
-reference to the tick's tables, and four bytes for each row.
+reference to the tick's tables, and a slot and an id for each row.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from foretick.world.state import Rows
 
 _ALL = -1
 _SPARE_SLOTS = 8
-_PAST_THE_LAST_ID = 2**62
 _MOST_LISTED = 2048  # A larger table is cheaper to compare by address than to walk by id.
 _MOST_TICKS_APART = 4095
 
@@ -28,21 +27,7 @@ class SharedState:
         self.tick = tick
         self.tables = tables
         self.starts = array("q", [-1]) * (len(tables) + 1)  # of each table's ids, or -1
-        self._fetched_at = self._checksum = 0
         self._list_ids(is_shared)
-
-    def fetch(self, tick: int) -> None:
-        """Reads through the ids and the lists, once a tick, to bring them back to the CPU's caches.
-
-        In order, that takes as long as waiting for a few of them would.
-        """
-        if tick != self._fetched_at:
-            self._fetched_at, total = tick, 0
-            for table in range(len(self.tables)):
-                rows, start = self.tables[table], self.starts[table]
-                for line in range(len(rows) >> 3 if start >= 0 else 0):
-                    total ^= self.ids[start + 8 * line] + native.is_same_at(rows, 8 * line, rows, 0)
-            self._checksum = total  # Without this, a compiler would leave the reads out.
 
     def _list_ids(self, is_shared: Sequence[bool]) -> None:
         tables, count = self.tables, 0
@@ -60,26 +45,48 @@ class SharedState:
 class Selection:
     """For each table, all of its rows, or the slots of some of them in order of id.
 
-    It is one flat array: for each table where its slots start and stop, and then the slots.
+    `slots` is one flat array: for each table where its slots start and stop, and then the slots.
+    While it has a `state`, `ids` has the id of each slot's row. So comparing two selections reads
+    neither's state, which by then has left the CPU's caches.
     """
 
     def __init__(self) -> None:
-        self.slots = array("i", [0]) * 96
+        self.slots, self.ids = array("i", [0]) * 96, array("q", [0]) * 96
         self.state = NO_STATE
         self._tables = self._size = 0
 
     def parts(self) -> list[object]:
-        return [self, self.slots[: self._size + _SPARE_SLOTS]]
+        size = self._size + _SPARE_SLOTS
+        return [self, self.slots[:size], self.ids[2 * self._tables : size]]
 
     def clear(self, state: SharedState, tables: int) -> None:
-        """Selects all of every table, until `begin` says otherwise."""
+        """Selects all of every table, until `select` or `begin` says otherwise."""
         self._reserve(2 * tables)
         self.state, self._tables, self._size = state, tables, 2 * tables
         for table in range(tables):
             self.slots[2 * table] = _ALL
 
+    def select(self, table: int, slots: array[int], count: int) -> None:
+        """Selects the first `count` of these slots, of a table whose ids the state lists."""
+        size, rows = self._size, len(self.state.tables[table])
+        self._reserve(size + count)
+        ours, theirs = native.first_ints(self.slots, size + count), native.first_ints(slots, count)
+        ids = native.first_words(self.ids, size + count)
+        listed = native.words_from(self.state.ids, self.state.starts[table], rows)
+        for place in range(count):
+            slot = theirs[place]
+            if not 0 <= slot < rows:
+                raise IndexError("a selection names a row that its state does not have")
+            ours[size + place], ids[size + place] = slot, listed[slot]
+        self.slots[2 * table] = size
+        self._size = self.slots[2 * table + 1] = size + count
+
     def begin(self, table: int) -> None:
-        """Selects none of this table, until `add` says otherwise. Fill one table at a time."""
+        """Selects none of this table, until `add` says otherwise. Fill one table at a time.
+
+        This is for a snapshot that defers rows, which is no longer simply of one state.
+        """
+        self.state = NO_STATE
         self.slots[2 * table] = self.slots[2 * table + 1] = self._size
 
     def add(self, table: int, slot: int) -> None:
@@ -87,15 +94,6 @@ class Selection:
         self.slots[self._size] = slot
         self._size += 1
         self.slots[2 * table + 1] = self._size
-
-    def add_all(self, table: int, slots: array[int], count: int) -> None:
-        """Adds the first `count` of these slots."""
-        size = self._size
-        self._reserve(size + count)
-        ours, theirs = native.first_ints(self.slots, size + count), native.first_ints(slots, count)
-        for place in range(count):
-            ours[size + place] = theirs[place]
-        self._size = self.slots[2 * table + 1] = size + count
 
     def add_range(self, table: int, start: int, stop: int) -> None:
         self._reserve(self._size + stop - start)
@@ -111,10 +109,8 @@ class Selection:
     def copy_from(self, other: Selection) -> None:
         self._reserve(other._size)
         self.state, self._tables, self._size = other.state, other._tables, other._size
-        size = other._size
-        ours, theirs = native.first_ints(self.slots, size), native.first_ints(other.slots, size)
-        for place in range(size):
-            ours[place] = theirs[place]
+        native.copy_ints(self.slots, other.slots, 0, self._size)
+        native.copy_words(self.ids, other.ids, 2 * self._tables, self._size)
 
     def start(self, table: int) -> int:
         """Where in `slots` the table's begin, or -1 if all of its rows are selected."""
@@ -123,10 +119,15 @@ class Selection:
     def stop(self, table: int) -> int:
         return self.slots[2 * table + 1]
 
+    def _is_empty(self, table: int) -> bool:
+        """Whether the table has a list of slots, with nothing in it."""
+        return self.start(table) >= 0 and self.start(table) == self.stop(table)
+
     def repeats(self, other: Selection, table: int) -> bool:
-        """Whether both are all of one and the same list."""
-        is_whole = self.start(table) == _ALL and other.start(table) == _ALL
-        return is_whole and self.state.tables[table] is other.state.tables[table]
+        """Whether both are all of one and the same list, or both are empty."""
+        if self.start(table) == _ALL and other.start(table) == _ALL:
+            return self.state.tables[table] is other.state.tables[table]
+        return self._is_empty(table) and other._is_empty(table)
 
     def follows(self, older: Selection) -> bool:
         """Whether the two can be compared by their states' ids alone, as `steady.py` does."""
@@ -155,13 +156,12 @@ class Selection:
         if self.start(table) == _ALL:
             return native.place_of(rows, id)
         low, high = self.start(table), self.stop(table)
-        first = self.state.starts[table] if self.state.tick else -1
+        has_ids = self.state.tick != 0
         while low < high:
             middle = low + high >> 1
-            slot = self.slots[middle]
-            found = native.id_at(rows, slot) if first < 0 else self.state.ids[first + slot]
+            found = self.ids[middle] if has_ids else native.id_at(rows, self.slots[middle])
             if found == id:
-                return slot
+                return self.slots[middle]
             if found < id:
                 low = middle + 1
             else:
@@ -173,44 +173,36 @@ class Selection:
             self._grow(size)
 
     def _grow(self, size: int) -> None:
-        slots = self.slots
-        self.slots = array("i", [0]) * (2 * size)
+        slots, ids = self.slots, self.ids
+        self.slots, self.ids = array("i", [0]) * (2 * size), array("q", [0]) * (2 * size)
         self.slots[: len(slots)] = slots
+        self.ids[: len(ids)] = ids
 
 
 class SelectedRows:
-    """One table of a selection: each row's id and slot. A last id is past them all."""
+    """One table of a selection: each row's id and slot. It is good until the selection changes."""
 
     def __init__(self) -> None:
         self.count = self.first = 0  # `first` is where the table starts among the state's ids
         self.rows: list[bytes] = []
-        self.ids, self.slots = array("q", [0]) * 64, array("q", [0]) * 64
-        self._selection: Selection | None = None
-        self._tick = 0
+        self._grow(64)
 
     def load(self, selection: Selection, table: int) -> None:
-        """Always give it the same table. It does nothing if it has this selection already."""
         state, start = selection.state, selection.start(table)
-        if selection is self._selection and state.tick == self._tick:
-            return
-        self._selection, self._tick = selection, state.tick
-        self.rows, first = state.tables[table], state.starts[table]
-        size = len(self.rows)
-        count = size if start < 0 else selection.stop(table) - start
-        if count >= len(self.ids):
-            self._grow(2 * count)
-        ids, slots = native.first_words(self.ids, count + 1), native.first_words(self.slots, count)
-        all_ids = native.first_words(state.ids, first + size)
-        selected = native.first_ints(selection.slots, 0 if start < 0 else start + count)
-        for index in range(count):
-            slot = index if start < 0 else selected[start + index]
-            if first < 0 or not 0 <= slot < size:
-                raise IndexError("a selection names a row that its state does not list")
-            ids[index], slots[index] = all_ids[first + slot], slot
-        ids[count], self.count, self.first = _PAST_THE_LAST_ID, count, first
+        self.rows, self.first = state.tables[table], state.starts[table]
+        if start >= 0:
+            self.count = selection.stop(table) - start
+            self.ids = native.words_from(selection.ids, start, self.count)
+            self.slots = native.ints_from(selection.slots, start, self.count)
+        else:
+            self.count = len(self.rows)
+            if self.count > len(self._every_slot):
+                self._grow(2 * self.count)
+            self.ids = native.words_from(state.ids, self.first, self.count)
+            self.slots = native.ints_from(self._every_slot, 0, self.count)
 
     def _grow(self, size: int) -> None:
-        self.ids, self.slots = array("q", [0]) * size, array("q", [0]) * size
+        self._every_slot = array("i", range(size))
 
 
 NO_STATE = SharedState(0, [], [])  # that of a selection which is not simply of one tick's state

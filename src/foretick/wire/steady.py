@@ -34,20 +34,16 @@ _MOST_SHARED_BITS = 55
 # as expected. These two numbers of bits stand for something else.
 _REMOVED = 62
 _TOO_LONG = 63
-# An *edit* is a held row that may not be as expected. It is these words, of which the last two
-# count the resting and the moving rows, since the edit before, that are known to be.
-_CODE, _SLOT, _HELD_SLOT, _EARLIER_SLOT, _PASSED = range(5)
-_EDIT_WORDS = 6
-# The cache has these words for each row of the state: its code, and what that was made from.
-_TICKS, _SLOTS, _INPUT_SLOT = 1, 2, 3
-_CACHE_WORDS = 4
+# A held row's three *slots* make one number: 1 + its slot now, the held one, and 1 + the earlier.
+_SLOT_BITS = 21
+_SLOT_MASK = (1 << _SLOT_BITS) - 1
 
 
 class SteadyEncoder:
     """Writes tables for any of a server's clients, and remembers this tick's bits for the next."""
 
     def __init__(self) -> None:
-        self._now = self._held = self._earlier = SelectedRows()
+        self._now, self._held, self._earlier = SelectedRows(), SelectedRows(), SelectedRows()
         self._scratch = Writer()
         self._tick = self._span = self._elapsed = self._ticks = 0
         self._edit_count = self._new_count = self._turn = 0
@@ -56,8 +52,12 @@ class SteadyEncoder:
     def _grow(self, capacity: int) -> None:
         """Makes room for states of so many ids."""
         self._capacity = capacity
-        self._cache = array("q", [0]) * (_CACHE_WORDS * capacity)
-        self._edits = array("q", [0]) * (_EDIT_WORDS * capacity)
+        # Four for each row of the state: a code, and the ticks, slots and input that it came from.
+        self._cache = array("q", [0]) * (4 * capacity)
+        # An *edit* is a held row that may not be as expected. It has a code, slots, and two counts:
+        # of the resting and the moving rows, since the edit before, that are known to be.
+        self._codes, self._slots = array("q", [0]) * capacity, array("q", [0]) * capacity
+        self._passed = array("q", [0]) * (2 * capacity)
         self._new = array("q", [0]) * capacity  # the indices of the new rows
         self._carried_at = array("q", [0]) * capacity  # for each input, the last `_turn` with it
 
@@ -74,14 +74,8 @@ class SteadyEncoder:
     ) -> None:
         """Each of the selections `follows` the one before. It stops early as `TableCodec` does."""
         if now.repeats(held, table) and held.repeats(earlier, table):
-            codec.write_unchanged(out, held.state.tables[table])
+            codec.write_unchanged(out, held.rows(table, held.state.tables[table]))
             return
-        if workspace.motions.tick == now.state.tick:  # Much of each state will be needed.
-            earlier.state.fetch(now.state.tick)
-            held.state.fetch(now.state.tick)
-        self._earlier = workspace.load(earlier, table, 2)
-        self._held = workspace.load(held, table, 1)
-        self._now = workspace.load(now, table, 0)
         self._tick, self._span = now.state.tick, held.state.tick - earlier.state.tick
         self._elapsed = self._tick - held.state.tick
         self._ticks = self._tick << 24 | self._elapsed << 12 | self._span
@@ -89,12 +83,16 @@ class SteadyEncoder:
             self._grow(2 * max(len(now.state.ids), len(held.state.ids)))
         if codec.needs_inputs:
             codec.use_inputs(now.state.tables, now)
-            self._mark_inputs(workspace.load(now, _INPUTS, 0))
+            self._now.load(now, _INPUTS)
+            self._mark_inputs(self._now)
+        self._earlier.load(earlier, table)
+        self._held.load(held, table)
+        self._now.load(now, table)
         self._find_edits(codec, workspace.motions)
+        self._look_up_codes(codec)
         for edit in range(self._edit_count):
-            at = _EDIT_WORDS * edit
-            if self._edits[at + _CODE] < 0:
-                self._edits[at + _CODE] = self._find_code(codec, at)
+            if self._codes[edit] < 0:
+                self._codes[edit] = self._make_code(codec, self._slots[edit])
         self._write_pass(out, codec, 1)
         self._write_pass(out, codec, 0)
         out.write_count(self._new_count, 0)
@@ -109,36 +107,41 @@ class SteadyEncoder:
     def _find_edits(self, codec: TableCodec, motions: Motions) -> None:
         """Walks the three lists of ids together."""
         now, held, earlier = self._now, self._held, self._earlier
-        ids = native.first_words(now.ids, now.count + 1)
-        earlier_ids = native.first_words(earlier.ids, earlier.count + 1)
+        ids, count, earlier_ids, earlier_count = now.ids, now.count, earlier.ids, earlier.count
         held_tick, has_notes = self._tick - self._elapsed, motions.tick == self._tick
-        carried = codec.changes.carried_columns(self._span)
+        notes = native.first_words(motions.notes, has_notes * 3 * (now.first + len(now.rows)))
+        slots = native.first_words(self._slots, held.count)
+        passed = native.first_words(self._passed, 2 * held.count + 2)
+        earlier_tick, carried = held_tick - self._span, codec.changes.carried_columns(self._span)
         motions.demand += held.count
-        self._edit_count = self._new_count = index = before = resting = moving = 0
+        self._new_count = edit = index = before = resting = moving = 0
         for place in range(held.count):
-            id, slot, earlier_slot = held.ids[place], -1, -1
-            while before < earlier.count and earlier_ids[before] < id:
+            id, slot = held.ids[place], -1
+            while before < earlier_count and earlier_ids[before] < id:
                 before += 1
-            if before < earlier.count and earlier_ids[before] == id:
-                earlier_slot, before = earlier.slots[before], before + 1
-            while index < now.count and ids[index] < id:
+            had_earlier = before < earlier_count and earlier_ids[before] == id
+            before += had_earlier
+            while index < count and ids[index] < id:
                 index = self._add_new(index)
-            if index < now.count and ids[index] == id:
+            if index < count and ids[index] == id:
                 slot, index = now.slots[index], index + 1
             if slot >= 0 and has_notes:
-                since = motions.notes[3 * (now.first + slot)]
-                columns = motions.notes[3 * (now.first + slot) + 1]
-                # A row that the client got for the first time in its baseline is expected to rest.
-                first_tick = held_tick - self._span if earlier_slot >= 0 else held_tick
-                if since <= first_tick and not columns & ~(carried if earlier_slot >= 0 else 0):
+                since, columns = notes[3 * (now.first + slot)], notes[3 * (now.first + slot) + 1]
+                if had_earlier:
+                    is_expected = since <= earlier_tick and not columns & ~carried
+                else:  # A row that the client got for the first time is expected to rest.
+                    is_expected = since <= held_tick and not columns
+                if is_expected:
                     resting, moving = resting + (columns == 0), moving + (columns != 0)
                     continue
-            self._add_edit(codec, slot, held.slots[place], earlier_slot, resting, moving)
-            resting = moving = 0
-        while index < now.count:
+            earlier_slot = earlier.slots[before - 1] if had_earlier else -1
+            slots[edit] = (slot + 1 << _SLOT_BITS | held.slots[place]) << _SLOT_BITS
+            slots[edit] |= earlier_slot + 1
+            passed[2 * edit], passed[2 * edit + 1] = resting, moving
+            edit, resting, moving = edit + 1, 0, 0
+        while index < count:
             index = self._add_new(index)
-        at = _EDIT_WORDS * self._edit_count
-        self._edits[at + _PASSED], self._edits[at + _PASSED + 1] = resting, moving
+        self._edit_count, passed[2 * edit], passed[2 * edit + 1] = edit, resting, moving
 
     def _add_new(self, index: int) -> int:
         native.prefetch_at(self._now.rows, self._now.slots[index])
@@ -146,82 +149,71 @@ class SteadyEncoder:
         self._new_count += 1
         return index + 1
 
-    def _add_edit(
-        self,
-        codec: TableCodec,
-        slot: int,
-        held_slot: int,
-        earlier_slot: int,
-        resting: int,
-        moving: int,
-    ) -> None:
-        """Its code is -1 if no other client has needed it, and then its rows are sent for."""
-        code = -1 if slot < 0 else self._cached_code(codec, slot, held_slot, earlier_slot)
-        if code < 0:
-            native.prefetch_at(self._held.rows, held_slot)
-            native.prefetch_at(self._earlier.rows, earlier_slot)
-            native.prefetch_at(self._now.rows, slot)
-        at = _EDIT_WORDS * self._edit_count
-        edits = native.first_words(self._edits, at + _EDIT_WORDS)
-        edits[at + _CODE], edits[at + _SLOT] = code, slot
-        edits[at + _HELD_SLOT], edits[at + _EARLIER_SLOT] = held_slot, earlier_slot
-        edits[at + _PASSED], edits[at + _PASSED + 1] = resting, moving
-        self._edit_count += 1
+    def _look_up_codes(self, codec: TableCodec) -> None:
+        """Gives each edit the code that another client needed; or -1, and sends for its rows."""
+        rows, held, earlier = self._now.rows, self._held.rows, self._earlier.rows
+        cache = native.first_words(self._cache, 4 * (self._now.first + len(rows)))
+        codes = native.first_words(self._codes, self._edit_count)
+        for edit in range(self._edit_count):
+            slots = self._slots[edit]
+            slot, held_slot = (slots >> 2 * _SLOT_BITS) - 1, slots >> _SLOT_BITS & _SLOT_MASK
+            at = 4 * (self._now.first + slot)
+            is_cached = slot >= 0 and cache[at + 1] == self._ticks and cache[at + 2] == slots
+            if is_cached and codec.needs_inputs:
+                is_cached = self._carries_same_input(codec, cache[at + 3], held[held_slot])
+            codes[edit] = cache[at] if is_cached else -1
+            if not is_cached:
+                native.prefetch_at(rows, slot)
+                native.prefetch_at(held, held_slot)
+                native.prefetch_at(earlier, (slots & _SLOT_MASK) - 1)
 
-    def _cached_code(self, codec: TableCodec, slot: int, held_slot: int, earlier_slot: int) -> int:
-        at = _CACHE_WORDS * (self._now.first + slot)
-        if self._cache[at + _TICKS] != self._ticks:
-            return -1
-        if self._cache[at + _SLOTS] != held_slot << 32 | earlier_slot + 1:
-            return -1
-        if codec.needs_inputs:
-            linked = self._cache[at + _INPUT_SLOT]
-            if linked >= 0 and self._carried_at[linked] != self._turn:
-                return -1
-            if linked < 0 and codec.input_slot(self._held.rows[held_slot]) >= 0:
-                return -1
-        return self._cache[at + _CODE]
+    def _carries_same_input(self, codec: TableCodec, input_slot: int, held: bytes) -> bool:
+        if input_slot < 0:
+            return codec.input_slot(held) < 0
+        return self._carried_at[input_slot] == self._turn
 
-    def _find_code(self, codec: TableCodec, at: int) -> int:
-        slot, held_slot = self._edits[at + _SLOT], self._edits[at + _HELD_SLOT]
-        earlier_slot, held = self._edits[at + _EARLIER_SLOT], self._held.rows[held_slot]
-        moving = earlier_slot >= 0 and not native.same(held, self._earlier.rows[earlier_slot])
+    def _make_code(self, codec: TableCodec, slots: int) -> int:
+        out, slot = self._scratch, (slots >> 2 * _SLOT_BITS) - 1
+        out.clear()
+        code: int = self._write_row(out, codec, slots)
         if slot < 0:
-            return _REMOVED << 1 | moving
-        code: int = moving
-        if moving or not native.is_same_at(self._now.rows, slot, self._held.rows, held_slot):
-            out = self._scratch
-            out.clear()
-            self._write_row(out, codec, at, moving)
-            if out.position > _MOST_SHARED_BITS:
-                code |= _TOO_LONG << 1
-            else:
-                code |= out.value() << 7 | out.position << 1
-        at = _CACHE_WORDS * (self._now.first + slot)
-        self._cache[at + _CODE], self._cache[at + _TICKS] = code, self._ticks
-        self._cache[at + _SLOTS] = held_slot << 32 | earlier_slot + 1
-        self._cache[at + _INPUT_SLOT] = codec.input_slot(held) if codec.needs_inputs else -1
+            return code | _REMOVED << 1
+        if out.position > _MOST_SHARED_BITS:
+            code |= _TOO_LONG << 1
+        elif out.position:
+            code |= out.value() << 7 | out.position << 1
+        at = 4 * (self._now.first + slot)
+        cache = native.first_words(self._cache, at + 4)
+        cache[at], cache[at + 1], cache[at + 2] = code, self._ticks, slots
+        if codec.needs_inputs:
+            cache[at + 3] = codec.input_slot(self._held.rows[slots >> _SLOT_BITS & _SLOT_MASK])
         return code
 
-    def _write_row(self, out: Writer, codec: TableCodec, at: int, moving: bool) -> None:
-        changes, row = codec.changes, self._now.rows[self._edits[at + _SLOT]]
-        held = self._held.rows[self._edits[at + _HELD_SLOT]]
-        changes.enter(moving)
-        if moving:
-            earlier = self._earlier.rows[self._edits[at + _EARLIER_SLOT]]
-            codec.expect_moving(held, earlier, self._span, self._elapsed, None)
-        else:
-            changes.expect(held)
-        if changes.differs(row):
-            changes.write(out, row)
+    def _write_row(self, out: Writer, codec: TableCodec, slots: int) -> bool:
+        """Writes a row that is kept, unless it is as expected. Returns whether it was moving."""
+        slot, earlier_slot = (slots >> 2 * _SLOT_BITS) - 1, (slots & _SLOT_MASK) - 1
+        held = self._held.rows[slots >> _SLOT_BITS & _SLOT_MASK]
+        earlier = held if earlier_slot < 0 else self._earlier.rows[earlier_slot]
+        moving = not native.same(held, earlier)
+        row = None if slot < 0 else self._now.rows[slot]
+        if row is not None and (moving or row is not held):
+            changes = codec.changes
+            changes.enter(moving)
+            if moving:
+                codec.expect_moving(held, earlier, self._span, self._elapsed, None)
+            else:
+                changes.expect(held)
+            if changes.differs(row):
+                changes.write(out, row)
+        return moving
 
     def _write_pass(self, out: Writer, codec: TableCodec, moving: int) -> None:
         codec.changes.enter(moving)
-        end, run = _EDIT_WORDS * self._edit_count, 0
-        edits = native.first_words(self._edits, end + _EDIT_WORDS)
-        for edit in range(self._edit_count):
-            at = _EDIT_WORDS * edit
-            code, run = edits[at + _CODE], run + edits[at + _PASSED + moving]
+        count, run = self._edit_count, 0
+        codes = native.first_words(self._codes, count)
+        passed = native.first_words(self._passed, 2 * count + 2)
+        for edit in range(count):
+            code, run = codes[edit], run + passed[2 * edit + moving]
             length = code >> 1 & 63
             if code & 1 != moving or not length:
                 run += code & 1 == moving
@@ -229,13 +221,13 @@ class SteadyEncoder:
             if run:
                 codec.write_expected(out, run)
                 run = 0
-            if length == _REMOVED:
-                codec.write_removed(out)
-            elif length == _TOO_LONG:
-                self._write_row(out, codec, at, moving != 0)
-            else:
+            if length <= _MOST_SHARED_BITS:
                 out.write(code >> 7, length)
-        if run + edits[end + _PASSED + moving]:
+            elif length == _REMOVED:
+                codec.write_removed(out)
+            else:
+                self._write_row(out, codec, self._slots[edit])
+        if run + passed[2 * count + moving]:
             codec.write_rest_expected(out)
 
     def _write_new(self, out: Writer, codec: TableCodec, departed: BaselineTable) -> None:

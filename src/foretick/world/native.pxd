@@ -4,7 +4,7 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes
 from cpython.ref cimport PyObject
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memmove
 
 ctypedef int64_t word
 ctypedef const word* words_t
@@ -70,6 +70,30 @@ cdef inline int* first_ints(int[::1] items, Py_ssize_t count) except NULL:
     return &items[0] if count <= items.shape[0] else <int*>refuse("the array is too short")
 
 
+cdef inline word* words_from(word[::1] items, Py_ssize_t start, Py_ssize_t count) except NULL:
+    if not 0 <= start <= start + count <= items.shape[0]:
+        return <word*>refuse("the array is too short")
+    return &items[0] + start
+
+
+cdef inline int* ints_from(int[::1] items, Py_ssize_t start, Py_ssize_t count) except NULL:
+    if not 0 <= start <= start + count <= items.shape[0]:
+        return <int*>refuse("the array is too short")
+    return &items[0] + start
+
+
+cdef inline int copy_words(word[::1] items, word[::1] others, Py_ssize_t start, Py_ssize_t stop) except -1:
+    cdef Py_ssize_t count = stop - start
+    memmove(words_from(items, start, count), words_from(others, start, count), count * sizeof(word))
+    return 0
+
+
+cdef inline int copy_ints(int[::1] items, int[::1] others, Py_ssize_t start, Py_ssize_t stop) except -1:
+    cdef Py_ssize_t count = stop - start
+    memmove(ints_from(items, start, count), ints_from(others, start, count), count * sizeof(int))
+    return 0
+
+
 cdef inline double* first_doubles(double[::1] items, Py_ssize_t count) except NULL:
     return &items[0] if count <= items.shape[0] else <double*>refuse("the array is too short")
 
@@ -93,6 +117,38 @@ cdef inline Py_ssize_t same_run(
     while count < most and ours[count] == theirs[count]:
         count += 1
     return count
+
+
+cdef inline Py_ssize_t same_run_by_slots(
+    list rows, Py_ssize_t place, list others, const int* slots, Py_ssize_t most
+) except -1:
+    cdef PyObject** ours = items_from(rows, place, most)
+    cdef PyObject** theirs = foretick_items(others)
+    cdef Py_ssize_t count = 0, size = len(others)
+    while count < most and 0 <= slots[count] < size and ours[count] == theirs[slots[count]]:
+        count += 1
+    return count
+
+
+cdef inline Py_ssize_t find_same(
+    list rows, Py_ssize_t place, list others, Py_ssize_t start, Py_ssize_t stop
+) except -2:
+    cdef PyObject* row = items_from(rows, place, 1)[0]
+    cdef PyObject** theirs = items_from(others, start, stop - start)
+    cdef Py_ssize_t count
+    for count in range(stop - start):
+        if theirs[count] == row:
+            return start + count
+    return -1
+
+
+cdef inline int move_back(list items, Py_ssize_t place, Py_ssize_t to) except -1:
+    cdef PyObject** moved = items_from(items, place, max(place, to) - place + 1)
+    cdef PyObject* item = moved[0]
+    if to > place:
+        memmove(moved, moved + 1, (to - place) * sizeof(PyObject*))
+        moved[to - place] = item
+    return 0
 
 
 cdef inline int put(list items, Py_ssize_t place, object item) except -1:
@@ -158,6 +214,14 @@ cdef inline bytes bytes_from(unsigned char[::1] buffer, Py_ssize_t size):
     return PyBytes_FromStringAndSize(<char*>&buffer[0], min(size, buffer.shape[0]))
 
 
+cdef inline int store_four_bytes(unsigned char[::1] buffer, Py_ssize_t at, word number) except -1:
+    cdef unsigned char* four = &buffer[at + 3] - 3
+    if at < 0:
+        raise IndexError("the place is before the buffer")
+    four[0], four[1], four[2], four[3] = number >> 24, number >> 16, number >> 8, number
+    return 0
+
+
 cdef inline word bit(int place) noexcept:
     return (<word>1) << place
 
@@ -200,8 +264,8 @@ cdef inline double float32_value(word number) noexcept:
 cdef inline void prefetch_at(list rows, Py_ssize_t place) noexcept:
     if 0 <= place < len(rows):
         foretick_prefetch(foretick_item(rows, place))
-        foretick_prefetch(foretick_item(rows, place) + 64)
-        foretick_prefetch(foretick_item(rows, place) + 112)
+        foretick_prefetch(foretick_item(rows, place) + 56)
+        foretick_prefetch(foretick_item(rows, place) + 96)
 
 
 cdef inline void untrack(list items) noexcept:

@@ -43,6 +43,24 @@ def first_words(items: array[int], count: int) -> array[int]:
 first_ints = first_words
 
 
+def words_from(items: array[int], start: int, count: int) -> array[int]:
+    """So many of the array's items, to read. In C it is a pointer, good until the array grows."""
+    if not 0 <= start <= start + count <= len(items):
+        raise IndexError("the array is too short")
+    return items[start : start + count]
+
+
+ints_from = words_from
+
+
+def copy_words(items: array[int], others: array[int], start: int, stop: int) -> None:
+    """Copies this part of the others to the same places. Both must be long enough."""
+    items[start:stop] = words_from(others, start, stop - start)
+
+
+copy_ints = copy_words
+
+
 def first_doubles(items: array[float], count: int) -> array[float]:
     if len(items) < count:
         raise IndexError("the array is too short")
@@ -66,6 +84,26 @@ def same_run(
     while count < most and rows[place + count] is others[other_place + count]:
         count += 1
     return count
+
+
+def same_run_by_slots(
+    rows: list[bytes], place: int, others: list[bytes], slots: array[int], most: int
+) -> int:
+    """As `same_run`, with those of `others` that are at these slots."""
+    count = 0
+    while count < most and rows[place + count] is others[slots[count]]:
+        count += 1
+    return count
+
+
+def find_same(rows: list[bytes], place: int, others: list[bytes], start: int, stop: int) -> int:
+    """Where from `start` up to `stop` the others have this row's very object, or -1."""
+    return next((at for at in range(start, stop) if others[at] is rows[place]), -1)
+
+
+def move_back(items: list[Any], place: int, to: int) -> None:
+    """Moves an item to a later place. In C, this reads none of the items."""
+    items.insert(to, items.pop(place))
 
 
 def put(items: list[Any], place: int, item: object) -> None:
@@ -112,6 +150,11 @@ def row_from(buffer: array[int], width: int) -> bytes:
 
 def bytes_from(buffer: bytearray, size: int) -> bytes:
     return bytes(buffer[:size])
+
+
+def store_four_bytes(buffer: bytearray, at: int, number: int) -> None:
+    """The number's low 32 bits, the most significant first. They must fit in the buffer."""
+    buffer[at : at + 4] = (number & 0xFFFFFFFF).to_bytes(4, "big")
 
 
 def bit(place: int) -> int:

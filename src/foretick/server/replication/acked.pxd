@@ -11,13 +11,12 @@ from foretick.wire.selection cimport Selection
 from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport word
 
-cdef Py_ssize_t _MOST_SPARES
+cdef Py_ssize_t _MOST_SPARES, _EARLIER, _HELD, _WAITING
 
 
 @cython.final
 cdef class AckedBaseline:
     cdef Baseline _base
-    cdef Snapshot _held, _earlier
     cdef bint _is_steady
     cdef readonly word base_tick, generation, acknowledged, newest_lost
     cdef Workspace _workspace
@@ -32,12 +31,13 @@ cdef class AckedBaseline:
     cpdef add(self, Snapshot snapshot)
     @cython.locals(place=Py_ssize_t, snapshot=Snapshot, rtt=double)
     cpdef acknowledge(self, InputPacket packet, double now)
-    @cython.locals(each=Snapshot, base=Baseline)
+    @cython.locals(each=Snapshot, held=Selection, base=Baseline)
     cpdef catch_up(self)
+    @cython.locals(snapshot=Snapshot)
+    cdef inline Selection _selection(self, Py_ssize_t place)
     cdef _apply_skipped(self, Snapshot each)
     @cython.locals(snapshot=Snapshot)
     cdef Snapshot _accept(self, word tick)
     @cython.locals(snapshot=Snapshot)
     cdef _lose_oldest(self)
-    @cython.locals(later=Py_ssize_t)
-    cdef _exchange(self, Py_ssize_t place, Snapshot spare)
+    cdef inline int _make_spare(self, Py_ssize_t place) except -1

@@ -19,10 +19,12 @@ from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
 from foretick.wire.inputs import InputPacket
+from foretick.wire.selection import Selection
 from foretick.wire.snapshot import GENERATION_BITS, MEMORY_S, Snapshot
 from foretick.world import native
 
 _MOST_SPARES = 4
+_EARLIER, _HELD, _WAITING = range(3)  # places in the list of snapshots
 
 
 class AckedBaseline:
@@ -39,18 +41,17 @@ class AckedBaseline:
         self._congestion = congestion
         self._workspace = workspace
         self._most_in_flight = round(MEMORY_S * tick_rate) + 1
-        # Those that were accepted, those in flight, and then spares.
-        self._sent: list[Snapshot] = []
-        self._accepted = self._count = 0  # how many are accepted, and how many are not spares
-        self._held, self._earlier = Snapshot(0, []), Snapshot(0, [])  # the last two caught up with
+        # The last two that were caught up with, those accepted since, those in flight, and spares.
+        self._sent = [Snapshot(0, []), Snapshot(0, [])]
+        self._accepted = self._count = _WAITING  # where those in flight start, and the spares
         self._is_steady = False  # whether those two stand for the baseline
         self._newest_sent = self._older_generations_end = 0
 
     @property
     def base(self) -> Baseline:
         """What the client is known to hold, as of the last `catch_up`."""
-        self._apply_skipped(self._earlier)
-        self._apply_skipped(self._held)
+        self._apply_skipped(self._sent[_EARLIER])
+        self._apply_skipped(self._sent[_HELD])
         return self._base
 
     def parts(self) -> list[object]:
@@ -59,16 +60,16 @@ class AckedBaseline:
 
     def in_use(self) -> list[Snapshot]:
         """The snapshots that it uses in turn."""
-        return [self._held, self._earlier, *self._sent[: self._count + 1]]
+        return self._sent[: self._count + 1]
 
     def departed_parts(self) -> list[object]:
         return self._base.parts()
 
     def write(self, out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
         """Writes a snapshot that defers nothing."""
-        held = self._held.selection
+        held = self._selection(_HELD)
         if self._is_steady and snapshot.selection.follows(held):
-            earlier = self._earlier.selection
+            earlier = self._selection(_EARLIER)
             snapshots.write_steady_snapshot(
                 out, snapshot, earlier, held, self._base, codebook, self._workspace
             )
@@ -88,8 +89,8 @@ class AckedBaseline:
 
     def new_generation(self) -> None:
         self._base, self.base_tick = Baseline(0, []), 0
-        self._held, self._earlier, self._is_steady = Snapshot(0, []), Snapshot(0, []), False
-        self._sent, self._accepted, self._count = [], 0, 0
+        self._sent, self._is_steady = [Snapshot(0, []), Snapshot(0, [])], False
+        self._accepted = self._count = _WAITING
         self._older_generations_end = self._newest_sent
         self.generation = (self.generation + 1) % 2**GENERATION_BITS
 
@@ -109,17 +110,20 @@ class AckedBaseline:
 
     def catch_up(self) -> None:
         """Applies what was accepted. It waits for the next snapshot, which reads the same rows."""
-        while self._accepted:
-            each = self._sent[0]
-            self._accepted -= 1
-            self._is_steady = each.selection.follows(self._held.selection)
+        while self._accepted > _WAITING:
+            each, held = self._sent[_WAITING], self._selection(_HELD)
+            self._is_steady = each.selection.follows(held)
             if self._is_steady:
-                self._base.note_departures(self._held.selection, each.selection, self._workspace)
+                self._base.note_departures(held, each.selection, self._workspace)
             else:
                 base = self.base
                 base.advance(each.tick, each.tables, each.selection, each.gone, self._workspace)
-            self._exchange(0, self._earlier)
-            self._earlier, self._held = self._held, each
+            self._accepted -= 1
+            self._make_spare(_EARLIER)
+
+    def _selection(self, place: int) -> Selection:
+        snapshot = self._sent[place]
+        return snapshot.selection
 
     def _apply_skipped(self, each: Snapshot) -> None:
         if each.tick > self._base.tick:
@@ -141,12 +145,9 @@ class AckedBaseline:
     def _lose_oldest(self) -> None:
         snapshot = self._sent[self._accepted]
         self.newest_lost = snapshot.tick
-        self._exchange(self._accepted, snapshot)
+        self._make_spare(self._accepted)
 
-    def _exchange(self, place: int, spare: Snapshot) -> None:
-        """Takes a snapshot out of the list, and puts in a spare, so that the list need not move."""
+    def _make_spare(self, place: int) -> None:
         self._count -= 1
-        for later in range(place, self._count):
-            self._sent[later] = self._sent[later + 1]
-        self._sent[self._count] = spare
+        native.move_back(self._sent, place, self._count)
         native.truncate(self._sent, self._count + _MOST_SPARES)

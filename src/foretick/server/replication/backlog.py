@@ -29,7 +29,7 @@ _BAND_SHIFT = 20
 _BANDS = 2048
 # Beyond so many, rows go in order of id. They then lie together in the baseline, which keeps it
 # quick to compare, and they are cheaper to code.
-_NEAREST_FIRST = 4000
+_NEAREST_FIRST = 2000
 
 
 class Backlog:

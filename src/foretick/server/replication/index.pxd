@@ -62,7 +62,7 @@ cdef class LocatedEvent:
 cdef class WorldIndex:
     cdef readonly object game, world, store
     cdef readonly list layouts, shared, masks, speeds
-    cdef readonly list tables, events, rows, unranged
+    cdef readonly list tables, events, last_events, rows, unranged
     cdef readonly double radius, top_speed
     cdef readonly bint ranged, has_can_see, has_viewpoint, hides, all_shared
     cdef readonly word tick
@@ -81,6 +81,7 @@ cdef class WorldIndex:
     cdef list _sights
     cdef double _usual_sight
 
+    @cython.locals(located=LocatedEvent)
     cpdef update(self, state, list events)
     cdef dict group_of(self)
     @cython.locals(best=int, rank=int, table=Py_ssize_t, rows=list, place=Py_ssize_t)

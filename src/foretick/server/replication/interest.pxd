@@ -17,7 +17,7 @@ cdef class Interest:
     cdef readonly double x, y, z
     cdef readonly bint placed
     cdef readonly Selection selection
-    cdef Selection _selection_before
+    cdef list _saw
     cdef tuple _avatar
     cdef OwnedRows _owned
     cdef dict _owned_in
@@ -25,7 +25,7 @@ cdef class Interest:
     cdef word _player_id, _placed_at, _avatar_until
 
     @cython.locals(
-        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, place=Py_ssize_t
+        owned=OwnedRows, number=Py_ssize_t, table=Py_ssize_t, place=Py_ssize_t, e=LocatedEvent
     )
     cpdef update(self, WorldIndex index, double lead_ticks)
     cpdef list rows(self, Py_ssize_t table)
@@ -61,10 +61,11 @@ cdef class Interest:
     )
     cdef bint _is_in_sight(self, WorldIndex index, LocatedEvent located, Locator locator) except -1
     cdef _mark_group(self, WorldIndex index, list group)
-    cdef _mark_if_visible(self, WorldIndex index, Py_ssize_t number)
+    cdef int _mark_if_visible(self, WorldIndex index, Py_ssize_t number) except -1
+    cdef bint _can_see(self, WorldIndex index, Py_ssize_t number) except -1
     @cython.locals(
-        mask=PrivateMask, start=word, end=word, place=word, marks=cython.ulonglong, number=word, count=word,
-        own_offset=word, slots=int_span, owners=word_span,
+        mask=PrivateMask, start=word, end=word, place=word, marks=cython.ulonglong, first=word, count=word,
+        slot=word, slots=int_span, owners=word_span,
     )
     cdef _select_marked(self, WorldIndex index, Py_ssize_t table)
     cdef bint gets_event(self, WorldIndex index, LocatedEvent located) except -1
@@ -73,4 +74,6 @@ cdef class Interest:
 
 
 cdef int _mark(WorldIndex index, Py_ssize_t number) except -1
+@cython.locals(input=word, counters=word)
+cdef int _mark_with_companions(WorldIndex index, Py_ssize_t number) except -1
 cdef bint _is_marked(WorldIndex index, Py_ssize_t number) except -1

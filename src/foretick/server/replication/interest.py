@@ -41,19 +41,18 @@ class Interest:
         self._placed_at = 0
         self._reach = 0.0  # how far the viewer may go within the lead
         self._player_id = player.id
-        self._selection_before = Selection()
+        self._saw: list[LocatedEvent] = []  # this tick's, whose removed sources were in sight
         self._owned, self._owned_in = OwnedRows(), dict[int, OwnedRows]()  # to spare a look-up
         self._avatar, self._avatar_until = (-1, 0), 0  # its table and id, for `locate`
 
     def parts(self) -> list[object]:
         """What every tick touches. See `server/rounds.py`."""
-        return [self, self._owned, *self.selection.parts(), *self._selection_before.parts()]
+        return [self, self._owned, *self.selection.parts(), self._saw]
 
     def update(self, index: WorldIndex, lead_ticks: float) -> None:
         if index.all_shared:
             self.selection.clear(index.state, 0)
             return
-        self.selection, self._selection_before = self._selection_before, self.selection
         for place in range((len(index.rows) >> 6) + 1):
             index.marks[place] = 0
         if self._owned_in is not index.owned:
@@ -77,7 +76,9 @@ class Interest:
                 self._mark_in_sight(index, owned, lead_ticks)
             for group in index.groups:
                 self._mark_group(index, group)
-        self.selection.clear(index.state, len(index.tables))
+        if self._saw or index.last_events:
+            self._saw = [e for e in index.last_events if self.selection.has(e.table, e.id)]
+        self.selection.clear(index.state, len(index.tables))  # Until here it was the last tick's.
         for table in range(len(index.tables)):
             if not index.shared[table]:
                 self._select_marked(index, table)
@@ -159,10 +160,13 @@ class Interest:
                     enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
                     if distance > min(enter, furthest_entry) and not (
                         distance <= _STAY * (within + speeds.peak * lead_ticks)
-                        and self._selection_before.has(table, index.id_of(table, number))
+                        and self.selection.has(table, index.id_of(table, number))
                     ):
                         continue
-                self._mark_if_visible(index, number)
+                if index.has_can_see:
+                    self._mark_if_visible(index, number)
+                else:
+                    _mark_with_companions(index, number)
 
     def _mark_in_sight(self, index: WorldIndex, owned: OwnedRows, lead_ticks: float) -> None:
         """Does as `_mark_in_range` would around each of the player's entities, but all at once."""
@@ -177,8 +181,7 @@ class Interest:
                 z, margin = index.places[4 * number + 2], speeds.each[number - start] * lead_ticks
                 verdict = index.lookouts.judge(x, y, z, margin, stay_margin)
                 if verdict == _SEEN or (
-                    verdict == _KEPT
-                    and self._selection_before.has(table, index.id_of(table, number))
+                    verdict == _KEPT and self.selection.has(table, index.id_of(table, number))
                 ):
                     self._mark_if_visible(index, number)
 
@@ -213,37 +216,32 @@ class Interest:
                 return
 
     def _mark_if_visible(self, index: WorldIndex, number: int) -> None:
-        """Marks a row that is in range, unless `can_see` hides it.
-
-        Whoever sees a player's avatar also gets its companions: that player's input and counters.
-        """
+        """Marks a row that is in range, unless `can_see` hides it."""
         is_asked = index.has_can_see and index.table_of[number] >= _ENTITIES
-        if is_asked and not _is_marked(index, number):
-            entity = index.store.by_id[native.row_id(index.rows[number])]
-            if not index.game.can_see(index.world, self.player, entity):
-                return
-        _mark(index, number)
-        _mark(index, index.companions[2 * number])
-        _mark(index, index.companions[2 * number + 1])
+        if not is_asked or _is_marked(index, number) or self._can_see(index, number):
+            _mark_with_companions(index, number)
+
+    def _can_see(self, index: WorldIndex, number: int) -> bool:
+        entity = index.store.by_id[native.row_id(index.rows[number])]
+        return bool(index.game.can_see(index.world, self.player, entity))
 
     def _select_marked(self, index: WorldIndex, table: int) -> None:
         start, end = index.starts[table], index.starts[table + 1]
-        mask, count = index.masks[table], 0
-        # An owner's copy of a row is in the second half of the table.
-        own_offset = end - start if mask.count else 0
-        slots, owners = native.first_ints(index.slots, end), native.first_words(index.owner_of, end)
+        slots, count = native.first_ints(index.slots, end), 0
         for place in range(start >> 6, end + 63 >> 6):
-            marks = index.marks[place]
+            marks, first = index.marks[place], place * 64 - start
+            if first < 0:  # The word begins in an earlier table.
+                marks, first = marks >> -first, 0
             while marks:
-                number = place * 64 + native.bit_length(marks ^ marks - 1) - 1
-                marks &= marks - 1
-                if start <= number < end:
-                    slots[count] = number - start
-                    if own_offset and owners[number] == self._player_id:
-                        slots[count] += own_offset
-                    count += 1
-        self.selection.begin(table)
-        self.selection.add_all(table, index.slots, count)
+                slot = first + native.bit_length(marks ^ marks - 1) - 1
+                if slot >= end - start:
+                    break
+                slots[count], count, marks = slot, count + 1, marks & marks - 1
+        mask, owners = index.masks[table], native.first_words(index.owner_of, end)
+        for place in range(count if mask.count else 0):
+            if owners[start + slots[place]] == self._player_id:
+                slots[place] += end - start  # An owner's copy is in the table's second half.
+        self.selection.select(table, index.slots, count)
 
     def gets_event(self, index: WorldIndex, located: LocatedEvent) -> bool:
         """Ask before the next client's `update`."""
@@ -262,8 +260,7 @@ class Interest:
             locator = speeds.locator
             distance = locator.length(located.x - self.x, located.y - self.y, located.z - self.z)
             in_range = self.placed and distance <= _ENTER * (index.radius + self._reach)
-            was_seen = self._selection_before.has(located.table, located.id)
-            if not (in_range or was_seen or self._is_in_sight(index, located, locator)):
+            if not (in_range or located in self._saw or self._is_in_sight(index, located, locator)):
                 return False
         source = located.event.source if index.has_can_see else None
         return source is None or bool(index.game.can_see(index.world, self.player, source))
@@ -282,6 +279,15 @@ class Interest:
 
 def _mark(index: WorldIndex, number: int) -> None:
     index.marks[number >> 6] |= native.bit(number & 63)
+
+
+def _mark_with_companions(index: WorldIndex, number: int) -> None:
+    """Whoever sees a player's avatar also gets its companions: that player's input and counters."""
+    input, counters = index.companions[2 * number], index.companions[2 * number + 1]
+    index.marks[number >> 6] |= native.bit(number & 63)
+    index.marks[input >> 6] |= native.bit(input & 63)
+    if counters != number:
+        _mark(index, counters)
 
 
 def _is_marked(index: WorldIndex, number: int) -> bool:

@@ -31,9 +31,12 @@ class SpatialHash:
             self._capacity = size = native.bit(native.bit_length(capacity + 8))
             self.found = array("q", [0]) * size
             self.distances = array("d", [0.0]) * size
-            # Four for each point, which are x, y, z and its number: as added, and by bucket.
-            self._added = array("d", [0.0]) * (4 * size)
-            self._points = array("d", [0.0]) * (4 * size)
+            # Each point's x, y and z, and its number: as added, and by bucket.
+            self._added, self._added_numbers = (
+                array("d", [0.0]) * (3 * size),
+                array("q", [0]) * size,
+            )
+            self._points, self._numbers = array("d", [0.0]) * (3 * size), array("q", [0]) * size
             self._bucket_of = array("q", [0]) * size
             self._starts = array("q", [0]) * (size + 2)  # of each bucket's points, once sorted
             self._searched = array("q", [0]) * size
@@ -50,9 +53,9 @@ class SpatialHash:
 
     def add(self, number: int, x: float, y: float, z: float) -> None:
         """Add every point before the first search."""
-        at = 4 * self._count
+        at = 3 * self._count
         self._added[at], self._added[at + 1], self._added[at + 2] = x, y, z
-        self._added[at + 3] = number
+        self._added_numbers[self._count] = number
         bucket = self._bucket(self._include(0, x), self._include(1, y), self._include(2, z))
         self._bucket_of[self._count] = bucket
         self._starts[bucket + 2] += 1
@@ -64,9 +67,10 @@ class SpatialHash:
             self._starts[bucket + 2] += self._starts[bucket + 1]
         for place in range(self._count):
             bucket = self._bucket_of[place]
-            for part in range(4):
-                self._points[4 * self._starts[bucket + 1] + part] = self._added[4 * place + part]
-            self._starts[bucket + 1] += 1
+            to = self._starts[bucket + 1]
+            for axis in range(3):
+                self._points[3 * to + axis] = self._added[3 * place + axis]
+            self._numbers[to], self._starts[bucket + 1] = self._added_numbers[place], to + 1
         self._is_sorted = True
 
     def search(self, x: float, y: float, z: float, radius: float) -> int:
@@ -88,27 +92,33 @@ class SpatialHash:
                 for row in range(top, bottom + 1):
                     for column in range(left, right + 1):
                         self._search_bucket(self._bucket(column, row, layer))
+        distances = native.first_doubles(self.distances, self._hits)
         for hit in range(self._hits):
-            self.distances[hit] = native.root(self.distances[hit])
+            distances[hit] = native.root(distances[hit])
         return self._hits
 
     def _search_bucket(self, bucket: int) -> None:
-        if self._searched[bucket] == self._searches:
-            return  # two cells can share a bucket, and its points must be found only once
-        self._searched[bucket] = self._searches
         start, stop = max(0, self._starts[bucket]), self._starts[bucket + 1]
-        hits, limit = self._hits, self._radius * self._radius
-        points = native.first_doubles(self._points, 4 * stop)
+        # Two cells can share a bucket, and its points must be found only once.
+        if start < stop and self._searched[bucket] != self._searches:
+            self._searched[bucket] = self._searches
+            self._search_points(start, stop)
+
+    def _search_points(self, start: int, stop: int) -> None:
+        hits, limit, has_wraps = self._hits, self._radius * self._radius, self._has_wraps
+        from_x, from_y, from_z = self._x, self._y, self._z
+        points = native.first_doubles(self._points, 3 * stop)
+        numbers = native.first_words(self._numbers, stop)
         found = native.first_words(self.found, hits + stop - start)
         distances = native.first_doubles(self.distances, hits + stop - start)
         for place in range(start, stop):
-            x, y = points[4 * place] - self._x, points[4 * place + 1] - self._y
-            z = points[4 * place + 2] - self._z
-            if self._has_wraps:
+            x, y = points[3 * place] - from_x, points[3 * place + 1] - from_y
+            z = points[3 * place + 2] - from_z
+            if has_wraps:
                 x, y, z = self._short_way(0, x), self._short_way(1, y), self._short_way(2, z)
             squared = x * x + y * y + z * z
             # A miss is written too, and then written over: the CPU could not guess a branch here.
-            found[hits], distances[hits] = native.floor(points[4 * place + 3]), squared
+            found[hits], distances[hits] = numbers[place], squared
             hits += squared <= limit
         self._hits = hits
 
@@ -136,7 +146,8 @@ class SpatialHash:
         return cell if self._cells_round[axis] else min(cell, self._bounds[2 * axis + 1])
 
     def _bucket(self, column: int, row: int, layer: int) -> int:
-        column, row, layer = self._round(0, column), self._round(1, row), self._round(2, layer)
+        if self._has_wraps:
+            column, row, layer = self._round(0, column), self._round(1, row), self._round(2, layer)
         return column + row * 19_349_663 + layer * 83_492_791 & self._capacity - 1
 
     def _round(self, axis: int, cell: int) -> int:
