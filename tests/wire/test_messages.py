@@ -1,5 +1,6 @@
 """Control messages, the names table and fragments."""
 
+import json
 import random
 import zlib
 
@@ -62,7 +63,9 @@ def test_other_version_is_told_what_differs():
 
 
 @pytest.mark.parametrize(
-    "text", [b"[]", b'{"game": 1}', b"\xff", b"[" * 100_000, b" " * 5_000_000], ids=len
+    "text",
+    [b"[]", b'{"game": 1}', b"\xff", b"[" * 100_000, b" " * 5_000_000, b'"\\' * 1_000_001],
+    ids=len,
 )
 def test_unreadable_names_table_is_said_to_be(text):
     assert "cannot be read" in messages.disagreement(sample.SCHEMA, zlib.compress(text))
@@ -102,3 +105,12 @@ def test_impossible_fragment_is_refused_and_spoils_no_other(payload):
 def test_snapshot_too_large_for_its_fragments_names_the_limit():
     with pytest.raises(OverflowError, match="the limit is 24,832"):
         fragments.split(bytes(97 * 256 + 1), 0, 100)
+
+
+def test_nested_names_table_is_refused_unparsed_but_brackets_in_names_are_not():
+    def said_of(game):
+        text = json.dumps(sample.SCHEMA.names() | {"game": game})
+        return messages.disagreement(sample.SCHEMA, zlib.compress(text.encode()))
+
+    assert "cannot be read" in said_of(json.loads("[" * 100 + "]" * 100))
+    assert "another game" in said_of(['\\"' + "[{" * 100])

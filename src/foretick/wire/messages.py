@@ -10,6 +10,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import json
+import re
 import typing
 import zlib
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,7 @@ from foretick.world.schema import Schema
 PROTOCOL = 2
 
 MAX_TABLE_BYTES = 4_000_000
+_MAX_TABLE_BRACKETS = 64
 MAX_QUOTE = 120
 MESSAGES: list[type[Any]] = []
 
@@ -299,9 +301,9 @@ def disagreement(schema: Schema, servers_table: bytes) -> str | None:
     """One sentence for the player, or `None` if both ends declare the same game."""
     ours = schema.names()
     try:
-        theirs = json.loads(zlib.decompressobj().decompress(servers_table, MAX_TABLE_BYTES))
+        theirs = _parse_table(zlib.decompressobj().decompress(servers_table, MAX_TABLE_BYTES))
         lines = {section: list(map(str, theirs[section])) for section in ours}
-    except (zlib.error, ValueError, TypeError, KeyError, RecursionError):
+    except (zlib.error, ValueError, TypeError, KeyError):
         return "The server's description of its game cannot be read."
     if lines["game"] != ours["game"]:
         return (
@@ -315,6 +317,16 @@ def disagreement(schema: Schema, servers_table: bytes) -> str | None:
                     f" {_quote(there)} where yours has {_quote(here)}."
                 )
     return None
+
+
+def _parse_table(data: bytes) -> Any:
+    """In a browser, deep nesting would overflow the page's stack before Python could raise."""
+    text = data.decode()
+    unescaped = text.replace("\\\\", "").replace('\\"', "")
+    outline = re.sub('"[^"]*"?', "", unescaped)  # the text without its strings
+    if outline.count("[") + outline.count("{") > _MAX_TABLE_BRACKETS:
+        raise ValueError("it has more lists than a table of names")
+    return json.loads(text)
 
 
 def _quote(line: str | None) -> str:
