@@ -229,3 +229,42 @@ def test_a_text_leaves_nothing_of_a_longer_one_in_a_row_that_is_reused():
         for sign in signs:
             sign.text, sign._row = rng.choice(texts), None
         assert [(sign.text, sign.target) for sign in compiled.restore(signs, rows)] == wanted
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_one_change_among_many_resting_entities_is_noticed(seed):
+    rng, changes = random.Random(seed), 0
+    for _ in range(25):
+        cls, makers = some_type(rng, ft.Entity)
+        layout = Layout(cls, counters=1)
+        compiled, plain = (each(layout, PLAYERS.__getitem__) for each in (CompiledPacker, Packer))
+        crowd = [plain.make(layout.default_with_id(id)) for id in range(1, 1100)]
+        rows = compiled.gather(crowd, [])
+        makers["owner"] = lambda: rng.choice([None, *PLAYERS[1:]])
+        makers["_counters"] = lambda: [0, rng.randrange(1, 9), 0]
+        for _ in range(20):
+            assert compiled.gather(crowd, rows) is rows
+            place, name = rng.choice([0, 500, len(crowd) - 1]), rng.choice(list(makers))
+            twin, value = plain.make(rows[place]), makers[name]()
+            for each in (crowd[place], twin):
+                setattr(each, name, copy.copy(value))
+            found, wanted = outcome(compiled.gather, crowd, rows), outcome(plain.gather, [twin], [])
+            if isinstance(wanted, str):
+                assert found == wanted
+                compiled.load(crowd[place], rows[place])
+                continue
+            assert found == rows[:place] + wanted + rows[place + 1 :]
+            assert state(crowd[place]) == state(twin)
+            rows, changes = found, changes + (found != rows)
+    assert changes > 200
+
+
+def test_text_that_is_assigned_again_and_again_is_packed_in_python_once(monkeypatch):
+    class Sign(ft.Entity):
+        text: str = "standard"
+
+    layout, packed = Layout(Sign, counters=1), []
+    pack_field = Packer.pack_field
+    monkeypatch.setattr(Packer, "pack_field", lambda *all: packed.append(1) or pack_field(*all))
+    compiled = CompiledPacker(layout, ft.Player)
+    assert len({compiled.pack(Sign(), 1) for _ in range(10)}) == len(packed) == 1

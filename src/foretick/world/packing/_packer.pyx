@@ -12,7 +12,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.ref cimport PyObject
 from libc.string cimport memcpy
 
-from foretick.world.native cimport foretick_prefetch, row_id, word, words
+from foretick.world.native cimport foretick_items, foretick_prefetch, row_id, word, words
 from foretick.world.packing.rounding cimport *
 from foretick.world.packing.slots cimport *
 from foretick.world.packing.row_pool cimport *
@@ -34,9 +34,8 @@ cdef enum:
     MAX_REMEMBERED = 1 << 16
     SMALL = 256
     ROWS_AHEAD = 6
-    CACHED_ENTITIES = 2048  # A larger table leaves the CPU's caches between two ticks.
+    MANY_ENTITIES = 1024  # In a larger table most are likely to rest, so each is first only read.
     BYTES_HEADER = 32  # only a hint to the CPU rests on this
-    RECENT = 512  # a power of two
 
 cdef object PLAYER = Player
 cdef tuple SMALL_INTS = tuple(range(-SMALL, SMALL + 1))
@@ -63,10 +62,6 @@ cdef inline void copy_columns(const Slot* slot, const word* row, word* out) noex
     while slot.shape != END:
         out[slot.column] = row[slot.column]
         slot += 1
-
-
-cdef inline Py_ssize_t recent_place(PyObject* value) noexcept:
-    return (<size_t>value >> 4 ^ <size_t>value >> 13) & RECENT - 1
 
 
 cdef int describe(Slot* slot, cls, field, span) except -1:
@@ -110,12 +105,12 @@ cdef class CompiledPacker:
     cdef Versions versions
     cdef Slot* slots
     cdef Slot* scalars  # the slots of numbers and bools alone
+    cdef Slot* others  # those of text and the like, which cannot change in place
     cdef Slot* large  # and those of large fields, in the order of their trackers
     cdef word* scratch
     cdef Py_ssize_t count, width, first_counter
     cdef bint is_entity, has_tail, smooth_ints
     cdef bint is_flat  # an entity whose columns cannot be changed in place
-    cdef Py_ssize_t first_other, end_other  # the fields between these include all text and the like
     cdef Py_ssize_t id_at, owner_at, counters_at, row_at, stream_at, trackers_at, player_id_at
     cdef list by_address, by_words  # per field: values that were packed before
     cdef list recent  # per field: some of `by_address`, at places that the addresses give
@@ -132,9 +127,10 @@ cdef class CompiledPacker:
         self.first_counter = layout.first_counter
         self.slots = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
         self.scalars = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
+        self.others = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
         self.large = <Slot*>PyMem_Calloc(self.count + 1, sizeof(Slot))
         self.scratch = <word*>PyMem_Calloc(self.width, sizeof(word))
-        if not (self.slots and self.scalars and self.large and self.scratch):
+        if not (self.slots and self.scalars and self.others and self.large and self.scratch):
             raise MemoryError
         self.pool = []
         self.by_address = [{} for _ in layout.fields]
@@ -159,6 +155,7 @@ cdef class CompiledPacker:
 
     cdef int _sort_slots(self) except -1:
         cdef Slot* scalar = self.scalars
+        cdef Slot* other = self.others
         cdef Slot* large = self.large
         cdef Py_ssize_t index
         self.is_flat, self.recent = self.is_entity, [None] * self.count
@@ -166,8 +163,10 @@ cdef class CompiledPacker:
             if self.slots[index].shape == VECTOR or self.slots[index].mutable:
                 self.is_flat = False
             elif self.slots[index].shape == OTHER:
-                self.first_other = self.first_other if self.end_other else index
-                self.end_other, self.recent[index] = index + 1, [None] * RECENT
+                self.recent[index] = [None] * RECENT
+                self.slots[index].recent = foretick_items(self.recent[index])
+                other[0] = self.slots[index]
+                other += 1
             elif self.slots[index].shape == LARGE:
                 large[0] = self.slots[index]
                 large += 1
@@ -179,6 +178,7 @@ cdef class CompiledPacker:
     def __dealloc__(self):
         PyMem_Free(self.slots)
         PyMem_Free(self.scalars)
+        PyMem_Free(self.others)
         PyMem_Free(self.large)
         PyMem_Free(self.scratch)
 
@@ -234,9 +234,11 @@ cdef class CompiledPacker:
         cdef word owner_id = 0
         cdef word* out
         while index < len(rows):
+            if not usually(len(rows) <= MANY_ENTITIES) and self.versions is None:
+                index = self._skip_resting(rows, entities, index)
+                if index == len(rows):
+                    break
             entity = list_item(entities, index)
-            if not usually(len(rows) <= CACHED_ENTITIES) and index + 4 * ROWS_AHEAD < len(rows):
-                self._prefetch_entities(entities, index)
             if not usually(has_type(entity, <PyObject*>self.cls)):
                 break
             if not usually(is_row(peek(<object>entity, row_at), width)):
@@ -255,10 +257,10 @@ cdef class CompiledPacker:
                 out = self.scratch
             if not usually(round_scalars(<object>entity, self.scalars, out)):
                 break
-            if self.end_other:
+            if self.others.shape != END:
                 if index + ROWS_AHEAD < len(rows):
                     self._prefetch_row(list_item(rows, index + ROWS_AHEAD))
-                if not self._copy_recent(<object>entity, out):
+                if not copy_recent(<object>entity, self.others, out):
                     break
             out[0], out[1] = words_in(peek(<object>entity, row_at))[0], owner_id
             if usually(peek(<object>entity, self.counters_at) == <PyObject*>None):
@@ -271,6 +273,30 @@ cdef class CompiledPacker:
                 keep_row(<object>entity, row_at, rows, index, width)
             else:
                 self._keep_scratch(<object>entity, rows, index)
+            index += 1
+        return index
+
+    cdef Py_ssize_t _skip_resting(self, list rows, list entities, Py_ssize_t index) except -1:
+        """Lists the last rows of the entities that still equal them, up to one that may not."""
+        cdef Py_ssize_t width = self.width, count = len(rows)
+        cdef PyObject* entity
+        cdef PyObject* row
+        cdef word owner_id = 0
+        while index < count:
+            entity = list_item(entities, index)
+            if not has_type(entity, <PyObject*>self.cls):
+                break
+            row = peek(<object>entity, self.row_at)
+            if not (is_row(row, width) and has_scalars_of(<object>entity, self.scalars, words_in(row))):
+                break
+            if not self._read_owner(<object>entity, &owner_id) or owner_id != words_in(row)[1]:
+                break
+            if not has_others_of(<object>entity, self.others, words_in(row)):
+                break
+            if peek(<object>entity, self.counters_at) != <PyObject*>None:
+                break
+            if list_item(rows, index) != row:
+                rows[index] = <object>row
             index += 1
         return index
 
@@ -320,50 +346,13 @@ cdef class CompiledPacker:
             rows[index] = <object>peek(entity, self.row_at)
         return 0
 
-    cdef void _prefetch_entities(self, list entities, Py_ssize_t index) noexcept:
-        """Asks for one of the next entities, and for the values of a nearer one, which has come."""
-        cdef char* further = <char*>list_item(entities, index + 4 * ROWS_AHEAD)
-        cdef PyObject* nearer = list_item(entities, index + 2 * ROWS_AHEAD)
-        cdef Slot* slot = self.scalars
-        foretick_prefetch(further)
-        foretick_prefetch(further + self.row_at)
-        foretick_prefetch(further + slot.offset)
-        if has_type(nearer, <PyObject*>self.cls):
-            foretick_prefetch(peek(<object>nearer, self.row_at))
-            foretick_prefetch(<char*>peek(<object>nearer, self.row_at) + BYTES_HEADER + 8 * self.width - 8)
-            while slot.shape != END:
-                foretick_prefetch(peek(<object>nearer, slot.offset))
-                slot += 1
-
     cdef inline void _prefetch_row(self, PyObject* row) noexcept:
         """Rows with text are too wide for all of a rollback's to stay in the cache."""
         cdef const word* columns = <const word*>(<char*>row + BYTES_HEADER)
-        cdef Py_ssize_t index
         foretick_prefetch(row)
-        for index in range(self.first_other, self.end_other):
-            foretick_prefetch(columns + self.slots[index].column)
-            foretick_prefetch(columns + self.slots[index].column + 2)
+        foretick_prefetch(columns + self.others.column)
+        foretick_prefetch(columns + self.width - 8)
         foretick_prefetch(columns + self.width - 1)
-
-    cdef inline bint _copy_recent(self, entity, word* out) noexcept:
-        """Copies the words of text and the like. False if a value was not packed lately."""
-        cdef Py_ssize_t index
-        cdef const word* packed
-        for index in range(self.first_other, self.end_other):
-            if self.slots[index].shape == OTHER:
-                packed = self._recent_words(entity, index)
-                if packed == NULL:
-                    return False
-                copy_value(self.slots + index, packed, out + self.slots[index].column)
-        return True
-
-    cdef inline const word* _recent_words(self, record, Py_ssize_t index) noexcept:
-        """The words of the value in a field that cannot change in place, if it was packed lately."""
-        cdef PyObject* value = peek(record, self.slots[index].offset)
-        cdef PyObject* found = list_item(<object>list_item(self.recent, index), recent_place(value))
-        if found == <PyObject*>None or tuple_item(found, 1) != value:
-            return NULL
-        return words_in(tuple_item(found, 0))
 
     cdef inline bint _copy_counters(self, entity, word* out) noexcept:
         cdef PyObject* counters = peek(entity, self.counters_at)
@@ -508,7 +497,7 @@ cdef class CompiledPacker:
             if slot.shape == OTHER:
                 held = NULL
                 if not slot.mutable:
-                    held = self._recent_words(record, index)
+                    held = recent_words(record, slot)
                 if held == NULL or not is_same_value(slot, held, source + slot.column):
                     poke(record, slot.offset, self._other_value(index, source + slot.column))
             elif slot.shape == BOOL:

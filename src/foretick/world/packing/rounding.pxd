@@ -78,6 +78,23 @@ cdef inline bint round_scalars(object record, Slot* slot, word* row) noexcept:
     return True
 
 
+cdef inline bint has_scalars_of(object record, const Slot* slot, const word* row) noexcept:
+    """Whether the numbers and bools are just what the row would load, and so need no rounding."""
+    cdef PyObject* value
+    cdef word whole = 0
+    while slot.shape != END:
+        value = peek(record, slot.offset)
+        if slot.shape != FLOAT:
+            if not read_whole(slot, value, &whole) or whole != row[slot.column]:
+                return False
+        elif value == NULL or not is_float(value):
+            return False
+        elif not identical(float_in(value), float_value(slot, row[slot.column])):
+            return False
+        slot += 1
+    return True
+
+
 cdef inline bint read_whole(const Slot* slot, PyObject* value, word* out) noexcept:
     if slot.shape == INT:
         return read_int(value, out) and slot.low <= out[0] <= slot.high

@@ -101,6 +101,7 @@ cdef struct Slot:
     double wrap, largest
     word low, high
     bint smooth, mutable, is_text
+    PyObject** recent  # see `wide_fields.pxd`
     Vector vector
 
 
