@@ -43,10 +43,7 @@ class Future:
         self._world = world
         self._inputs_at = inputs_at
         self._stride = stride
-        # As on a client, what is never predicted is left out, and so carries no rider along.
-        layouts = zip(world.schema.tables, start.tables, strict=True)
-        tables = [[] if layout.predict == "never" else rows for layout, rows in layouts]
-        self._states = [State(start.tick, tables)]
+        self._states = [world.schema.predicted_part(start)]
 
     def at(self, tick: int) -> State:
         """The first state that is at this tick or after it."""

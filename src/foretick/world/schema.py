@@ -10,7 +10,7 @@ from foretick.model.game import Game, settings_of
 from foretick.model.player import MAX_NAME_LENGTH
 from foretick.model.records import Entity, Event, Record, fields_of
 from foretick.world.layout import Layout
-from foretick.world.state import ENTITIES
+from foretick.world.state import ENTITIES, State
 
 MAX_TYPES = 256  # entities and events together
 MAX_COUNTERS = 32  # in a game with more entity types, some types share a spawn counter
@@ -100,6 +100,13 @@ class Schema:
                 f"{cls.__name__} is not listed in {self.name}.{where};"
                 f" write `{where} = ({names}{'' if listed else ','})`."
             )
+
+    def predicted_part(self, state: State) -> State:
+        """The state without the types that are never predicted, which so carry no rider along."""
+        layouts = zip(self.tables, state.tables, strict=True)
+        return State(
+            state.tick, [[] if each.predict == "never" else rows for each, rows in layouts]
+        )
 
     def names(self) -> dict[str, list[str]]:
         """The names-to-numbers table: a thing's number is its place in its list.

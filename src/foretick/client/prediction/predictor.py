@@ -71,7 +71,7 @@ class Predictor:
         awaited: Awaited,
     ) -> None:
         self.near = Rollback(new_simulation(), new_input_predictor())
-        schema = self.near.simulation.store.schema
+        self._schema = schema = self.near.simulation.store.schema
         self.mispredictions = Mispredictions(schema, me.id)
         self.cost_s = 0.0  # What prediction has cost a frame, of late.
         self._clock, self._time_sync, self._chooser = clock, time_sync, chooser
@@ -84,7 +84,6 @@ class Predictor:
         self._chosen: modes.Mode | None = None  # The chooser's mode at the last rollback.
         self._split = Division(new_simulation(), me)
         self._deferred = DeferredRows(schema, self._split.tables, awaited)
-        self._never = [t for t in schema.entity_tables if schema.tables[t].predict == "never"]
         self._confirmed = State(0, [])
         self._before_confirmed: State | None = None
         self._future: list[State] = []  # The confirmed state and the server's future, if one came.
@@ -154,7 +153,7 @@ class Predictor:
             self._far = mode(self._coarse)
             if mode.splits:
                 self._split.resume(self.near.states[0] if self.near.states else None)
-        near, far = self._without_the_never_predicted(self._confirmed), None
+        near, far = self._schema.predicted_part(self._confirmed), None
         if mode.splits:
             near, far = self._divide(near, snapshot, tick, mode.is_interpolated)
         # While a division stands, a surprising input that changed nothing near is taken to be a
@@ -191,10 +190,6 @@ class Predictor:
         simulation = self.near.simulation
         self._spawns.on_step(tick, simulation.spawned())
         self._events.on_step(tick, ticks_late, simulation.take_events(), self._spawns.births)
-
-    def _without_the_never_predicted(self, state: State) -> State:
-        tables = [[] if table in self._never else rows for table, rows in enumerate(state.tables)]
-        return State(state.tick, tables)
 
     def _stopwatch(self) -> float:
         return self._clock.stopwatch(self._entity_steps)
