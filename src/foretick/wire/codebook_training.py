@@ -6,7 +6,7 @@ their keys. Old counts fade, so the tables follow the game as it changes.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from foretick.wire.baseline import Baseline
@@ -14,7 +14,7 @@ from foretick.wire.bits import Writer
 from foretick.wire.codebook import Codebook
 from foretick.wire.huffman import ESCAPE, UNTRAINED, Code, train
 from foretick.wire.inputs import write_inputs
-from foretick.wire.row_delta import CONTEXTS, GROUP, RowCodec
+from foretick.wire.row_delta import CONTEXTS, GROUP, Counts, RowCodec
 from foretick.wire.snapshot import Snapshot, write_snapshot
 from foretick.world.layout import Layout
 from foretick.world.schema import Schema
@@ -33,7 +33,7 @@ class CodebookLearner:
     def __init__(self, schema: Schema) -> None:
         self.codebook = Codebook(schema)
         untrained = self.codebook.codecs
-        counting = [RowCodec(c.layout, (), c.linear, defaultdict(Counter)) for c in untrained]
+        counting = [RowCodec(c.layout, (), c.linear, _no_counts()) for c in untrained]
         self._counting = Codebook(schema, counting)
         self.observed_bits = 0  # since the last `learn`, as an untrained codebook would code them
         self.is_unsettled = False  # It has found better columns to predict, and has no codes yet.
@@ -77,7 +77,10 @@ class CodebookLearner:
             trained.append(RowCodec(old.layout, codes, counted.linear, links=counted.links))
             faded.append(_faded(counted, schema.input))
             changed |= _plan(counted) != _plan(old)
-            work += KEYS_IN_A_STEP // 8
+            work += KEYS_IN_A_STEP // 4  # Making the two codecs takes about as long.
+            if work > KEYS_IN_A_STEP:
+                work = 0
+                yield
         self.is_unsettled = any(
             _plan(new) != _plan(old) for new, old in zip(faded, counting, strict=True)
         )
@@ -90,12 +93,16 @@ def _plan(codec: RowCodec) -> object:
     return codec.linear, codec.links
 
 
-def _counts(codec: RowCodec) -> defaultdict[int, Counter[int]]:
+def _no_counts() -> Counts:
+    return defaultdict(lambda: defaultdict(int))  # Adding to a `Counter` takes three times as long.
+
+
+def _counts(codec: RowCodec) -> Counts:
     assert codec.counts is not None
     return codec.counts
 
 
-def _public_counts(codec: RowCodec) -> Iterator[tuple[int, Counter[int]]]:
+def _public_counts(codec: RowCodec) -> Iterator[tuple[int, dict[int, int]]]:
     """Each code's counts, less what they say of private columns: every client gets the tables."""
     layout = codec.layout
     private = set(layout.private)
@@ -107,7 +114,7 @@ def _public_counts(codec: RowCodec) -> Iterator[tuple[int, Counter[int]]]:
             if place // 2 not in private:
                 yield index, counts
         elif secret := secret_bits >> group * GROUP & 2**GROUP - 1:
-            public = Counter({ESCAPE: counts.total() // PRIVATE_ONE_IN})
+            public = defaultdict(int, {ESCAPE: sum(counts.values()) // PRIVATE_ONE_IN})
             for key, count in counts.items():
                 public[key & ~secret if key > 0 else key] += count
             yield index, public
@@ -131,16 +138,16 @@ def _faded(codec: RowCodec, inputs: Layout) -> RowCodec:
     # They are in order of gain, so each column is left with its best link.
     worthy = (link for link, gain in tried.items() if gain > MIN_GAIN_BITS or link in codec.links)
     links = sorted(dict(worthy).items())
-    faded: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    faded = _no_counts()
     # Counts made under another choice say little about this one, but they beat having none.
     keep = 2 if (linear, links) == (codec.linear, codec.links) else 16
     for index, counts in _counts(codec).items():
         if left := {key: count // keep for key, count in counts.items() if count >= keep}:
-            faded[index] = Counter(left)
+            faded[index].update(left)
     gains = [gain // 2 for gain in codec.gains]
     return RowCodec(codec.layout, (), linear, faded, gains, links, tried)
 
 
-def _bits(code: Code, counts: Counter[int]) -> int:
+def _bits(code: Code, counts: dict[int, int]) -> int:
     escaped = code.lengths[ESCAPE] + SPELLED_OUT_BITS
     return sum(count * code.lengths.get(key, escaped) for key, count in counts.items())

@@ -15,7 +15,7 @@ context, a column has two: one for when it is expected to be 0, and one for when
 from __future__ import annotations
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from foretick.wire.bits import Corrupt, Reader, Writer
@@ -25,6 +25,8 @@ from foretick.world.layout import OWNER, Layout
 
 CONTEXTS = 2
 GROUP = 62
+
+Counts = defaultdict[int, defaultdict[int, int]]  # for each code, how often each key was written
 
 _GROUP = GROUP  # these are C variables once compiled
 _ZERO = 0  # the symbol for "the value is now 0"
@@ -53,7 +55,7 @@ class RowCodec:
         layout: Layout,
         codes: Sequence[Code] = (),
         linear: Sequence[int] = (),
-        counts: defaultdict[int, Counter[int]] | None = None,
+        counts: Counts | None = None,
         gains: Sequence[int] = (),
         links: Sequence[tuple[int, int]] = (),
         link_gains: dict[tuple[int, int], int] | None = None,
@@ -64,7 +66,7 @@ class RowCodec:
         self.linear = list(linear)  # the columns that are extrapolated
         self.links = list(links)  # each a column, and the input's column that it copies
         self.link_gains = link_gains or {}  # the bits that each link would save
-        self.counts = counts  # for each code, how often each key was written
+        self.counts = counts
         self.gains = array("q", gains or [0] * layout.width)  # bits that extrapolating would save
         self.spent = array("q", [0] * layout.width)  # bits read, by column
         self._width = layout.width
