@@ -102,7 +102,7 @@ def prefetch_snapshots(list remotes not None, list places not None, Py_ssize_t t
 cdef inline int prefetch_slots(Selection selection) except -1:
     cdef Py_ssize_t first = 2 * selection._tables, size = min(selection._size, <Py_ssize_t>MOST_SLOTS)
     prefetch_bytes(&selection.slots[0], size * sizeof(int))
-    if size > first:
+    if first < size <= selection.ids.shape[0]:
         prefetch_bytes(&selection.ids[first], (size - first) * sizeof(selection.ids[0]))
     return 0
 

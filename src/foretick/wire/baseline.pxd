@@ -121,6 +121,9 @@ cdef class Baseline:
     cpdef note_departures(self, Selection older, Selection newer, Workspace workspace)
 
 
+@cython.locals(same=Py_ssize_t)
+cdef int _put_run(list rows, Py_ssize_t place, list others, Py_ssize_t start, Py_ssize_t stop) except -1
+
 @cython.locals(doubled=word_array)
 cdef word[::1] _doubled(word[::1] items)
 

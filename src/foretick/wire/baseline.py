@@ -135,7 +135,7 @@ class BaselineTable:
         for edit in range(diff.count):
             kind, place, entry = diff.kinds[edit], diff.places[edit], diff.entries[edit]
             if not shares:
-                native.put_range(own, size, old.rows, done, place)
+                _put_run(own, size, old.rows, done, place)
             size, done = size + place - done, place
             if kind >= _NEW:
                 size = self._add_rows(size, diff, diff.indices[edit], diff.stops[edit])
@@ -412,6 +412,12 @@ class Baseline:
                         index += 1
                     else:
                         self.table(table).depart(held_ids[place], held.rows[held.slots[place]])
+
+
+def _put_run(rows: Rows, place: int, others: Rows, start: int, stop: int) -> None:
+    """As `native.put_range`. A list that is used again mostly has the first of them in place."""
+    same = native.same_run(rows, place, others, start, min(stop - start, len(rows) - place))
+    native.put_range(rows, place + same, others, start + same, stop)
 
 
 def _doubled(items: array[int]) -> array[int]:

@@ -53,8 +53,11 @@ cdef class Selection:
     @cython.locals(low=Py_ssize_t, high=Py_ssize_t, has_ids=bint, middle=Py_ssize_t, found=word)
     cpdef Py_ssize_t find(self, Py_ssize_t table, list rows, word id) except -2
     cdef inline int _reserve(self, Py_ssize_t size) except -1
-    @cython.locals(slots=slot_array, ids=id_array)
+    @cython.locals(slots=slot_array)
     cdef _grow(self, Py_ssize_t size)
+    cdef inline int _reserve_with_ids(self, Py_ssize_t size) except -1
+    @cython.locals(ids=id_array)
+    cdef _grow_ids(self, Py_ssize_t size)
 
 
 @cython.final

@@ -69,7 +69,7 @@ class Selection:
     def select(self, table: int, slots: array[int], count: int) -> None:
         """Selects the first `count` of these slots, of a table whose ids the state lists."""
         size, rows = self._size, len(self.state.tables[table])
-        self._reserve(size + count)
+        self._reserve_with_ids(size + count)
         ours, theirs = native.first_ints(self.slots, size + count), native.first_ints(slots, count)
         ids = native.first_words(self.ids, size + count)
         listed = native.words_from(self.state.ids, self.state.starts[table], rows)
@@ -107,7 +107,8 @@ class Selection:
         self.slots[2 * table] = _ALL
 
     def copy_from(self, other: Selection) -> None:
-        self._reserve(other._size)
+        """The other must not have used `begin`."""
+        self._reserve_with_ids(other._size)
         self.state, self._tables, self._size = other.state, other._tables, other._size
         native.copy_ints(self.slots, other.slots, 0, self._size)
         native.copy_words(self.ids, other.ids, 2 * self._tables, self._size)
@@ -173,9 +174,18 @@ class Selection:
             self._grow(size)
 
     def _grow(self, size: int) -> None:
-        slots, ids = self.slots, self.ids
-        self.slots, self.ids = array("i", [0]) * (2 * size), array("q", [0]) * (2 * size)
+        slots = self.slots
+        self.slots = array("i", [0]) * (2 * size)
         self.slots[: len(slots)] = slots
+
+    def _reserve_with_ids(self, size: int) -> None:
+        self._reserve(size)
+        if size > len(self.ids):
+            self._grow_ids(size)
+
+    def _grow_ids(self, size: int) -> None:
+        ids = self.ids
+        self.ids = array("q", [0]) * (2 * size)
         self.ids[: len(ids)] = ids
 
 

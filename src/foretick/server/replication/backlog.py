@@ -27,9 +27,6 @@ _NEW = NEW  # a C variable once compiled
 # to each doubling.
 _BAND_SHIFT = 20
 _BANDS = 2048
-# Beyond so many, rows go in order of id. They then lie together in the baseline, which keeps it
-# quick to compare, and they are cheaper to code.
-_NEAREST_FIRST = 2000
 
 
 class Backlog:
@@ -49,8 +46,17 @@ class Backlog:
         self._settled = 0  # the rows before this have arrived, or are strays
 
     def rank(
-        self, diff: TableDiff, locator: Locator, interest: Interest, group_of: dict[int, Group]
+        self,
+        diff: TableDiff,
+        locator: Locator,
+        interest: Interest,
+        group_of: dict[int, Group],
+        nearest_first: int,
     ) -> None:
+        """Beyond the `nearest_first`, rows go in order of id.
+
+        They then lie together in the baseline, where they are quick to compare and cheap to code.
+        """
         rows, player_id = self._rows, interest.player.id
         bands = array("q", [-1]) * len(rows)
         starts = array("q", [0]) * (_BANDS + 1)
@@ -66,7 +72,7 @@ class Backlog:
         for band in range(_BANDS):
             starts[band + 1] += starts[band]
         self.size, last_band = starts[_BANDS], 0
-        while last_band < _BANDS - 1 and starts[last_band] < _NEAREST_FIRST:
+        while last_band < _BANDS - 1 and starts[last_band] < nearest_first:
             last_band += 1
         for index in range(len(rows)):
             band = min(bands[index], last_band)

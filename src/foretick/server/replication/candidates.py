@@ -33,6 +33,8 @@ _MAX_GROUP_BITS = 8 * 4_000.0
 _MANY_NEW_ROWS = 500  # More than this are not weighed one by one, but go in a backlog.
 _BLOCK_BITS = 500.0  # about how much of a backlog is one candidate
 _RANKED_FOR_S = 4.0  # After this a backlog is ranked again, as the viewer may have moved.
+# So many rows go nearest first. That matters more on a link so slow that it ranks them again.
+_NEAREST_FIRST, _NEAREST_FIRST_AGAIN = 1000, 4000
 
 
 class Candidate:
@@ -262,8 +264,9 @@ class TableCandidates:
             is_swamped = len(backlog.strays) > before + 10 * _MANY_NEW_ROWS
             if not (is_outdated or is_swamped):
                 return
+        nearest_first = _NEAREST_FIRST if backlog is None else _NEAREST_FIRST_AGAIN
         self._backlog = backlog = Backlog(diff, rows, self._tick)
-        backlog.rank(diff, self._locator, self._interest, contest.group_of)
+        backlog.rank(diff, self._locator, self._interest, contest.group_of, nearest_first)
 
     def _gather_blocks(self, backlog: Backlog) -> None:
         place, total = backlog.next, 0.0
