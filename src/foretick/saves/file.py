@@ -117,7 +117,8 @@ def _try_lock(file: BinaryIO) -> bool:
 
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
-        if error.errno in _TAKEN:
+        # Wine sets no error number, and Windows has no other reason to refuse an open file's lock.
+        if error.errno in _TAKEN or sys.platform == "win32":
             return False
         raise
     return True
