@@ -59,8 +59,14 @@ class Caller(contextlib.ExitStack):
         return self.hear()
 
 
-async def knock(url, code, ip, password):
+def knock(url, code, ip, password):
     """Joins over a real channel, as far as the transport goes. Returns the refusal, or ""."""
+    # On Windows' own kind of loop, closing a UDP socket can wait for ever.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        return runner.run(_knock(url, code, ip, password))
+
+
+async def _knock(url, code, ip, password):
     peer = RTCPeerConnection(RTCConfiguration([]))
     data = peer.createDataChannel("game", maxRetransmits=0, ordered=False, negotiated=True, id=0)
     await peer.setLocalDescription(await peer.createOffer())
@@ -100,7 +106,7 @@ def code(rendezvous):
 
 def test_wrong_passwords_are_charged_to_the_guests_own_address(rendezvous, code):
     def refusal(ip, password):
-        return asyncio.run(knock(rendezvous.url, code, ip, password))
+        return knock(rendezvous.url, code, ip, password)
 
     refusals = []
     while reasons.TOO_MANY_GUESSES not in refusals:  # each over a new channel
@@ -161,7 +167,7 @@ def test_the_gateway_is_replaced_if_it_dies_and_ends_with_a_killed_server(rendez
         assert link == f"https://a.test/g/?code={code}#{fingerprint}"
         os.kill(first := gateway_of(server.process.pid), signal.SIGKILL)
         wait_until(lambda: has_ended(first))
-        assert asyncio.run(knock(rendezvous.url, code, "198.51.100.6", None)) == ""
+        assert knock(rendezvous.url, code, "198.51.100.6", None) == ""
         second = gateway_of(server.process.pid)
         server.process.kill()
         wait_until(lambda: has_ended(second))

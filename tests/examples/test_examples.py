@@ -1,6 +1,7 @@
 import collections
 import json
 import math
+import os
 import re
 import subprocess
 import sys
@@ -56,6 +57,9 @@ def test_the_short_game_is_short_and_plain():
     assert not re.search(r";|\bcast\b|\bAny\b|ignore|noqa|fmt:", source)
 
 
+@pytest.mark.skipif(
+    sys.platform == "win32" and "WINEPREFIX" in os.environ, reason="its Node.js crashes in Wine 8"
+)
 def test_pyright_finds_nothing_in_the_short_game(tmp_path):
     settings = {"typeCheckingMode": "strict", "extraPaths": [ENVIRONMENT["PYTHONPATH"]]}
     (tmp_path / "pyrightconfig.json").write_text(json.dumps(settings))
