@@ -113,7 +113,8 @@ def test_wrong_passwords_are_charged_to_the_guests_own_address(rendezvous, code)
         refusals.append(refusal("198.51.100.2", "guess"))
         assert len(refusals) < 30
     assert refusals[0] == reasons.WRONG_PASSWORD
-    assert refusal("198.51.100.3", "sesame") == ""
+    # One address in 1,024 shares the guesser's bucket, by a salt that the server draws.
+    assert "" in (refusal(ip, "sesame") for ip in ("198.51.100.3", "198.51.100.7"))
 
 
 def test_a_host_without_browsers_says_so(rendezvous):
