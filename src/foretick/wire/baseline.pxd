@@ -69,7 +69,7 @@ cdef class TableDiff:
 
     @cython.locals(
         held=list, place=Py_ssize_t, index=Py_ssize_t, next_entry=Py_ssize_t, resting=Py_ssize_t,
-        same=Py_ssize_t, ahead=Py_ssize_t, kind=word, entry=Py_ssize_t,
+        same=Py_ssize_t, is_joining=bint, ahead=Py_ssize_t, kind=word, entry=Py_ssize_t,
     )
     cpdef int compare(
         self, BaselineTable table, list rows, Selection selection=*, Py_ssize_t number=*
@@ -85,7 +85,7 @@ cdef class TableDiff:
         self, list held, Py_ssize_t place, Py_ssize_t index, Py_ssize_t most
     ) except -1
     @cython.locals(stop=Py_ssize_t, index=Py_ssize_t)
-    cdef Py_ssize_t _look_ahead(self, list held, Py_ssize_t place, Py_ssize_t start) except -1
+    cdef Py_ssize_t _look_ahead(self, list held, Py_ssize_t place, Py_ssize_t start, Py_ssize_t most) except -1
     @cython.locals(id=word, high=Py_ssize_t, middle=Py_ssize_t)
     cdef Py_ssize_t _end_of_new(self, list held, Py_ssize_t place, Py_ssize_t low) except -1
     cdef Py_ssize_t _add_new(self, Py_ssize_t place, Py_ssize_t index, Py_ssize_t stop) except -1

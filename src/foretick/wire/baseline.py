@@ -38,7 +38,7 @@ _SAME, _CHANGED, _ABSENT, _NEW, _END = SAME, CHANGED, ABSENT, NEW, END  # C vari
 _DEPARTED = 251  # A departed row is kept at its id modulo this, until another takes the place.
 _TAGS = 241
 _LOOKAHEAD = 64
-_LONGEST_RUN = 1024  # Plain Python copies this many slots to compare them.
+_LONGEST_RUN = 1024  # of addresses that are compared in one go
 
 
 class Departed:
@@ -148,7 +148,7 @@ class BaselineTable:
                 size = self._add_rows(size, diff, diff.indices[edit], diff.indices[edit] + 1)
                 continue
             if kind == _ABSENT:
-                if gone is None or native.row_id(row) in gone:
+                if gone is None or (gone and native.row_id(row) in gone):
                     if is_copy and self._departed is not None and self._departed is old._departed:
                         self._departed = self._departed.copy()
                     if departs:
@@ -222,15 +222,17 @@ class TableDiff:
                 place, index = place + same, index + same
                 continue
             # While a client joins, the held row is mostly close by, and no row need be read.
-            ahead = (
-                self._look_ahead(held, place, index) if self.size > len(held) + _LOOKAHEAD else 0
-            )
+            is_joining = self.size > len(held) + _LOOKAHEAD
+            ahead = self._look_ahead(held, place, index, _LOOKAHEAD) if is_joining else 0
             if ahead > index:
                 index = self._add_new(place, index, ahead)
                 continue
             kind = _ABSENT if index == self.size else self._kind(held, place, self.slot(index))
             if kind == _NEW:
-                index = self._add_new(place, index, self._end_of_new(held, place, index + 1))
+                ahead = self._look_ahead(held, place, index, _LONGEST_RUN) if is_joining else 0
+                index = self._add_new(
+                    place, index, ahead or self._end_of_new(held, place, index + 1)
+                )
                 continue
             entry = next_entry if table.place_of(next_entry) == place else -1
             self._add(kind, place, index, entry)
@@ -275,9 +277,9 @@ class TableDiff:
         slots = native.ints_from(self._selection.slots, self._start + index, most)
         return native.same_run_by_slots(held, place, self.rows, slots, most)
 
-    def _look_ahead(self, held: Rows, place: int, start: int) -> int:
-        """The index of the held row itself, if it comes soon after `start`; or else 0."""
-        stop = min(start + _LOOKAHEAD, self.size)
+    def _look_ahead(self, held: Rows, place: int, start: int, most: int) -> int:
+        """The index of the held row itself, if it is among so many from `start` on; or else 0."""
+        stop = min(start + most, self.size)
         if self._start < 0:
             return max(0, native.find_same(held, place, self.rows, start, stop))
         for index in range(start, stop):

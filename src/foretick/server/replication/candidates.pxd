@@ -60,7 +60,7 @@ cdef class TableCandidates:
     cdef gather(self, Snapshot snapshot, Baseline base, TableCodec codec, Contest contest)
     @cython.locals(
         diff=TableDiff, table=Py_ssize_t, new=list, taken=Py_ssize_t, done=Py_ssize_t, by_row=bint,
-        span=Py_ssize_t, is_last=bint, start=Py_ssize_t, c=Candidate, gone=set, has_all=bint,
+        index=Py_ssize_t, span=Py_ssize_t, is_last=bint, start=Py_ssize_t, c=Candidate, gone=set, has_all=bint,
     )
     cdef set select(self, Selection selection)
 

@@ -127,10 +127,10 @@ class TableCandidates:
         for span in range(len(self._spans) + 1):
             is_last = span == len(self._spans)
             start = diff.size if is_last else self._bounds[2 * span]
-            while taken < len(new) and new[taken] < start:
-                if new[taken] >= done:  # A backlog can hold a row that has arrived since.
-                    done = new[taken] + 1
-                    selection.add(table, diff.slot(done - 1))
+            while taken < len(new) and (index := new[taken]) < start:
+                if index >= done:  # A backlog can hold a row that has arrived since.
+                    done = index + 1
+                    selection.add(table, diff.slot(index))
                 taken += 1
             if not is_last:
                 done = self._bounds[2 * span + 1]
