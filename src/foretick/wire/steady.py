@@ -35,7 +35,7 @@ _MOST_SHARED_BITS = 55
 _REMOVED = 62
 _TOO_LONG = 63
 # A held row's three *slots* make one number: 1 + its slot now, the held one, and 1 + the earlier.
-_SLOT_BITS = 21
+_SLOT_BITS = 21  # enough for a table of `MAX_ENTITIES` rows that is there twice over
 _SLOT_MASK = (1 << _SLOT_BITS) - 1
 
 

@@ -62,7 +62,7 @@ cdef class LocatedEvent:
 cdef class WorldIndex:
     cdef readonly object game, world, store
     cdef readonly list layouts, shared, masks, speeds
-    cdef readonly list tables, events, last_events, rows, unranged
+    cdef readonly list tables, events, parting_events, rows, unranged
     cdef readonly double radius, top_speed
     cdef readonly bint ranged, has_can_see, has_viewpoint, hides, all_shared
     cdef readonly word tick

@@ -153,7 +153,7 @@ class WorldIndex:
         self.tables: list[Rows] = []
         self.state = NO_STATE
         self.events: list[LocatedEvent] = []
-        self.last_events: list[LocatedEvent] = []  # those whose ranged sources were just removed
+        self.parting_events: list[LocatedEvent] = []  # of ranged sources that were just removed
         self.rows: Rows = []
         self.unranged: list[int] = []  # rows that may be hidden, but not by distance
         self.owned: dict[int, OwnedRows] = {}
@@ -183,7 +183,7 @@ class WorldIndex:
         if not self.all_shared:
             self._build()
         self.events = [self._locate_event(event) for event in events]
-        self.last_events = [located for located in self.events if located.ranged]
+        self.parting_events = [located for located in self.events if located.ranged]
 
     def group_of(self) -> dict[int, Group]:
         """A world with no ranges needs its groups only when it does not fit someone's budget."""

@@ -76,8 +76,8 @@ class Interest:
                 self._mark_in_sight(index, owned, lead_ticks)
             for group in index.groups:
                 self._mark_group(index, group)
-        if self._saw or index.last_events:
-            self._saw = [e for e in index.last_events if self.selection.has(e.table, e.id)]
+        if self._saw or index.parting_events:
+            self._saw = [e for e in index.parting_events if self.selection.has(e.table, e.id)]
         self.selection.clear(index.state, len(index.tables))  # Until here it was the last tick's.
         for table in range(len(index.tables)):
             if not index.shared[table]:
