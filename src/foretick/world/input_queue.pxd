@@ -9,7 +9,8 @@ cdef class InputQueue:
     cdef object _layout
     cdef bytes _default, _held
     cdef word _hold_ticks, _lifetime_ticks, _held_since
-    cdef list _rows, _pending_once
+    cdef list _rows
+    cdef tuple _pending_once
     cdef Py_ssize_t _first, _count
     cdef word[::1] _stamps
 

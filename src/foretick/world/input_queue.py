@@ -47,11 +47,11 @@ class InputQueue:
         self._stamps, self._rows = array("q", [0]) * 8, [b""] * 8
         self._first = self._count = 0
         # The `once` fields yet to apply: the tick that each is aged from, its words and its stamp.
-        self._pending_once: list[tuple[int, list[int], int]] = []
+        self._pending_once: tuple[tuple[int, list[int], int], ...] = ()
 
     def parts(self) -> list[object]:
         """What every tick touches. See `server/rounds.py`."""
-        return [self, self._stamps, self._rows, self._pending_once]
+        return [self, self._stamps, self._rows]
 
     def add(self, stamp: int, row: bytes) -> None:
         if stamp > self.received:
@@ -100,10 +100,11 @@ class InputQueue:
             # last input came very late, and is held from now.
             self._held_since = tick
         self._count = 0
-        self._pending_once, stamps = [], list(taps)
+        self._pending_once, stamps = (), list(taps)
         for row in reversed(pending_once):
             is_tap = stamps and self._layout.sets_any(row, self._layout.taps)
-            self._pending_once.insert(0, (tick, words_of(row), stamps.pop() if is_tap else 0))
+            pending = tick, words_of(row), stamps.pop() if is_tap else 0
+            self._pending_once = (pending, *self._pending_once)
 
     def _grow(self) -> None:
         """With the ring written out twice, its inputs lie in order from `_first` on."""
@@ -118,7 +119,7 @@ class InputQueue:
     def _add_pending(self, stamp: int, row: bytes) -> None:
         words = words_of(row)
         if self._sets_once_field(words):
-            self._pending_once.append((stamp, words, stamp))
+            self._pending_once += ((stamp, words, stamp),)
 
     def _sets_once_field(self, words: list[int]) -> bool:
         default = words_of(self._default)
@@ -143,7 +144,7 @@ class InputQueue:
                 self._move_tap(applied, words)
                 self.aimed_stamp = stamp
                 break
-        self._pending_once = [each for each in fresh if self._sets_once_field(each[1])]
+        self._pending_once = tuple([each for each in fresh if self._sets_once_field(each[1])])
         return row_of(applied)
 
     def _move_tap(self, applied: list[int], words: list[int]) -> None:

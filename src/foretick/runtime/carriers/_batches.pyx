@@ -129,6 +129,7 @@ cdef class SocketBatch:
         send_all(descriptor, datagrams, count)
 
     cdef object _address_of(self, const Datagram* datagram):
+        cdef int half
         name = PyBytes_FromStringAndSize(datagram.name, min(datagram.name_size, <unsigned>NAME_BYTES))
         address = self.addresses.get(name)
         if address is None:
@@ -137,6 +138,8 @@ cdef class SocketBatch:
             if self.v6:
                 address = self.from_v6((*address, 0, *scope))
             remember(self.addresses, name, address)
+        for half in range(2):  # Whoever looks the address up will hash them.
+            foretick_prefetch(half_of(<void*>address, half))
         return address
 
     cdef bytes _name_of(self, address):

@@ -19,8 +19,8 @@ SOONEST_RUN_S = 1.0  # of play since the last training run
 UNSETTLED_RUN_S = 3.0
 LATEST_RUN_S = 20.0
 OFFER_EVERY_S = 0.5
-CLIENTS_TO_A_SAMPLE = 48
-MOST_SAMPLES_TOGETHER = 6
+CLIENTS_TO_A_SAMPLE = 24
+MOST_SAMPLES_TOGETHER = 10
 SAMPLED_BYTES = 1250  # in a turn, of partial snapshots. Those of a joining client are far larger.
 INPUTS_SAMPLED = 6  # in a row, about as many as a packet repeats
 
