@@ -140,9 +140,12 @@ def test_deferred_row_is_carried_on_from_its_own_tick():
     base = NOTHING.apply(10, [[row(PAWNS, 1, 100)]], None).apply(12, [[row(PAWNS, 1, 106)]], None)
     table = base.apply(13, [[]], [set()]).table(0)
     assert entries(table) == [(0, row(PAWNS, 1, 100), 2, 12)]
-    codec = UNTRAINED.tables[PAWNS].changes
-    codec.expect_after(table.rows[0], table.earlier[0], 2, 16 - 12)
-    assert codec.expected() == row(PAWNS, 1, 118)
+    sizes = {}
+    for x in (106, 118, 119):
+        out, diff = Writer(), TableDiff()
+        diff.compare(table, [row(PAWNS, 1, x)])
+        sizes[x] = UNTRAINED.tables[PAWNS].measure(out, diff, 0, 13, 16)
+    assert 0 == sizes[118] < sizes[119] < sizes[106]
 
 
 def test_late_join_costs_no_more_than_an_early_one():

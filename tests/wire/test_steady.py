@@ -49,8 +49,9 @@ def test_clients_that_share_coded_rows_each_get_their_own_bits(seed):
     chance, workspace, compared = random.Random(seed), Workspace(), 0
     codebook = sample.trained(seed) if seed else Codebook(SCHEMA)
     viewers = [Viewer() for _ in range(4)]
+    state = None
     for world in itertools.islice(sample.snapshots(seed), 60):
-        state = SharedState(world.tick, world.tables[:TABLES], [False] * TABLES)
+        state = SharedState(world.tick, world.tables[:TABLES], [False] * TABLES, state)
         workspace.motions.update(state)
         for viewer in viewers:
             snapshot = select(state, chance)
@@ -67,7 +68,7 @@ def test_clients_that_share_coded_rows_each_get_their_own_bits(seed):
 
 def drifting_states(chance):
     """Rows that rest or keep a velocity for a while, across zero and a float32's powers of two."""
-    tables = [{} for _ in range(TABLES)]
+    tables, state = [{} for _ in range(TABLES)], None
     for tick in itertools.count(1):
         for layout, table in zip(SCHEMA.tables, tables, strict=True):
             id = chance.randrange(1, 9)
@@ -88,7 +89,7 @@ def drifting_states(chance):
                     limits = layout.columns[column]
                     words[column] = min(max(words[column] + step, limits.low), limits.high)
         rows = [[row_of(table[id][0]) for id in sorted(table)] for table in tables]
-        yield SharedState(tick, rows, [False] * TABLES)
+        yield (state := SharedState(tick, rows, [False] * TABLES, state))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -7,9 +7,10 @@ of date does no harm.
 
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_CheckBuffer, PyObject_GetBuffer
-from cpython.ref cimport PyObject
+from cpython.object cimport PyObject, PyTypeObject
 
 from foretick.server.remote_client cimport RemoteClient
+from foretick.server.replication.sender cimport SnapshotSender
 from foretick.wire.selection cimport Selection
 from foretick.wire.snapshot cimport Snapshot
 from foretick.world.native cimport foretick_item, foretick_items, foretick_prefetch
@@ -22,22 +23,22 @@ cdef extern from *:
 
 cdef enum:
     LINE_BYTES = 64
-    MOST_LINES = 110  # A CPU ignores hints beyond about so many at once.
+    MOST_SPANS = 40
     MOST_OBJECT_BYTES = 208  # The fields that every tick needs come first.
     MOST_BUFFER_BYTES = 640  # The CPU foresees the rest, which is read in order.
     SNAPSHOTS_IN_A_TICK = 3  # the first in a client's list: two to code against, and one to write
     SNAPSHOT_BYTES = 152  # of each, the part that a tick needs
-    SELECTION_BYTES = 136
+    SELECTION_BYTES = 72
     MOST_SLOTS = 128
 
 
 @cython.final
 @cython.no_gc
 cdef class Footprint:
-    """The cache lines that some objects lie in."""
+    """The cache lines that some objects lie in, as *spans*: a line's address + a count of lines."""
 
     cdef Py_ssize_t count
-    cdef size_t lines[MOST_LINES]
+    cdef size_t spans[MOST_SPANS]
 
     def __init__(self, list parts not None, dict hot_bytes not None):
         """A list stands for itself and its array of items, and a buffer only for its contents.
@@ -59,23 +60,21 @@ cdef class Footprint:
 
     cdef void _add(self, size_t start, size_t size) noexcept:
         cdef size_t line = start & ~<size_t>(LINE_BYTES - 1)
-        while size and line < start + size and self.count < MOST_LINES:
-            self.lines[self.count] = line
+        if size and self.count < MOST_SPANS:
+            self.spans[self.count] = line + (start + size - line + LINE_BYTES - 1) // LINE_BYTES
             self.count += 1
-            line += LINE_BYTES
 
 
 def prefetch(list footprints not None, Py_ssize_t place, Py_ssize_t next_place):
     """Asks for one footprint's lines, and for the footprint that the next call will need."""
     cdef Footprint footprint
-    cdef Py_ssize_t line
+    cdef size_t span
     if 0 <= next_place < len(footprints):
-        for line in range(MOST_LINES * sizeof(size_t) // LINE_BYTES + 1):
-            foretick_prefetch(foretick_item(footprints, next_place) + line * LINE_BYTES)
+        prefetch_bytes(foretick_item(footprints, next_place), (<PyTypeObject*>Footprint).tp_basicsize)
     if 0 <= place < len(footprints):
         footprint = <Footprint?>footprints[place]
-        for line in range(footprint.count):
-            foretick_prefetch(<char*>footprint.lines[line])
+        for span in footprint.spans[:footprint.count]:
+            prefetch_bytes(<char*>(span - span % LINE_BYTES), span % LINE_BYTES * LINE_BYTES)
 
 
 def prefetch_snapshots(list remotes not None, list places not None, Py_ssize_t turn):
@@ -84,12 +83,15 @@ def prefetch_snapshots(list remotes not None, list places not None, Py_ssize_t t
     The way to their slots is three steps long, and a client takes one step in each turn.
     """
     cdef Py_ssize_t turns_ahead, place, each
+    cdef SnapshotSender sender
     cdef list snapshots
     for turns_ahead in range(1, 4):
         place = places[turn + turns_ahead]
         if place < 0:
             return
-        snapshots = (<RemoteClient?>remotes[place]).sender.acked._sent
+        sender = (<RemoteClient?>remotes[place]).sender
+        snapshots = sender.acked._sent
+        foretick_prefetch(<PyObject*>sender.last)
         for each in range(min(len(snapshots), <Py_ssize_t>SNAPSHOTS_IN_A_TICK)):
             if turns_ahead == 3:
                 prefetch_bytes(foretick_item(snapshots, each), SNAPSHOT_BYTES)
@@ -100,10 +102,7 @@ def prefetch_snapshots(list remotes not None, list places not None, Py_ssize_t t
 
 
 cdef inline int prefetch_slots(Selection selection) except -1:
-    cdef Py_ssize_t first = 2 * selection._tables, size = min(selection._size, <Py_ssize_t>MOST_SLOTS)
-    prefetch_bytes(&selection.slots[0], size * sizeof(int))
-    if first < size <= selection.ids.shape[0]:
-        prefetch_bytes(&selection.ids[first], (size - first) * sizeof(selection.ids[0]))
+    prefetch_bytes(&selection.slots[0], min(selection._size, <Py_ssize_t>MOST_SLOTS) * sizeof(int))
     return 0
 
 

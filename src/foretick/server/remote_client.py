@@ -109,16 +109,15 @@ class RemoteClient:
 
     def parts_for_receiving(self) -> list[object]:
         """The objects that `receive` touches. See `rounds.py`."""
-        sender, acked = self.sender, self.sender.acked
         parts: list[object] = [self, self._packet_limit, self._codebooks, self.input_timing]
-        parts += self.session.parts() + self._recent_inputs.parts() + self.input_queue.parts()
-        return [*parts, sender, sender.congestion, *acked.parts(), *acked.in_use()]
+        parts += self.session.parts(False) + self._recent_inputs.parts() + self.input_queue.parts()
+        return [*parts, self.sender, self.sender.congestion, *self.sender.acked.parts()]
 
     def parts_for_sending(self) -> list[object]:
         """All that `look` and `send_snapshot` touch, but for the snapshots."""
         parts: list[object] = [self, self._notes, self._codebooks, self.input_timing]
-        parts += self.sender.parts() + self.interest.parts() + self.session.parts()
-        return parts + self.input_queue.parts()
+        parts += self.sender.parts() + self.interest.parts() + self.session.parts(True)
+        return [*parts, self.input_queue]
 
     def set_options(self, options: messages.ClientOptions) -> None:
         self.options, self._wants_future = options, options.future
@@ -135,6 +134,7 @@ class RemoteClient:
 
     def receive(self, payload: bytes, tick: int, next_tick_at: float, now: float) -> None:
         self._recent_inputs.prefetch(self.input_queue.received + 1)
+        self.sender.acked.prefetch()
         packet = self._read(payload, tick)
         if packet is None:
             self.dropped += 1

@@ -19,10 +19,9 @@ from foretick.server.replication.index import WorldIndex
 from foretick.server.shared_prediction import SharedPrediction
 from foretick.transport.address import Address
 from foretick.transport.carrier import Arrival
+from foretick.transport.path_size import PathSize
 from foretick.transport.server import Listener
-from foretick.wire.baseline import BaselineTable
-from foretick.wire.snapshot import Snapshot
-from foretick.world.input_queue import InputQueue
+from foretick.wire.baseline import BaselineTable, Departed
 
 try:
     # By name: import-linter cannot see a .pyx, and would take this for `import foretick`.
@@ -36,7 +35,7 @@ _PLACE_BITS = 16
 _OLDEST_BASELINE_TICKS = 4095
 _TURNS_AHEAD = 4
 # A footprint needs only the start of these.
-_HOT_BYTES = {Snapshot: 48, BaselineTable: 64, InputTiming: 96, InputQueue: 160}
+_HOT_BYTES = {BaselineTable: 32, Departed: 40, InputTiming: 96, PathSize: 48}
 
 
 def _measure(parts: list[object]) -> object:
@@ -125,7 +124,7 @@ class Rounds:
         """Clients with the same baseline tick go one after another, as they share coded rows."""
         remotes, sending = self._remotes, self._footprints.sending
         self._footprints.update(remotes, index.tick)
-        self._clients.workspace.motions.update(index.state)
+        self._clients.workspace.begin_tick(index.state)
         self._turns.sort()
         places = [each & (1 << _PLACE_BITS) - 1 for each in self._turns] + [-1] * _TURNS_AHEAD
         for turn in range(len(self._turns)):

@@ -101,12 +101,11 @@ class Session:
         is_bare = len(head) == 1 and len(payload) > 0 and not _is_reserved(payload[0])
         self._send_payload_packet(payload if is_bare else head + payload, now)
 
-    def parts(self) -> list[object]:
-        """What every packet touches. See `server/rounds.py`."""
-        parts: list[object] = [self, self.channel, self._path, self.inbox]
-        parts.append(self.address)
-        parts.extend(self.address if isinstance(self.address, tuple) else ())
-        return parts if self.cipher is None else parts + self.cipher.parts()
+    def parts(self, is_sending: bool) -> list[object]:
+        """What every packet in one direction touches. See `server/rounds.py`."""
+        parts: list[object] = [self.channel, self._path] if is_sending else [self.inbox]
+        parts += [self, self.address]
+        return parts if self.cipher is None else parts + self.cipher.parts(is_sending)
 
     def last_sent(self, bits: int) -> int:
         """The low bits of the number of the last packet sent. Both ends know it at no cost."""

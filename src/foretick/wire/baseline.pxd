@@ -12,12 +12,14 @@ cdef word _SAME, _CHANGED, _ABSENT, _NEW, _END
 cdef Py_ssize_t _DEPARTED, _TAGS, _LOOKAHEAD, _LONGEST_RUN
 
 cdef class TableDiff
+cdef class Baseline
 
 
 @cython.final
 @cython.no_gc
 cdef class Departed:
     cdef list _rows
+    cdef word _highest_id
     cdef unsigned char _tags[251]
 
     @cython.locals(copy=Departed)
@@ -30,10 +32,10 @@ cdef class Departed:
 @cython.final
 @cython.no_gc
 cdef class BaselineTable:
+    cdef readonly Departed _departed
     cdef readonly list rows, earlier
     cdef readonly Py_ssize_t count
     cdef list _own_rows
-    cdef readonly Departed _departed
     cdef word[::1] _entries
 
     cpdef Py_ssize_t place_of(self, Py_ssize_t entry) except -1
@@ -99,9 +101,16 @@ cdef class Workspace:
     cdef readonly TableDiff diff
     cdef readonly Writer out
     cdef readonly Motions motions
-    cdef SelectedRows held, now
+    cdef SelectedRows earlier, held
+    cdef int[::1] earlier_slots
     cdef list _spares
+    cdef word tick
 
+    @cython.locals(
+        ids=word_span, slots=int_span, count=Py_ssize_t, index=Py_ssize_t, earlier_ids=word_span,
+        earlier_slots=int_span, paired=int_span, place=Py_ssize_t, slot=Py_ssize_t,
+    )
+    cdef int pair(self, Selection earlier, Selection held, Py_ssize_t number, Baseline base) except -1
     @cython.locals(spare=BaselineTable)
     cdef BaselineTable exchange(self, Py_ssize_t number, BaselineTable table)
 
@@ -117,7 +126,7 @@ cdef class Baseline:
     cpdef Baseline apply(self, word tick, list tables, list gone, TableDiff diff=*)
     @cython.locals(number=Py_ssize_t, old=BaselineTable, table=BaselineTable, removed=set)
     cpdef advance(self, word tick, list tables, Selection selection, list gone, Workspace workspace, bint departs=*)
-    @cython.locals(held=SelectedRows, now=SelectedRows, table=Py_ssize_t, index=Py_ssize_t, place=Py_ssize_t, ids=word_span, held_ids=word_span)
+    @cython.locals(number=Py_ssize_t)
     cpdef note_departures(self, Selection older, Selection newer, Workspace workspace)
 
 

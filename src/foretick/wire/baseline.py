@@ -25,7 +25,7 @@ from collections.abc import Sequence
 
 from foretick.wire.bits import Writer
 from foretick.wire.motion import Motions
-from foretick.wire.selection import SelectedRows, Selection
+from foretick.wire.selection import SelectedRows, Selection, SharedState
 from foretick.world import native
 from foretick.world.state import Rows
 
@@ -48,17 +48,22 @@ class Departed:
         self._rows: list[bytes | None] = [None] * _DEPARTED
         # A byte of each one's id, which nearly always spares a look at a row that is not the one.
         self._tags = bytearray(_DEPARTED)
+        self._highest_id = 0  # which spares even that for an entity that has just been spawned
 
     def copy(self) -> Departed:
         copy = Departed.__new__(Departed)
         copy._rows, copy._tags = self._rows.copy(), self._tags[:]
+        copy._highest_id = self._highest_id
         return copy
 
     def add(self, id: int, row: bytes) -> None:
         self._rows[id % _DEPARTED], self._tags[id % _DEPARTED] = row, 1 + id % _TAGS
+        self._highest_id = max(self._highest_id, id)
 
     def find(self, id: int) -> bytes | None:
-        row = self._rows[id % _DEPARTED] if self._tags[id % _DEPARTED] == 1 + id % _TAGS else None
+        if id > self._highest_id or self._tags[id % _DEPARTED] != 1 + id % _TAGS:
+            return None
+        row = self._rows[id % _DEPARTED]
         return row if row is not None and native.row_id(row) == id else None
 
 
@@ -324,8 +329,37 @@ class Workspace:
         self.diff = TableDiff()
         self.out = Writer()
         self.motions = Motions()
-        self.held, self.now = SelectedRows(), SelectedRows()
+        self.earlier, self.held = SelectedRows(), SelectedRows()
+        self.earlier_slots = array("i", [0])  # for each of the held rows, or -1
         self._spares: list[BaselineTable] = []
+        self.tick = 0  # the server's present
+
+    def begin_tick(self, state: SharedState) -> None:
+        self.tick = state.tick
+        self.motions.update(state)
+
+    def pair(self, earlier: Selection, held: Selection, number: int, base: Baseline) -> None:
+        """Loads one table of two selections that were accepted in turn, and finds `earlier_slots`.
+
+        It also tells the baseline which rows departed, which does no harm if that knows already.
+        """
+        self.earlier.load(earlier, number, self.tick)
+        self.held.load(held, number, self.tick)
+        if self.held.count >= len(self.earlier_slots):
+            self.earlier_slots = array("i", [0]) * (2 * self.held.count + 1)
+        ids, slots, count, index = self.held.ids, self.held.slots, self.held.count, 0
+        earlier_ids, earlier_slots = self.earlier.ids, self.earlier.slots
+        paired = native.first_ints(self.earlier_slots, count)
+        for place in range(self.earlier.count):
+            slot = earlier_slots[place]
+            while index < count and ids[slots[index]] < earlier_ids[slot]:
+                paired[index], index = -1, index + 1
+            if index < count and ids[slots[index]] == earlier_ids[slot]:
+                paired[index], index = slot, index + 1
+            else:
+                base.table(number).depart(earlier_ids[slot], self.earlier.table.rows[slot])
+        for place in range(index, count):
+            paired[place] = -1
 
     def exchange(self, number: int, table: BaselineTable) -> BaselineTable:
         """Takes a table that is about to be outdated, and gives one to write its successor in."""
@@ -401,19 +435,9 @@ class Baseline:
 
     def note_departures(self, older: Selection, newer: Selection, workspace: Workspace) -> None:
         """Takes in only which rows a snapshot removed. `newer` must follow `older`."""
-        held, now = workspace.held, workspace.now
-        for table in range(len(self.tables)):
-            if not newer.repeats(older, table):
-                held.load(older, table)
-                now.load(newer, table)
-                held_ids, ids, index = held.ids, now.ids, 0
-                for place in range(held.count):
-                    while index < now.count and ids[index] < held_ids[place]:
-                        index += 1
-                    if index < now.count and ids[index] == held_ids[place]:
-                        index += 1
-                    else:
-                        self.table(table).depart(held_ids[place], held.rows[held.slots[place]])
+        for number in range(len(self.tables)):
+            if not newer.is_same_since(number, older.state.tick):
+                workspace.pair(older, newer, number, self)
 
 
 def _put_run(rows: Rows, place: int, others: Rows, start: int, stop: int) -> None:

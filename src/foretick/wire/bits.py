@@ -7,8 +7,13 @@ so a decoder built on these cannot run away.
 
 from __future__ import annotations
 
+from array import array
+
 from foretick.world import native
 
+PEEKED_BITS = 56  # Eight bytes hold so many from any bit of the first on.
+
+_PEEKED_BITS = PEEKED_BITS  # a C variable once compiled
 _NO_LIMIT = 2**62
 
 
@@ -22,28 +27,39 @@ class Writer:
     def __init__(self) -> None:
         self.position = 0  # in bits
         self.limit = _NO_LIMIT  # A caller that has no use for more bits than this can say so.
-        self._buffer = bytearray(256)
-        self._pending = 0  # the bits that do not yet make four bytes
+        self._words = array("Q", [0]) * 32  # Each is filled from its top bit down.
 
     def clear(self, limit: int = _NO_LIMIT) -> None:
-        self.position = self._pending = 0
+        self.position = self._words[0] = 0
         self.limit = limit
 
     def write(self, value: int, count: int) -> None:
         """The low `count` bits of the value: at most 63."""
-        if (self.position & 31) + count < 32:
-            self._pending = self._pending << count | value & native.bit(count) - 1
-            self.position += count
+        at, used = self.position >> 6, self.position & 63
+        if at + 2 > len(self._words):
+            self._grow_and_write(value, count)
         else:
-            self._write_and_store(value, count)
+            words = native.first_unsigned(self._words, at + 2)
+            top = native.shifted_up(value, 64 - count)
+            # What does not fit begins the next word. Mostly that is nothing, which clears it.
+            words[at] |= top >> used
+            words[at + 1] = native.shifted_up(top, 64 - used)
+            self.position += count
 
-    def _write_and_store(self, value: int, count: int) -> None:
-        """Fills the four pending bytes, and stores them."""
-        fitting = 32 - (self.position & 31)
-        first = value >> count - fitting & native.bit(fitting) - 1
-        self._store(self._pending << fitting | first)
-        self.position, self._pending = self.position + fitting, 0
-        self.write(value, count - fitting)
+    def bits_at(self, start: int, count: int) -> int:
+        """At most 63 of the bits that have been written, as a number."""
+        at, used = start >> 6, start & 63
+        top = native.shifted_up(self._words[at], used) if used else self._words[at]
+        if used + count > 64:
+            top |= self._words[at + 1] >> 64 - used
+        return top >> 1 >> 63 - count
+
+    def copy(self, other: Writer, start: int, stop: int) -> None:
+        """Writes the other's bits from `start` up to `stop`."""
+        while start < stop:
+            count = min(stop - start, 63)
+            self.write(other.bits_at(start, count), count)
+            start += count
 
     def write_count(self, value: int, order: int) -> None:
         """An exponential-Golomb code: values under 2**order take order + 1 bits."""
@@ -72,26 +88,13 @@ class Writer:
         for byte in data:
             self.write(byte, 8)
 
-    def value(self) -> int:
-        """All the bits so far, as a number. There must be at most 63."""
-        first = 0
-        for place in range(self.position >> 5 << 2):
-            first = first << 8 | self._buffer[place]
-        return first << (self.position & 31) | self._pending
-
     def finish(self) -> bytes:
         """The bytes so far, the last padded with zeros."""
-        self._store(self._pending << 32 - (self.position & 31))
-        return native.bytes_from(self._buffer, self.position + 7 >> 3)
+        return native.big_endian(self._words, self.position + 7 >> 3)
 
-    def _store(self, four_bytes: int) -> None:
-        at = self.position >> 5 << 2
-        if at == len(self._buffer):
-            self._grow()
-        native.store_four_bytes(self._buffer, at, four_bytes)
-
-    def _grow(self) -> None:
-        self._buffer = bytearray(bytes(self._buffer) * 2)
+    def _grow_and_write(self, value: int, count: int) -> None:
+        self._words = array("Q", bytes(self._words) * 2)
+        self.write(value, count)
 
 
 class Reader:
@@ -102,31 +105,33 @@ class Reader:
         self._data = data
         self._end = 8 * len(data)
 
-    def flag(self) -> int:
-        position = self.position
-        if position >= self._end:
-            raise Corrupt("it is cut short")
-        self.position = position + 1
-        byte = self._data[position >> 3]
-        return byte >> 7 - (position & 7) & 1
+    def peek(self) -> int:
+        """The next `PEEKED_BITS`, without reading them. Any past the end count as zeros."""
+        eight = native.eight_bytes(self._data, self.position >> 3)
+        return eight >> 8 - (self.position & 7) & native.bit(_PEEKED_BITS) - 1
 
-    def read(self, count: int) -> int:
+    def skip(self, count: int) -> None:
         if count > self._end - self.position:
             raise Corrupt("it is cut short")
-        value = 0
-        while count > 0:
-            left = 8 - (self.position & 7)
-            taken = min(left, count)
-            byte = self._data[self.position >> 3]
-            value = value << taken | byte >> left - taken & native.bit(taken) - 1
-            self.position += taken
-            count -= taken
+        self.position += count
+
+    def flag(self) -> int:
+        return self.read(1)
+
+    def read(self, count: int) -> int:
+        """At most 63 bits."""
+        if count > _PEEKED_BITS:
+            return self.read(count - _PEEKED_BITS) << _PEEKED_BITS | self.read(_PEEKED_BITS)
+        value = self.peek() >> _PEEKED_BITS - count
+        self.skip(count)
         return value
 
     def read_count(self, order: int) -> int:
-        length = order
-        while not self.flag():
-            length += 1
+        length, zeros = order, _PEEKED_BITS
+        while zeros == _PEEKED_BITS:
+            zeros = _PEEKED_BITS - native.bit_length(self.peek())
+            self.skip(min(zeros + 1, _PEEKED_BITS))
+            length += zeros
             if length > 62:
                 raise Corrupt("a number is too large")
         return native.bit(length) - native.bit(order) + self.read(length)

@@ -1,7 +1,10 @@
 import cython
 
+cimport foretick.world.native as native
 from foretick.wire.bits cimport Reader, Writer
-from foretick.world.native cimport word
+from foretick.world.native cimport word, word_span
+
+cdef int _PEEKED_BITS, _MAX_LENGTH
 
 
 @cython.final
@@ -20,7 +23,7 @@ cdef class Code:
     cpdef int packed(self, word key) except -1
     @cython.locals(at=Py_ssize_t)
     cpdef bint write(self, Writer out, word key) except -1
-    @cython.locals(offset=word, first=word, length=Py_ssize_t, key=word)
+    @cython.locals(ahead=word, per_length=word_span, offset=word, first=word, length=Py_ssize_t, key=word)
     cpdef word read(self, Reader source) except? -1
 
 

@@ -12,12 +12,15 @@ from array import array
 from collections.abc import Mapping
 from typing import Final
 
-from foretick.wire.bits import Corrupt, Reader, Writer
+from foretick.wire.bits import PEEKED_BITS, Corrupt, Reader, Writer
+from foretick.world import native
 
 MAX_KEYS: Final = 400
 LENGTH_BITS: Final = 4
 MAX_LENGTH: Final = 2**LENGTH_BITS - 1
 ESCAPE: Final = -1000  # below every real key
+
+_PEEKED_BITS, _MAX_LENGTH = PEEKED_BITS, MAX_LENGTH  # these are C variables once compiled
 
 
 class Code:
@@ -70,11 +73,14 @@ class Code:
         return False
 
     def read(self, source: Reader) -> int:
+        ahead = source.peek() >> _PEEKED_BITS - _MAX_LENGTH
+        per_length = native.first_words(self._per_length, _MAX_LENGTH + 1)
         offset = first = length = 0
-        while offset >= self._per_length[length]:
-            first += self._per_length[length]
-            offset = (offset - self._per_length[length]) * 2 + source.flag()
+        while offset >= per_length[length]:  # A complete code ends this by its longest length.
+            first, offset = first + per_length[length], (offset - per_length[length]) * 2
             length += 1
+            offset += ahead >> _MAX_LENGTH - length & 1
+        source.skip(length)
         key = self._keys[first + offset]
         self.escaped = key == self._escape_key
         return key

@@ -1,13 +1,13 @@
 # cython: wraparound=False, initializedcheck=False
-"""Notes since when each row has been at rest, or has kept one velocity.
+"""Notes for how long each row has been at rest, or has kept one velocity.
 
 Such a row is just as every client expects, whatever its baseline, so the server need not read its
 past for each. Say that it is tick 13:
 
-    x at tick   10    11    12    13    since   columns
-    a wall      40    40    40    40    10      none
-    a rocket    100   103   106   109   10      x
-    a pawn      70    70    72    74    11      x
+    x at tick   10    11    12    13    age   columns
+    a wall      40    40    40    40    3     none
+    a rocket    100   103   106   109   3     x
+    a pawn      70    70    72    74    2     x
 
 A client that has acknowledged ticks 10 and 11 expects the first two. The pawn has to be coded.
 """
@@ -15,11 +15,16 @@ A client that has acknowledged ticks 10 and 11 expects the first two. The pawn h
 from __future__ import annotations
 
 from array import array
+from collections.abc import Sequence
 
 from foretick.wire.selection import NO_STATE, SharedState
 from foretick.world import native
 
-_MOST_COLUMNS = 62
+AGE_BITS = 12  # A *note* is a row's columns << AGE_BITS | the ticks for which it has gone on so.
+
+_AGE_BITS = AGE_BITS  # a C variable once compiled
+_OLDEST = (1 << AGE_BITS) - 1
+_MOST_COLUMNS = 62 - AGE_BITS
 # A float32's words are evenly spaced while all but their low 23 bits are the same. Up to the
 # largest word here, an extrapolation from even steps is exact, for a float32 and for an int.
 _EXPONENT_SHIFT = 23
@@ -28,67 +33,77 @@ _MEMORY_TICKS = 8
 
 
 class Motions:
-    """For each of one state's ids: its row's `since` and `columns`, and its slot a tick before."""
+    """A note for each of one state's listed rows, by its number."""
 
     def __init__(self) -> None:
         self.tick = 0  # that of the state which the notes are for
         self.demand = 0.0  # The encoder adds each row that it is asked for. It fades.
         self.notes, self._last_notes = array("q", [0]), array("q", [0])
+        # Each row's slot a tick before.
+        self._slots, self._last_slots = array("i", [0]), array("i", [0])
         self._last = self._earlier = NO_STATE
 
     def update(self, state: SharedState) -> None:
         """It does nothing for a large world of which few rows are sent."""
         self.demand *= 1 - 1.0 / _MEMORY_TICKS
-        if self.demand < 2 * len(state.ids):
+        if self.demand < 2 * state.count:
             self._last = self._earlier = NO_STATE
             return
         if self._last.tick != state.tick - 1:
             self._last = NO_STATE
         self.notes, self._last_notes = self._last_notes, self.notes
-        if len(self.notes) < 3 * len(state.ids):
-            self.notes = array("q", [0]) * (6 * len(state.ids))
+        self._slots, self._last_slots = self._last_slots, self._slots
+        if len(self.notes) < state.count:
+            self.notes = array("q", [0]) * (2 * state.count)
+            self._slots = array("i", [0]) * (2 * state.count)
         self.tick = state.tick
-        for table in range(len(state.tables)):
-            if state.starts[table] >= 0:
-                self._follow(state, table)
+        for number in range(state.count):
+            self.notes[number] = 0
+        for table in range(min(len(state.tables), len(self._last.tables))):
+            self._follow(state, table)
         self._earlier, self._last = self._last, state
 
-    def _follow(self, state: SharedState, table: int) -> None:
-        rows, first, last = state.tables[table], state.starts[table], self._last
-        last_first = last.starts[table] if table < len(last.tables) else -1
-        last_rows = last.tables[table] if last_first >= 0 else []
-        place = 0
-        for slot in range(len(rows)):
-            id, at = state.ids[first + slot], 3 * (first + slot)
-            self.notes[at], self.notes[at + 1], self.notes[at + 2] = self.tick, 0, -1
-            if slot and id <= state.ids[first + slot - 1]:
-                place = len(last_rows)  # These are the owners' own copies, which only they get.
-            while place < len(last_rows) and last.ids[last_first + place] < id:
+    def _follow(self, state: SharedState, number: int) -> None:
+        table, last = state.shared_tables[number], self._last.shared_tables[number]
+        first, last_first = state.starts[number], self._last.starts[number]
+        earlier = self._earlier.shared_tables[number] if self._earlier.tick else last
+        last.prefetch(self.tick)
+        earlier.prefetch(self.tick)
+        ids = native.first_words(table.flat, table.count)
+        last_ids = native.first_words(last.flat, last.count)
+        width, place = len(table.rows[0]) >> 3 if table.count else 0, 0
+        for slot in range(table.count):
+            if slot and ids[slot] <= ids[slot - 1]:
+                break  # These are the owners' own copies, which only they get.
+            while place < last.count and last_ids[place] < ids[slot]:
                 place += 1
-            if place < len(last_rows) and last.ids[last_first + place] == id:
-                self.notes[at + 2] = place
-                self._note(table, at, 3 * (last_first + place), rows[slot], last_rows[place])
+            if place == last.count or last_ids[place] != ids[slot]:
+                continue
+            note, self._slots[first + slot] = self._last_notes[last_first + place], place
+            if native.is_same_at(table.rows, slot, last.rows, place):
+                self.notes[first + slot] = 1 if note > _OLDEST else min(note + 1, _OLDEST)
+                continue
+            now, before = table.words(slot, width), last.words(place, width)
+            earliest = before
+            if note > _OLDEST:  # It was moving.
+                earliest = earlier.words(self._last_slots[last_first + place], width)
+            self.notes[first + slot] = _next_note(note, now, before, earliest, width)
 
-    def _note(self, table: int, at: int, last_at: int, row: bytes, last_row: bytes) -> None:
-        width = len(row) >> 3
-        if row is not last_row and (width > _MOST_COLUMNS or len(row) != len(last_row)):
-            return
-        now, last = native.words(row, width), native.words(last_row, width)
-        columns = 0
-        for column in range(0 if row is last_row else width):
-            columns |= native.bit(column) * (now[column] != last[column])
-        is_same_way = columns == self._last_notes[last_at + 1]
-        earlier = last
-        if is_same_way and columns:
-            earlier_rows = self._earlier.tables[table]
-            earlier = native.words_at(earlier_rows, self._last_notes[last_at + 2], width)
-        rest = columns
-        while rest:
-            column = native.bit_length(rest & -rest) - 1
-            rest &= rest - 1
-            is_even = now[column] >> _EXPONENT_SHIFT == last[column] >> _EXPONENT_SHIFT
-            if not (is_even and -_LARGEST_WORD < now[column] < _LARGEST_WORD):
-                return
-            is_same_way &= earlier[column] == 2 * last[column] - now[column]
-        self.notes[at] = self._last_notes[last_at] if is_same_way else self.tick - 1
-        self.notes[at + 1] = columns
+
+def _next_note(
+    note: int, now: Sequence[int], last: Sequence[int], earlier: Sequence[int], width: int
+) -> int:
+    if not native.same_words(now, last, _MOST_COLUMNS, width):
+        return 0
+    columns = 0
+    for column in range(min(width, _MOST_COLUMNS)):
+        columns |= native.bit(column) * (now[column] != last[column])
+    is_same_way, rest = columns == note >> _AGE_BITS, columns
+    while rest:
+        column = native.bit_length(rest & -rest) - 1
+        rest &= rest - 1
+        is_even = now[column] >> _EXPONENT_SHIFT == last[column] >> _EXPONENT_SHIFT
+        if not (is_even and -_LARGEST_WORD < now[column] < _LARGEST_WORD):
+            return 0
+        is_same_way &= earlier[column] == 2 * last[column] - now[column]
+    return columns << _AGE_BITS | (min((note & _OLDEST) + 1, _OLDEST) if is_same_way else 1)

@@ -34,6 +34,7 @@ _EXACT = 8  # a residual under this has a symbol to itself
 _SIZES = 128  # the ranks that a residual's size may have
 _WHOLE = 2.0**24  # up to here a float32 holds every integer
 _SHORT_KEYS, _LOWEST_SHORT_KEY = 256, -16  # Most keys are among these, which one flat table holds.
+_IS_FLOAT, _HAS_TWO_VALUES = 1, 2  # what that table says of a column, beside where its keys start
 _MOST_TRIED_LINKS = 32
 _FAR = 2.0**48  # extrapolation stays well within a double's integers
 
@@ -48,7 +49,10 @@ def _group_count(layout: Layout) -> int:
 
 
 class RowCodec:
-    """Codes rows of one layout: set what is expected, and then `write` or `read` the difference."""
+    """Codes rows of one layout, each as its difference from what is expected.
+
+    A method that takes *words* rather than a row trusts its caller that there are `width` of them.
+    """
 
     def __init__(
         self,
@@ -69,7 +73,7 @@ class RowCodec:
         self.counts = counts
         self.gains = array("q", gains or [0] * layout.width)  # bits that extrapolating would save
         self.spent = array("q", [0] * layout.width)  # bits read, by column
-        self._width = layout.width
+        self.width = layout.width
         self._groups = _group_count(layout)
         self._first_code = 0  # where the current context's codes begin
         self._low = array("q", [column.low for column in layout.columns])
@@ -77,8 +81,6 @@ class RowCodec:
         self._floats = array("q", [column.is_float32 for column in layout.columns])
         self._linear = array("q", [*linear, 0])
         self._expected = array("q", [0] * layout.width)
-        self._masks = array("q", [0] * self._groups)
-        self._whole = False
         carried = [column for column in linear if OWNER < column < _GROUP and not links]
         self._carried_ints = sum([1 << column for column in carried if not self._floats[column]])
         self._carried_floats = sum([1 << column for column in carried if self._floats[column]])
@@ -91,23 +93,33 @@ class RowCodec:
         return self._carried_ints | (self._carried_floats if span == 1 else 0)
 
     def _index_short_keys(self) -> None:
-        """Lists each short key's bits << 4 | their number, or 0. Untrained codes share a block."""
+        """Puts all that writing needs in one table, so that it takes few of the CPU's cache lines.
+
+        The table begins with where each code's block starts. A block has each short key's bits << 4
+        | their number, or 0. Untrained codes share one.
+        """
         trained = [index for index, code in enumerate(self.codes) if code is not UNTRAINED]
-        self._short_starts = array("i", [0]) * len(self.codes)
-        self._short = array("i", [0]) * (_SHORT_KEYS * (1 + len(trained)))
-        for place in range(len(trained)):
-            code, start = self.codes[trained[place]], _SHORT_KEYS * (1 + place)
-            self._short_starts[trained[place]] = start
+        start = len(self.codes) + 3 & ~3
+        blocks = array("i", [0]) * _SHORT_KEYS * (1 + len(trained))
+        self._short = array("i", [start]) * start + blocks
+        for index in trained:
+            code, start = self.codes[index], start + _SHORT_KEYS
+            self._short[index] = start
             for key in code.lengths:
                 if 0 <= key - _LOWEST_SHORT_KEY < _SHORT_KEYS:
                     self._short[start + key - _LOWEST_SHORT_KEY] = code.packed(key)
+        for index in range(len(self.codes)):
+            column = index % (2 * self.width + self._groups) // 2
+            if column < self.width:
+                has_two_values = self._high[column] - self._low[column] == 1
+                self._short[index] |= _HAS_TWO_VALUES if has_two_values else self._floats[column]
 
     def enter(self, context: int) -> None:
         """Switches to a context's codes."""
-        self._first_code = context * (2 * self._width + self._groups)
+        self._first_code = context * (2 * self.width + self._groups)
 
     def _mask_code(self, group: int) -> int:
-        return self._first_code + 2 * self._width + group
+        return self._first_code + 2 * self.width + group
 
     def _value_code(self, column: int, expected: int) -> int:
         return self._first_code + 2 * column + (expected != 0)
@@ -115,22 +127,25 @@ class RowCodec:
     # What is expected
 
     def expect(self, row: bytes) -> None:
-        width = self._width
-        words, expected = native.words(row, width), native.first_words(self._expected, width)
-        for column in range(width):
+        self.expect_words(native.words(row, self.width))
+
+    def expect_words(self, words: Sequence[int]) -> None:
+        expected = native.first_words(self._expected, self.width)
+        for column in range(self.width):
             expected[column] = words[column]
 
-    def expect_after(self, row: bytes, earlier_row: bytes | None, span: int, elapsed: int) -> None:
-        """Expects the row as it will be in `elapsed` ticks. `earlier_row` is `span` before it."""
-        self.expect(row)
-        if earlier_row is not None:
-            words, earlier = native.words(row, self._width), native.words(earlier_row, self._width)
-            for part in range(len(self._linear) - 1):
-                column = self._linear[part]
-                if self._expected[column] != earlier[column]:
-                    self._expected[column] = self._extrapolate(
-                        column, words[column], earlier[column], elapsed, span
-                    )
+    def expect_after(
+        self, words: Sequence[int], earlier: Sequence[int], span: int, elapsed: int
+    ) -> Sequence[int]:
+        """Expects the words as they will be in `elapsed` ticks. `earlier` is `span` before them."""
+        self.expect_words(words)
+        expected = native.first_words(self._expected, self.width)
+        for part in range(len(self._linear) - 1):
+            column = self._linear[part]
+            if self._expected[column] != earlier[column]:
+                last = words[column]
+                expected[column] = self._extrapolate(column, last, earlier[column], elapsed, span)
+        return expected
 
     def expect_input(self, input_row: bytes) -> None:
         for link in range(len(self._links) >> 1):
@@ -140,7 +155,11 @@ class RowCodec:
                 self._expected[column] = value
 
     def expected(self) -> bytes:
-        return native.row_from(self._expected, self._width)
+        return native.row_from(self._expected, self.width)
+
+    def is_expected(self, row: bytes) -> bool:
+        expected = native.first_words(self._expected, self.width)
+        return native.same_words(native.words(row, self.width), expected, 1, self.width)
 
     def _extrapolate(self, column: int, last: int, earlier: int, elapsed: int, span: int) -> int:
         if self._floats[column]:
@@ -160,52 +179,43 @@ class RowCodec:
 
     # Writing
 
-    def differs(self, row: bytes) -> bool:
-        """Whether the row is other than expected. `write` sends the masks that this finds."""
-        words = native.words(row, self._width)
-        expected, differing = native.first_words(self._expected, self._width), 0
+    def write(self, out: Writer, words: Sequence[int], expected: Sequence[int]) -> bool:
+        """Writes the words, and returns whether any is other than expected."""
+        differing = 0
         for group in range(self._groups):
-            first = 1 + group * _GROUP
-            mask = 0
-            for column in range(first, min(first + _GROUP, self._width)):
+            mask, first = 0, 1 + group * _GROUP
+            for column in range(min(first + _GROUP, self.width) - 1, first - 1, -1):
                 # With no branch, since which columns differ is too random for the CPU to guess.
-                mask |= native.bit(column - first) * (words[column] != expected[column])
-            self._masks[group] = mask
+                mask = 2 * mask + (words[column] != expected[column])
             differing |= mask
-        return differing != 0
-
-    def write(self, out: Writer, row: bytes) -> None:
-        words = native.words(row, self._width)
-        for group in range(self._groups):
-            mask = self._masks[group]
             self.write_key(out, group, mask)
             while mask:
-                column = group * _GROUP + native.bit_length(mask & -mask)
+                column = first - 1 + native.bit_length(mask & -mask)
                 mask &= mask - 1
-                self.write_value(out, column, words[column], self._expected[column])
+                self.write_value(out, column, words[column], expected[column])
+        return differing != 0
 
     def write_against(self, out: Writer, row: bytes, base: bytes) -> bool:
-        """Writes the row, and returns whether it differs from the base."""
-        self.expect(base)
-        differs = self.differs(row)
-        self.write(out, row)
-        return differs
+        return self.write(out, native.words(row, self.width), native.words(base, self.width))
 
-    def distance(self, row: bytes, base: bytes) -> int:
-        """Roughly the bits that the row would take against this base."""
-        words, expected = native.words(row, self._width), native.words(base, self._width)
-        bits = 0
-        for column in range(1, self._width):
-            bits += self._rough_bits(column, words[column], expected[column])
+    def distance(self, words: Sequence[int], expected: Sequence[int]) -> int:
+        """Roughly the bits that `write` would take."""
+        bits, floats = 0, native.first_words(self._floats, self.width)
+        for column in range(1, self.width):
+            bits += _rough_bits(floats[column], words[column], expected[column])
         return bits
 
     def write_key(self, out: Writer, group: int, key: int) -> None:
         """A mask, or in the first group a negative key that means something to the caller."""
         index = self._mask_code(group)
-        packed = self._short_key(index, key)
+        packed = self._short_key(self._short[index], key)
         if packed:
             out.write(packed >> 4, packed & 15)
-        elif not self._write_symbol(out, index, key):
+        else:
+            self._write_long_key(out, index, key)
+
+    def _write_long_key(self, out: Writer, index: int, key: int) -> None:
+        if not self._write_symbol(out, index, key):
             out.write(key > 0, 1)
             if key > 0:
                 _spell_mask(out, key)
@@ -213,21 +223,23 @@ class RowCodec:
                 out.write_count(-key, 1)
 
     def write_value(self, out: Writer, column: int, value: int, expected: int) -> None:
-        if self._high[column] - self._low[column] != 1:
-            self._write_residual(out, column, value, expected)
-
-    def _write_residual(self, out: Writer, column: int, value: int, expected: int) -> None:
-        symbol = size = extra = 0
-        if value != 0:
-            residual = self._residual(column, value, expected)
-            size = rank = native.size_of(residual)
-            if size >= _EXACT:
-                extra = native.bit_length(size) - 2
-                rank = _EXACT + 2 * (extra - 2) + (size >> extra & 1)
-            symbol = 2 * rank + (residual < 0)
-            symbol = 1 + (2 * symbol + self._whole if self._floats[column] else symbol)
         index = self._value_code(column, expected)
-        packed, size = self._short_key(index, symbol), size & native.bit(extra) - 1
+        block = self._short[index]
+        if not block & _HAS_TWO_VALUES:
+            self._write_residual(out, index, block, value, expected)
+
+    def _write_residual(
+        self, out: Writer, index: int, block: int, value: int, expected: int
+    ) -> None:
+        is_float = block & _IS_FLOAT
+        is_whole = is_float != 0 and _is_whole(native.float32_value(value))
+        residual = _residual(is_whole, value, expected) * (value != 0)
+        size = native.size_of(residual)
+        # A large size is ranked by its length and its top two bits. The `extra` bits follow.
+        extra = (native.bit_length(size) - 2) * (size >= _EXACT)
+        rank = (size >> extra) + (2 * extra + 2) * (size >= _EXACT)
+        symbol = (1 + (2 * rank + (residual < 0) << is_float) + is_whole) * (value != 0)
+        packed, size = self._short_key(block, symbol), size & native.bit(extra) - 1
         if packed and extra <= 32:
             out.write(packed >> 4 << extra | size, (packed & 15) + extra)
         else:
@@ -235,11 +247,11 @@ class RowCodec:
                 out.write_count(symbol, 4)
             out.write(size, extra)
 
-    def _short_key(self, index: int, key: int) -> int:
+    def _short_key(self, block: int, key: int) -> int:
         """The key's bits << 4 | their number, or 0 if it needs `_write_symbol`."""
         if not 0 <= key - _LOWEST_SHORT_KEY < _SHORT_KEYS:
             return 0
-        return self._short[self._short_starts[index] + key - _LOWEST_SHORT_KEY]
+        return self._short[(block & ~3) + key - _LOWEST_SHORT_KEY]
 
     def _write_symbol(self, out: Writer, index: int, key: int) -> bool:
         """Writes the key and returns true, or writes the escape."""
@@ -248,42 +260,34 @@ class RowCodec:
         code = self.codes[index]
         return code.write(out, key)
 
-    def _residual(self, column: int, value: int, expected: int) -> int:
-        self._whole = self._floats[column] != 0 and _is_whole(native.float32_value(value))
-        if self._whole:
-            return native.floor(native.float32_value(value)) - _nearest_whole(expected)
-        return value - expected
-
-    def survey(self, held: bytes, earlier_row: bytes, span: int, elapsed: int, row: bytes) -> None:
-        """Adds to `gains` what extrapolating each column would save on this row."""
-        words = native.words(row, self._width)
-        last = native.words(held, self._width)
-        earlier = native.words(earlier_row, self._width)
-        for column in range(1, self._width):
+    def survey(
+        self,
+        last: Sequence[int],
+        earlier: Sequence[int],
+        span: int,
+        elapsed: int,
+        words: Sequence[int],
+    ) -> None:
+        """Adds to `gains` what extrapolating each column would save on these words."""
+        for column in range(1, self.width):
             if last[column] != earlier[column]:
                 guess = self._extrapolate(column, last[column], earlier[column], elapsed, span)
-                self.gains[column] += self._rough_bits(column, words[column], last[column])
-                self.gains[column] -= self._rough_bits(column, words[column], guess)
+                self.gains[column] += _rough_bits(self._floats[column], words[column], last[column])
+                self.gains[column] -= _rough_bits(self._floats[column], words[column], guess)
 
-    def survey_input(self, row: bytes, input_row: bytes) -> None:
+    def survey_input(self, words: Sequence[int], input_row: bytes) -> None:
         """Adds to `link_gains`. A link is tried once a surprising value was also in the input."""
         count = len(input_row) >> 3
-        words, inputs = native.words(row, self._width), native.words(input_row, count)
-        for column in range(2, self._width):
+        inputs = native.words(input_row, count)
+        for column in range(2, self.width):
             if words[column] != self._expected[column] and words[column] != 0:
                 for other in range(1, count):
                     if inputs[other] == words[column] and len(self.link_gains) < _MOST_TRIED_LINKS:
                         self.link_gains.setdefault((column, other), 0)
         for column, other in self.link_gains:
-            gain = self._rough_bits(column, words[column], self._expected[column])
-            gain -= self._rough_bits(column, words[column], inputs[other])
+            gain = _rough_bits(self._floats[column], words[column], self._expected[column])
+            gain -= _rough_bits(self._floats[column], words[column], inputs[other])
             self.link_gains[column, other] += gain
-
-    def _rough_bits(self, column: int, value: int, expected: int) -> int:
-        if value == expected:
-            return 0
-        residual = self._residual(column, value, expected) if value else 0
-        return 3 + native.bit_length(native.size_of(residual))
 
     # Reading
 
@@ -351,7 +355,7 @@ class RowCodec:
         return expected + residual
 
     def _group_width(self, group: int) -> int:
-        return min(_GROUP, self._width - 1 - group * _GROUP)
+        return min(_GROUP, self.width - 1 - group * _GROUP)
 
 
 def _spell_mask(out: Writer, mask: int) -> None:
@@ -373,6 +377,18 @@ def _read_spelled_mask(source: Reader) -> int:
         mask |= native.bit(place)
         place += 1
     return mask
+
+
+def _residual(is_whole: bool, value: int, expected: int) -> int:
+    if is_whole:
+        return native.floor(native.float32_value(value)) - _nearest_whole(expected)
+    return value - expected
+
+
+def _rough_bits(is_float: int, value: int, expected: int) -> int:
+    is_whole = is_float != 0 and _is_whole(native.float32_value(value))
+    size = native.size_of(_residual(is_whole, value, expected)) * (value != 0)
+    return (3 + native.bit_length(size)) * (value != expected)
 
 
 def _is_whole(number: float) -> bool:

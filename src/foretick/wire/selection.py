@@ -2,7 +2,7 @@
 """Which rows of a tick one client is sent, as slots in tables that all clients share.
 
 A slot is a place in a table's list of rows. So what the server remembers of a snapshot is one
-reference to the tick's tables, and a slot and an id for each row.
+reference to the tick's tables, and a slot for each row.
 """
 
 from __future__ import annotations
@@ -15,49 +15,88 @@ from foretick.world.state import Rows
 
 _ALL = -1
 _SPARE_SLOTS = 8
+_FEW_ROWS = 12
 _MOST_LISTED = 2048  # A larger table is cheaper to compare by address than to walk by id.
+_MOST_FLAT_WORDS = 16_384
 _MOST_TICKS_APART = 4095
 
 
-class SharedState:
-    """One tick's tables, as a server's clients share them, with their ids in a flat array."""
+class SharedTable:
+    """One table's rows, for as many ticks as none of them changes.
 
-    def __init__(self, tick: int, tables: list[Rows], is_shared: Sequence[bool]) -> None:
-        """The ids of a large table are left out if it `is_shared`: if everyone gets all of it."""
+    If it `is_listed`, their ids are in a flat array too. A small table's words follow them there,
+    since reading rows that are scattered over the heap would keep the CPU waiting.
+    """
+
+    def __init__(self, rows: Rows, tick: int, is_listed: bool) -> None:
+        self.rows, self.since, self.is_listed = rows, tick, is_listed
+        self.count = len(rows) if is_listed else 0  # of the ids
+        self._prefetched_at = tick
+        self._list()
+
+    def _list(self) -> None:
+        count, width = self.count, len(self.rows[0]) >> 3 if self.count else 0
+        self.flat_width = width = width if count * width <= _MOST_FLAT_WORDS else 0
+        self.flat = array("q", [0]) * (count + count * width + 1)
+        for slot in range(count):
+            words = native.words_at(self.rows, slot, max(1, width))
+            self.flat[slot] = words[0]
+            native.copy_row(self.flat, count + slot * width, words, width)
+
+    def prefetch(self, tick: int) -> None:
+        """A table of an earlier tick has left the CPU's caches, and many clients will read it."""
+        if self.flat_width and self._prefetched_at != tick:
+            self._prefetched_at = tick
+            native.prefetch_words(self.flat)
+
+    def words(self, slot: int, width: int) -> Sequence[int]:
+        if width != self.flat_width:
+            return native.words_at(self.rows, slot, width)
+        return native.words_from(self.flat, self.count + slot * width, width)
+
+
+class SharedState:
+    """One tick's tables, as a server's clients share them."""
+
+    def __init__(
+        self, tick: int, tables: list[Rows], is_shared: Sequence[bool], last: SharedState | None
+    ) -> None:
+        """A large table is not listed if it `is_shared`: if everyone gets all of it."""
         self.tick = tick
         self.tables = tables
-        self.starts = array("q", [-1]) * (len(tables) + 1)  # of each table's ids, or -1
-        self._list_ids(is_shared)
+        self.shared_tables: list[SharedTable] = []
+        self.count = 0  # of the listed rows, which are numbered through all the tables
+        self.starts = array("q", [0]) * (len(tables) + 1)  # the number of each table's first
+        # No table that is or was unlisted has changed after this tick.
+        self.listed_since: int = tick if last is None else last.listed_since
+        self._share(is_shared, last)
 
-    def _list_ids(self, is_shared: Sequence[bool]) -> None:
-        tables, count = self.tables, 0
-        for table in range(len(tables)):
-            if len(tables[table]) <= _MOST_LISTED or not is_shared[table]:
-                self.starts[table] = count
-                count += len(tables[table])
-        self.ids = array("q", [0]) * (count + 1)
-        for table in range(len(tables)):
-            rows, start = tables[table], self.starts[table]
-            for slot in range(len(rows) if start >= 0 else 0):
-                self.ids[start + slot] = native.id_at(rows, slot)
+    def _share(self, is_shared: Sequence[bool], last: SharedState | None) -> None:
+        for number in range(len(self.tables)):
+            rows, table = self.tables[number], None if last is None else last.shared_tables[number]
+            if table is None or (rows is not table.rows and (rows or table.rows)):
+                was_listed = table is None or table.is_listed
+                is_listed = len(rows) <= _MOST_LISTED or not is_shared[number]
+                table = SharedTable(rows, self.tick, is_listed)
+                if not (is_listed and was_listed):
+                    self.listed_since = self.tick
+            self.shared_tables.append(table)
+            self.starts[number + 1] = self.count = self.count + table.count
 
 
 class Selection:
     """For each table, all of its rows, or the slots of some of them in order of id.
 
     `slots` is one flat array: for each table where its slots start and stop, and then the slots.
-    While it has a `state`, `ids` has the id of each slot's row. So comparing two selections reads
-    neither's state, which by then has left the CPU's caches.
     """
 
     def __init__(self) -> None:
-        self.slots, self.ids = array("i", [0]) * 96, array("q", [0]) * 96
+        self.slots = array("i", [0]) * 96
         self.state = NO_STATE
         self._tables = self._size = 0
 
     def parts(self) -> list[object]:
-        size = self._size + _SPARE_SLOTS
-        return [self, self.slots[:size], self.ids[2 * self._tables : size]]
+        return [self, self.slots[: self._size + _SPARE_SLOTS]]
 
     def clear(self, state: SharedState, tables: int) -> None:
         """Selects all of every table, until `select` or `begin` says otherwise."""
@@ -68,16 +107,13 @@ class Selection:
 
     def select(self, table: int, slots: array[int], count: int) -> None:
         """Selects the first `count` of these slots, of a table whose ids the state lists."""
-        size, rows = self._size, len(self.state.tables[table])
-        self._reserve_with_ids(size + count)
+        shared, size = self.state.shared_tables[table], self._size
+        self._reserve(size + count)
         ours, theirs = native.first_ints(self.slots, size + count), native.first_ints(slots, count)
-        ids = native.first_words(self.ids, size + count)
-        listed = native.words_from(self.state.ids, self.state.starts[table], rows)
         for place in range(count):
-            slot = theirs[place]
-            if not 0 <= slot < rows:
+            if not 0 <= theirs[place] < shared.count:
                 raise IndexError("a selection names a row that its state does not have")
-            ours[size + place], ids[size + place] = slot, listed[slot]
+            ours[size + place] = theirs[place]
         self.slots[2 * table] = size
         self._size = self.slots[2 * table + 1] = size + count
 
@@ -107,11 +143,9 @@ class Selection:
         self.slots[2 * table] = _ALL
 
     def copy_from(self, other: Selection) -> None:
-        """The other must not have used `begin`."""
-        self._reserve_with_ids(other._size)
+        self._reserve(other._size)
         self.state, self._tables, self._size = other.state, other._tables, other._size
         native.copy_ints(self.slots, other.slots, 0, self._size)
-        native.copy_words(self.ids, other.ids, 2 * self._tables, self._size)
 
     def start(self, table: int) -> int:
         """Where in `slots` the table's begin, or -1 if all of its rows are selected."""
@@ -120,25 +154,15 @@ class Selection:
     def stop(self, table: int) -> int:
         return self.slots[2 * table + 1]
 
-    def _is_empty(self, table: int) -> bool:
-        """Whether the table has a list of slots, with nothing in it."""
-        return self.start(table) >= 0 and self.start(table) == self.stop(table)
-
-    def repeats(self, other: Selection, table: int) -> bool:
-        """Whether both are all of one and the same list, or both are empty."""
-        if self.start(table) == _ALL and other.start(table) == _ALL:
-            return self.state.tables[table] is other.state.tables[table]
-        return self._is_empty(table) and other._is_empty(table)
+    def is_same_since(self, table: int, tick: int) -> bool:
+        """Whether all of the table is selected, and it has not changed after that tick."""
+        shared = self.state.shared_tables[table]
+        return shared.since <= tick and (self.start(table) == _ALL or not shared.rows)
 
     def follows(self, older: Selection) -> bool:
-        """Whether the two can be compared by their states' ids alone, as `steady.py` does."""
-        if not 0 < older.state.tick < self.state.tick <= older.state.tick + _MOST_TICKS_APART:
-            return False
-        for table in range(len(self.state.tables)):
-            is_listed = self.state.starts[table] >= 0 and older.state.starts[table] >= 0
-            if not (is_listed or self.repeats(older, table)):
-                return False
-        return True
+        """Whether the two can be compared by their ids alone, as `steady.py` does."""
+        tick = older.state.tick
+        return 0 < self.state.listed_since <= tick < self.state.tick <= tick + _MOST_TICKS_APART
 
     def rows(self, table: int, rows: Rows) -> Rows:
         """The selected ones of the table's rows, as a list."""
@@ -148,19 +172,30 @@ class Selection:
 
     def has(self, table: int, id: int) -> bool:
         """Whether one of the rows that are selected of the state's table has this id."""
-        return (
-            table < len(self.state.tables) and self.find(table, self.state.tables[table], id) >= 0
-        )
+        if table >= len(self.state.tables):
+            return False
+        shared, start = self.state.shared_tables[table], self.start(table)
+        if start == _ALL:
+            return native.place_of(shared.rows, id) >= 0
+        place, count = 0, self.stop(table) - start
+        ids = native.first_words(shared.flat, shared.count)
+        slots = native.ints_from(self.slots, start, count)
+        while count > _FEW_ROWS:
+            place += (count >> 1) * (ids[slots[place + (count >> 1)]] <= id)
+            count -= count >> 1
+        matches = 0
+        for each in range(place, place + count):  # With no branch, which the CPU could not guess.
+            matches += ids[slots[each]] == id
+        return matches > 0
 
     def find(self, table: int, rows: Rows, id: int) -> int:
         """The slot of the selected row with this id, or -1."""
         if self.start(table) == _ALL:
             return native.place_of(rows, id)
         low, high = self.start(table), self.stop(table)
-        has_ids = self.state.tick != 0
         while low < high:
             middle = low + high >> 1
-            found = self.ids[middle] if has_ids else native.id_at(rows, self.slots[middle])
+            found = native.id_at(rows, self.slots[middle])
             if found == id:
                 return self.slots[middle]
             if found < id:
@@ -178,41 +213,35 @@ class Selection:
         self.slots = array("i", [0]) * (2 * size)
         self.slots[: len(slots)] = slots
 
-    def _reserve_with_ids(self, size: int) -> None:
-        self._reserve(size)
-        if size > len(self.ids):
-            self._grow_ids(size)
-
-    def _grow_ids(self, size: int) -> None:
-        ids = self.ids
-        self.ids = array("q", [0]) * (2 * size)
-        self.ids[: len(ids)] = ids
-
 
 class SelectedRows:
-    """One table of a selection: each row's id and slot. It is good until the selection changes."""
+    """One table of a selection, ready to be walked. It is good until the selection changes.
+
+    The row of an index has the slot `slots[index]`, and the id `ids[slots[index]]`.
+    """
 
     def __init__(self) -> None:
-        self.count = self.first = 0  # `first` is where the table starts among the state's ids
-        self.rows: list[bytes] = []
+        self.count = 0
         self._grow(64)
 
-    def load(self, selection: Selection, table: int) -> None:
-        state, start = selection.state, selection.start(table)
-        self.rows, self.first = state.tables[table], state.starts[table]
+    def load(self, selection: Selection, table: int, tick: int) -> None:
+        """`tick` is the server's present."""
+        self.table, start = selection.state.shared_tables[table], selection.start(table)
+        self.table.prefetch(tick)
+        self.ids = native.first_words(self.table.flat, self.table.count)
         if start >= 0:
             self.count = selection.stop(table) - start
-            self.ids = native.words_from(selection.ids, start, self.count)
             self.slots = native.ints_from(selection.slots, start, self.count)
         else:
-            self.count = len(self.rows)
+            self.count = self.table.count
             if self.count > len(self._every_slot):
                 self._grow(2 * self.count)
-            self.ids = native.words_from(state.ids, self.first, self.count)
-            self.slots = native.ints_from(self._every_slot, 0, self.count)
+            self.slots = native.first_ints(self._every_slot, self.count)
 
     def _grow(self, size: int) -> None:
         self._every_slot = array("i", range(size))
 
 
-NO_STATE = SharedState(0, [], [])  # that of a selection which is not simply of one tick's state
+NO_STATE = SharedState(
+    0, [], [], None
+)  # that of a selection which is not simply of one tick's state

@@ -83,7 +83,7 @@ def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Co
             out.write(gone is not None, 1)
         codec, table, rows = codebook.tables[number], base.table(number), snapshot.tables[number]
         if table.is_unchanged(rows, snapshot.selection, number):
-            codec.write_unchanged(out, rows)
+            codec.write_unchanged(out, len(rows) > 0)
         else:
             codec.use_inputs(snapshot.tables, snapshot.selection)
             codebook.diff.compare(table, rows, snapshot.selection, number)

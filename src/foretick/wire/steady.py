@@ -12,8 +12,8 @@ only their two selections. Say that it is tick 106, and the client has acknowled
     12   -          -          slot 3      new
 
 The bits for id 4 follow from its three slots, so every client with the same ticks gets a copy of
-them. A row that has kept its velocity since tick 100 needs none (`motion.py`). All in all, they are
-the very bits that `TableCodec.write` would make from the baseline.
+them. A row that has kept its velocity since tick 100 needs none (`motion.py`). `TableCodec` lays
+the table out, so it is the same as if it had been made from the baseline.
 """
 
 from __future__ import annotations
@@ -22,44 +22,34 @@ from array import array
 
 from foretick.wire.baseline import Baseline, BaselineTable, Workspace
 from foretick.wire.bits import Writer
-from foretick.wire.motion import Motions
-from foretick.wire.selection import SelectedRows, Selection
+from foretick.wire.motion import AGE_BITS
+from foretick.wire.selection import SelectedRows, Selection, SharedTable
 from foretick.wire.table_delta import TableCodec
 from foretick.world import native
-from foretick.world.state import INPUTS
+from foretick.world.layout import OWNER
 
-_INPUTS = INPUTS  # a C variable once compiled
-_MOST_SHARED_BITS = 55
-# A kept row's *code* is its bits << 7 | their number << 1 | 1 if it is moving. With no bits it is
-# as expected. These two numbers of bits stand for something else.
-_REMOVED = 62
-_TOO_LONG = 63
-# A held row's three *slots* make one number: 1 + its slot now, the held one, and 1 + the earlier.
+_AGE_BITS, _OWNER = AGE_BITS, OWNER  # these are C variables once compiled
 _SLOT_BITS = 21  # enough for a table of `MAX_ENTITIES` rows that is there twice over
-_SLOT_MASK = (1 << _SLOT_BITS) - 1
 
 
 class SteadyEncoder:
     """Writes tables for any of a server's clients, and remembers this tick's bits for the next."""
 
     def __init__(self) -> None:
-        self._now, self._held, self._earlier = SelectedRows(), SelectedRows(), SelectedRows()
-        self._scratch = Writer()
-        self._tick = self._span = self._elapsed = self._ticks = 0
-        self._edit_count = self._new_count = self._turn = 0
+        self._now = self._held = self._earlier = SelectedRows()  # The last two are a workspace's.
+        self._coded = Writer()  # the bits of each row that has been coded in this tick
+        self._tick = self._span = self._elapsed = self._ticks = self._first = self._new_count = 0
         self._grow(1)
 
     def _grow(self, capacity: int) -> None:
-        """Makes room for states of so many ids."""
-        self._capacity = capacity
-        # Four for each row of the state: a code, and the ticks, slots and input that it came from.
+        """Makes room for states of so many listed rows."""
+        # Four for each row: the ticks and the slots that it was last coded from, its bits, and
+        # their number << 1 | 1 if it was moving. For many bits, it has where they start instead.
         self._cache = array("q", [0]) * (4 * capacity)
-        # An *edit* is a held row that may not be as expected. It has a code, slots, and two counts:
-        # of the resting and the moving rows, since the edit before, that are known to be.
-        self._codes, self._slots = array("q", [0]) * capacity, array("q", [0]) * capacity
-        self._passed = array("q", [0]) * (2 * capacity)
-        self._new = array("q", [0]) * capacity  # the indices of the new rows
-        self._carried_at = array("q", [0]) * capacity  # for each input, the last `_turn` with it
+        # An *edit* is a held row that may not be as expected. Each has its slots now, held and
+        # earlier, and counts the resting and the moving rows since the last that are known to be.
+        self._edits = array("i", [0]) * (5 * capacity + 5)
+        self._new = array("i", [0]) * capacity  # the indices of one table's new rows
 
     def write(
         self,
@@ -73,168 +63,137 @@ class SteadyEncoder:
         workspace: Workspace,
     ) -> None:
         """Each of the selections `follows` the one before. It stops early as `TableCodec` does."""
-        if now.repeats(held, table) and held.repeats(earlier, table):
-            codec.write_unchanged(out, held.rows(table, held.state.tables[table]))
+        if now.is_same_since(table, earlier.state.tick):
+            codec.write_unchanged(out, len(now.state.tables[table]) > 0)
             return
+        if now.state.tick != self._tick:
+            self._coded.clear()
+        if max(now.state.count, held.state.count) > len(self._new):
+            self._grow(2 * max(now.state.count, held.state.count))
         self._tick, self._span = now.state.tick, held.state.tick - earlier.state.tick
-        self._elapsed = self._tick - held.state.tick
+        self._elapsed, self._first = self._tick - held.state.tick, now.state.starts[table]
         self._ticks = self._tick << 24 | self._elapsed << 12 | self._span
-        if max(len(now.state.ids), len(held.state.ids)) > self._capacity:
-            self._grow(2 * max(len(now.state.ids), len(held.state.ids)))
-        if codec.needs_inputs:
-            codec.use_inputs(now.state.tables, now)
-            self._now.load(now, _INPUTS)
-            self._mark_inputs(self._now)
-        self._earlier.load(earlier, table)
-        self._held.load(held, table)
-        self._now.load(now, table)
-        self._find_edits(codec, workspace.motions)
-        self._look_up_codes(codec)
-        for edit in range(self._edit_count):
-            if self._codes[edit] < 0:
-                self._codes[edit] = self._make_code(codec, self._slots[edit])
-        self._write_pass(out, codec, 1)
-        self._write_pass(out, codec, 0)
-        out.write_count(self._new_count, 0)
+        workspace.pair(earlier, held, table, departed)
+        self._earlier, self._held = workspace.earlier, workspace.held
+        self._now.load(now, table, self._tick)
+        codec.use_inputs(now.state.tables, now)
+        codec.begin(out)
+        self._write_edits(codec, self._find_edits(codec, workspace))
+        codec.end_held(self._new_count)
         if self._new_count:
             self._write_new(out, codec, departed.table(table))
 
-    def _mark_inputs(self, inputs: SelectedRows) -> None:
-        self._turn += 1
-        for index in range(inputs.count):
-            self._carried_at[inputs.slots[index]] = self._turn
-
-    def _find_edits(self, codec: TableCodec, motions: Motions) -> None:
-        """Walks the three lists of ids together."""
-        now, held, earlier = self._now, self._held, self._earlier
-        ids, count, earlier_ids, earlier_count = now.ids, now.count, earlier.ids, earlier.count
-        held_tick, has_notes = self._tick - self._elapsed, motions.tick == self._tick
-        notes = native.first_words(motions.notes, has_notes * 3 * (now.first + len(now.rows)))
-        slots = native.first_words(self._slots, held.count)
-        passed = native.first_words(self._passed, 2 * held.count + 2)
-        earlier_tick, carried = held_tick - self._span, codec.changes.carried_columns(self._span)
-        motions.demand += held.count
-        self._new_count = edit = index = before = resting = moving = 0
-        for place in range(held.count):
-            id, slot = held.ids[place], -1
-            while before < earlier_count and earlier_ids[before] < id:
-                before += 1
-            had_earlier = before < earlier_count and earlier_ids[before] == id
-            before += had_earlier
-            while index < count and ids[index] < id:
+    def _find_edits(self, codec: TableCodec, workspace: Workspace) -> int:
+        """Walks the held and the present rows together, lists the new, and counts the edits."""
+        ids, slots, count = self._now.ids, self._now.slots, self._now.count
+        held_ids, held_slots, held_count = self._held.ids, self._held.slots, self._held.count
+        earlier_slots = native.first_ints(workspace.earlier_slots, held_count)
+        noted = self._now.table.count if workspace.motions.tick == self._tick else 0
+        notes = native.words_from(workspace.motions.notes, self._first if noted else 0, noted)
+        workspace.motions.demand += held_count
+        carried = codec.changes.carried_columns(self._span)
+        edits = native.first_ints(self._edits, 5 * held_count + 5)
+        self._new_count = index = at = edits[3] = edits[4] = 0
+        for place in range(held_count):
+            id, slot = held_ids[held_slots[place]], -1
+            while index < count and ids[slots[index]] < id:
                 index = self._add_new(index)
-            if index < count and ids[index] == id:
-                slot, index = now.slots[index], index + 1
-            if slot >= 0 and has_notes:
-                since, columns = notes[3 * (now.first + slot)], notes[3 * (now.first + slot) + 1]
-                if had_earlier:
-                    is_expected = since <= earlier_tick and not columns & ~carried
-                else:  # A row that the client got for the first time is expected to rest.
-                    is_expected = since <= held_tick and not columns
-                if is_expected:
-                    resting, moving = resting + (columns == 0), moving + (columns != 0)
-                    continue
-            earlier_slot = earlier.slots[before - 1] if had_earlier else -1
-            slots[edit] = (slot + 1 << _SLOT_BITS | held.slots[place]) << _SLOT_BITS
-            slots[edit] |= earlier_slot + 1
-            passed[2 * edit], passed[2 * edit + 1] = resting, moving
-            edit, resting, moving = edit + 1, 0, 0
+            if index < count and ids[slots[index]] == id:
+                slot, index = slots[index], index + 1
+            note = notes[slot] if 0 <= slot < noted else 0
+            if self._is_expected(note, earlier_slots[place] >= 0, carried):
+                edits[at + 3 + (note >> _AGE_BITS != 0)] += 1
+            else:
+                edits[at], edits[at + 1] = slot, held_slots[place]
+                edits[at + 2], at = earlier_slots[place], at + 5
+                edits[at + 3] = edits[at + 4] = 0
         while index < count:
             index = self._add_new(index)
-        self._edit_count, passed[2 * edit], passed[2 * edit + 1] = edit, resting, moving
+        return at // 5
+
+    def _is_expected(self, note: int, had_earlier: bool, carried: int) -> bool:
+        """A row that the client got for the first time is expected to rest."""
+        columns, age = note >> _AGE_BITS, note & native.bit(_AGE_BITS) - 1
+        if had_earlier:
+            return age >= self._elapsed + self._span and not columns & ~carried
+        return age >= self._elapsed and not columns
+
+    def _write_edits(self, codec: TableCodec, count: int) -> None:
+        edits = native.first_ints(self._edits, 5 * count + 5)
+        for edit in range(count):
+            native.prefetch_word(self._cache, 4 * (self._first + edits[5 * edit]))
+            _prefetch_row(self._now.table, edits[5 * edit])
+            _prefetch_row(self._held.table, edits[5 * edit + 1])
+            _prefetch_row(self._earlier.table, edits[5 * edit + 2])
+        for edit in range(count + 1):
+            at = 5 * edit
+            codec.expected[False] += edits[at + 3]
+            codec.expected[True] += edits[at + 4]
+            if edit < count and edits[at] >= 0:
+                self._write_kept(codec, edits[at], edits[at + 1], edits[at + 2])
+            elif edit < count:
+                codec.write_removed(self._was_moving(edits[at + 1], edits[at + 2], codec.width))
 
     def _add_new(self, index: int) -> int:
-        native.prefetch_at(self._now.rows, self._now.slots[index])
+        _prefetch_row(self._now.table, self._now.slots[index])
         self._new[self._new_count] = index
         self._new_count += 1
         return index + 1
 
-    def _look_up_codes(self, codec: TableCodec) -> None:
-        """Gives each edit the code that another client needed; or -1, and sends for its rows."""
-        rows, held, earlier = self._now.rows, self._held.rows, self._earlier.rows
-        cache = native.first_words(self._cache, 4 * (self._now.first + len(rows)))
-        codes = native.first_words(self._codes, self._edit_count)
-        for edit in range(self._edit_count):
-            slots = self._slots[edit]
-            slot, held_slot = (slots >> 2 * _SLOT_BITS) - 1, slots >> _SLOT_BITS & _SLOT_MASK
-            at = 4 * (self._now.first + slot)
-            is_cached = slot >= 0 and cache[at + 1] == self._ticks and cache[at + 2] == slots
-            if is_cached and codec.needs_inputs:
-                is_cached = self._carries_same_input(codec, cache[at + 3], held[held_slot])
-            codes[edit] = cache[at] if is_cached else -1
-            if not is_cached:
-                native.prefetch_at(rows, slot)
-                native.prefetch_at(held, held_slot)
-                native.prefetch_at(earlier, (slots & _SLOT_MASK) - 1)
+    def _was_moving(self, held_slot: int, earlier_slot: int, width: int) -> bool:
+        if earlier_slot < 0:
+            return False
+        held = self._held.table.words(held_slot, width)
+        return not native.same_words(held, self._earlier.table.words(earlier_slot, width), 1, width)
 
-    def _carries_same_input(self, codec: TableCodec, input_slot: int, held: bytes) -> bool:
-        if input_slot < 0:
-            return codec.input_slot(held) < 0
-        return self._carried_at[input_slot] == self._turn
-
-    def _make_code(self, codec: TableCodec, slots: int) -> int:
-        out, slot = self._scratch, (slots >> 2 * _SLOT_BITS) - 1
-        out.clear()
-        code: int = self._write_row(out, codec, slots)
-        if slot < 0:
-            return code | _REMOVED << 1
-        if out.position > _MOST_SHARED_BITS:
-            code |= _TOO_LONG << 1
-        elif out.position:
-            code |= out.value() << 7 | out.position << 1
-        at = 4 * (self._now.first + slot)
-        cache = native.first_words(self._cache, at + 4)
-        cache[at], cache[at + 1], cache[at + 2] = code, self._ticks, slots
+    def _write_kept(self, codec: TableCodec, slot: int, held_slot: int, earlier_slot: int) -> None:
+        slots, at = held_slot << _SLOT_BITS | earlier_slot + 1, 4 * (self._first + slot)
         if codec.needs_inputs:
-            cache[at + 3] = codec.input_slot(self._held.rows[slots >> _SLOT_BITS & _SLOT_MASK])
-        return code
+            owner = self._held.table.words(held_slot, codec.width)[_OWNER]
+            slots = slots << 1 | (codec.input_slot(owner) >= 0)
+        cache = native.first_words(self._cache, at + 4)
+        if cache[at] != self._ticks or cache[at + 1] != slots:
+            start = self._coded.position
+            moving = self._code(codec, slot, held_slot, earlier_slot)
+            length = self._coded.position - start
+            cache[at], cache[at + 1], cache[at + 3] = self._ticks, slots, length << 1 | moving
+            cache[at + 2] = self._coded.bits_at(start, length) if length < 64 else start
+        length, moving = cache[at + 3] >> 1, cache[at + 3] & 1 != 0
+        if length >= 64:
+            codec.next_key(moving).copy(self._coded, cache[at + 2], cache[at + 2] + length)
+        elif length:
+            codec.next_key(moving).write(cache[at + 2], length)
+        else:
+            codec.expected[moving] += 1
 
-    def _write_row(self, out: Writer, codec: TableCodec, slots: int) -> bool:
-        """Writes a row that is kept, unless it is as expected. Returns whether it was moving."""
-        slot, earlier_slot = (slots >> 2 * _SLOT_BITS) - 1, (slots & _SLOT_MASK) - 1
-        held = self._held.rows[slots >> _SLOT_BITS & _SLOT_MASK]
-        earlier = held if earlier_slot < 0 else self._earlier.rows[earlier_slot]
-        moving = not native.same(held, earlier)
-        row = None if slot < 0 else self._now.rows[slot]
-        if row is not None and (moving or row is not held):
-            changes = codec.changes
-            changes.enter(moving)
+    def _code(self, codec: TableCodec, slot: int, held_slot: int, earlier_slot: int) -> bool:
+        """Adds a row's bits to `_coded` unless it is as expected, and says if it was moving."""
+        width, moving = codec.width, False
+        expected = self._held.table.words(held_slot, width)
+        words = self._now.table.words(slot, width)
+        if earlier_slot >= 0:
+            earlier = self._earlier.table.words(earlier_slot, width)
+            moving = not native.same_words(expected, earlier, 1, width)
             if moving:
-                codec.expect_moving(held, earlier, self._span, self._elapsed, None)
-            else:
-                changes.expect(held)
-            if changes.differs(row):
-                changes.write(out, row)
+                expected = codec.expect_moving(expected, earlier, self._span, self._elapsed)
+        if not native.same_words(words, expected, 1, width):
+            codec.changes.enter(moving)
+            codec.changes.write(self._coded, words, expected)
         return moving
-
-    def _write_pass(self, out: Writer, codec: TableCodec, moving: int) -> None:
-        codec.changes.enter(moving)
-        count, run = self._edit_count, 0
-        codes = native.first_words(self._codes, count)
-        passed = native.first_words(self._passed, 2 * count + 2)
-        for edit in range(count):
-            code, run = codes[edit], run + passed[2 * edit + moving]
-            length = code >> 1 & 63
-            if code & 1 != moving or not length:
-                run += code & 1 == moving
-                continue
-            if run:
-                codec.write_expected(out, run)
-                run = 0
-            if length <= _MOST_SHARED_BITS:
-                out.write(code >> 7, length)
-            elif length == _REMOVED:
-                codec.write_removed(out)
-            else:
-                self._write_row(out, codec, self._slots[edit])
-        if run + passed[2 * count + moving]:
-            codec.write_rest_expected(out)
 
     def _write_new(self, out: Writer, codec: TableCodec, departed: BaselineTable) -> None:
         now, previous = self._now, -1
         for place in range(self._new_count):
             if out.position <= out.limit:
                 index = self._new[place]
-                before = now.rows[now.slots[index - 1]] if index else None
-                row = now.rows[now.slots[index]]
-                previous = codec.write_new(out, departed, row, before, previous)
+                words = now.table.words(now.slots[index], codec.width)
+                before = now.table.words(now.slots[max(0, index - 1)], codec.width)
+                previous = codec.write_new(out, departed, words, before, previous)
+
+
+def _prefetch_row(table: SharedTable, slot: int) -> None:
+    if table.flat_width:
+        native.prefetch_word(table.flat, table.count + slot * table.flat_width + 1)
+        native.prefetch_word(table.flat, table.count + (slot + 1) * table.flat_width - 1)
+    else:
+        native.prefetch_at(table.rows, slot)

@@ -5,51 +5,56 @@ from foretick.wire.baseline cimport BaselineTable, TableDiff
 from foretick.wire.bits cimport Reader, Writer
 from foretick.wire.row_delta cimport RowCodec
 from foretick.wire.selection cimport Selection
-from foretick.world.native cimport word
+from foretick.world.native cimport word, words_t
 
 cdef word _CHANGED, _ABSENT, _NEW
-cdef word _REMOVED, _END, _FIRST_RUN, _EXPECTED, _DEFERRED, _MAX_RUN_BITS, _MAX_ROWS
+cdef word _REMOVED, _END, _FIRST_RUN, _EXPECTED, _MAX_RUN_BITS, _MAX_ROWS
 cdef int _RESTING, _MOVING, _UNSEEN, _ALIKE, _OWNER, _INPUTS
 
 
 @cython.final
 cdef class TableCodec:
     cdef readonly RowCodec changes, fresh
+    cdef readonly Py_ssize_t width
+    cdef readonly bint needs_inputs
+    cdef bint _is_predicted
     cdef bytes _default
+    cdef word expected[2]
+    cdef word _deferred[2]
+    cdef Writer _out, _resting_out
+    cdef word _run_kind, _base_tick, _tick, _left_out
     cdef set _gone
     cdef BaselineTable _table
     cdef list _kept, _inputs
     cdef Selection _selection
-    cdef readonly bint needs_inputs
-    cdef word _run, _run_kind, _base_tick, _tick, _left_out
 
     cpdef int use_inputs(self, list tables, Selection selection) except -1
-    cpdef Py_ssize_t input_slot(self, bytes held) except -2
-    @cython.locals(slot=Py_ssize_t)
-    cpdef int expect_moving(self, bytes held, bytes earlier, word span, word elapsed, bytes surveyed) except -1
+    cdef Py_ssize_t input_slot(self, word owner) except -2
+    @cython.locals(expected=words_t, slot=Py_ssize_t)
+    cdef words_t expect_moving(self, words_t held, words_t earlier, word span, word elapsed) except NULL
+    @cython.locals(held=words_t, span=word, earlier=words_t)
+    cdef words_t _expect(self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry) except NULL
+    cdef word _elapsed(self, BaselineTable table, Py_ssize_t entry) except? -1
+    @cython.locals(held=words_t, earlier=words_t, span=word, elapsed=word, slot=Py_ssize_t)
+    cdef int _survey(self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry, words_t words) except -1
 
-    @cython.locals(count=word, edit=Py_ssize_t, previous=word, index=Py_ssize_t, row=bytes, before=bytes)
+    @cython.locals(moving=int)
+    cdef int begin(self, Writer out) except -1
+    @cython.locals(out=Writer, count=word, extra=int, kind=int)
+    cdef Writer next_key(self, bint moving)
+    cdef int write_removed(self, bint moving) except -1
+    @cython.locals(moving=int)
+    cdef int end_held(self, word new_count) except -1
+    @cython.locals(id=word, fresh=RowCodec, base=words_t, last=bytes, bits=word, is_alike=bint)
+    cdef word write_new(self, Writer out, BaselineTable table, words_t words, words_t before, word previous_id) except -1
+    cpdef int write_unchanged(self, Writer out, bint has_rows) except -1
+    @cython.locals(done=word, edit=Py_ssize_t, count=word, previous=word, index=Py_ssize_t, words=words_t, before=words_t)
     cpdef write(self, Writer out, TableDiff diff, word base_tick, word tick, set gone)
-    cpdef write_unchanged(self, Writer out, list rows)
-    cpdef int write_expected(self, Writer out, word count) except -1
-    cpdef int write_rest_expected(self, Writer out) except -1
-    cpdef int write_removed(self, Writer out) except -1
-    @cython.locals(id=word, base=bytes, last=bytes, is_alike=bint, bits=word, fresh=RowCodec)
-    cpdef word write_new(self, Writer out, BaselineTable table, bytes row, bytes before, word previous_id) except -1
     cpdef word measure(self, Writer out, TableDiff diff, Py_ssize_t edit, word base_tick, word tick) except -1
-    @cython.locals(edit=Py_ssize_t)
-    cdef int _write_moving(self, Writer out, TableDiff diff) except -1
-    @cython.locals(done=word, edit=Py_ssize_t)
-    cdef int _write_resting(self, Writer out, TableDiff diff) except -1
-    @cython.locals(table=BaselineTable, place=Py_ssize_t, entry=Py_ssize_t, row=bytes)
-    cdef int _write_kept(self, Writer out, TableDiff diff, Py_ssize_t edit) except -1
-    @cython.locals(held=bytes, earlier=bytes, elapsed=word)
-    cdef int _expect(self, BaselineTable table, Py_ssize_t place, Py_ssize_t entry, bytes surveyed) except -1
-    cdef inline int _extend_run(self, Writer out, word kind, word count) except -1
-    cdef int _end_run(self, Writer out) except -1
-    @cython.locals(extra=int)
-    cdef int _write_run(self, Writer out, word kind, word count) except -1
-    cdef int _end_pass(self, Writer out) except -1
+    @cython.locals(table=BaselineTable, place=Py_ssize_t, entry=Py_ssize_t, moving=bint, words=words_t, expected=words_t)
+    cdef _write_held(self, TableDiff diff, Py_ssize_t edit)
+    cdef inline int _add_expected(self, bint moving, word count) except -1
+    cdef inline int _add_deferred(self, bint moving) except -1
 
     @cython.locals(kept=list, row=bytes)
     cpdef list read(self, Reader source, BaselineTable table, word base_tick, word tick, set gone)

@@ -16,6 +16,9 @@ So an idle entity, or one that keeps its velocity, costs only its share of a run
 
 from __future__ import annotations
 
+from array import array
+from collections.abc import Sequence
+
 from foretick.wire.baseline import ABSENT, CHANGED, NEW, BaselineTable, TableDiff
 from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.wire.row_delta import RowCodec
@@ -30,8 +33,7 @@ _OWNER, _INPUTS = OWNER, INPUTS
 _REMOVED = -1
 _END = -2
 _FIRST_RUN = 3  # the key of a run is -(3 + 2 * extra bits + kind)
-_EXPECTED = 0
-_DEFERRED = 1
+_EXPECTED = 0  # the kind of a run, which is 1 if its rows were deferred
 _MAX_RUN_BITS = 24
 _RESTING, _MOVING = 0, 1  # the contexts of a kept row
 _UNSEEN, _ALIKE = 0, 1  # the contexts of a new row: against the defaults, or another row
@@ -39,15 +41,24 @@ _MAX_ROWS = 2 * MAX_ENTITIES  # all of a baseline's rows may give way to as many
 
 
 class TableCodec:
-    """Codes one table: with `changes` the rows that the baseline has, and with `fresh` the new."""
+    """Codes one table: with `changes` the rows that the baseline has, and with `fresh` the new.
+
+    To write one, `begin`, say what became of each held row in order of id, `end_held`, and then
+    `write_new` each new row. `write` does so from a diff, and `steady.py` from shared states.
+    """
 
     def __init__(self, changes: RowCodec, fresh: RowCodec, is_entities: bool) -> None:
         self.changes = changes
         self.fresh = fresh
+        self.width = changes.width
+        self.needs_inputs = is_entities and (bool(changes.links) or changes.counts is not None)
         self._default = fresh.layout.default
-        self._run = 0
+        self._is_predicted = self.needs_inputs or bool(changes.linear) or changes.counts is not None
+        # The rest belong to the writing or reading in progress. For the resting rows and then the
+        # moving, these count the rows of the run that is open.
+        self.expected, self._deferred = array("q", [0, 0]), array("q", [0, 0])
+        self._out = self._resting_out = Writer()  # The resting rows' keys wait in the second.
         self._run_kind = _EXPECTED
-        # These belong to the `write` or `read` in progress.
         self._base_tick = self._tick = 0
         self._gone: set[int] | None = None
         self._table = BaselineTable([])
@@ -55,164 +66,177 @@ class TableCodec:
         self._left_out = 0
         self._inputs: Rows = []
         self._selection = Selection()
-        self.needs_inputs = is_entities and (bool(changes.links) or changes.counts is not None)
+
+    # What is expected of a held row
 
     def use_inputs(self, tables: list[Rows], selection: Selection) -> None:
         """Takes the snapshot that is to be coded, whose inputs the linked columns copy."""
         if self.needs_inputs:
             self._inputs, self._selection = tables[_INPUTS], selection
 
-    def input_slot(self, held: bytes) -> int:
-        """The slot of the input of this row's owner, or -1 if the snapshot does not carry that."""
-        return self._selection.find(_INPUTS, self._inputs, native.words(held, 2)[_OWNER])
+    def input_slot(self, owner: int) -> int:
+        """The slot of this player's input, or -1 if the snapshot does not carry that."""
+        return self._selection.find(_INPUTS, self._inputs, owner)
 
     def expect_moving(
-        self, held: bytes, earlier: bytes, span: int, elapsed: int, surveyed: bytes | None
-    ) -> None:
-        """A codec in training also learns from the row that is really sent, as `surveyed`."""
-        self.changes.expect_after(held, earlier, span, elapsed)
-        slot = self.input_slot(held) if self.needs_inputs else -1
-        if surveyed is not None:
-            self.changes.survey(held, earlier, span, elapsed, surveyed)
-            if slot >= 0:
-                self.changes.survey_input(surveyed, self._inputs[slot])
+        self, held: Sequence[int], earlier: Sequence[int], span: int, elapsed: int
+    ) -> Sequence[int]:
+        if not self._is_predicted:
+            return held
+        expected = self.changes.expect_after(held, earlier, span, elapsed)
+        slot = self.input_slot(held[_OWNER]) if self.needs_inputs else -1
         if slot >= 0:
             self.changes.expect_input(self._inputs[slot])
+        return expected
+
+    def _expect(self, table: BaselineTable, place: int, entry: int) -> Sequence[int]:
+        held, span = native.words_at(table.rows, place, self.width), table.span_of(entry)
+        if not span:
+            return held
+        earlier = native.words_at(table.earlier, entry, self.width)
+        return self.expect_moving(held, earlier, span, self._elapsed(table, entry))
+
+    def _elapsed(self, table: BaselineTable, entry: int) -> int:
+        return self._tick - (table.stale_of(entry) or self._base_tick)
+
+    def _survey(self, table: BaselineTable, place: int, entry: int, words: Sequence[int]) -> None:
+        """A codec in training learns from each moving row what it should have expected."""
+        held = native.words_at(table.rows, place, self.width)
+        earlier = native.words_at(table.earlier, entry, self.width)
+        span, elapsed = table.span_of(entry), self._elapsed(table, entry)
+        self.changes.survey(held, earlier, span, elapsed, words)
+        slot = self.input_slot(held[_OWNER]) if self.needs_inputs else -1
+        if slot >= 0:
+            self.changes.expect_after(held, earlier, span, elapsed)
+            self.changes.survey_input(words, self._inputs[slot])
+
+    # Writing
+
+    def begin(self, out: Writer) -> None:
+        self._out = out
+        self._resting_out.clear()
+        for moving in range(2):
+            self.expected[moving] = self._deferred[moving] = 0
+
+    def next_key(self, moving: bool) -> Writer:
+        """Ends the open run, and returns where the next held row's key and residuals go."""
+        out = self._out if moving else self._resting_out
+        self.changes.enter(moving)
+        count = self.expected[moving] + self._deferred[moving]  # One of the two is 0.
+        if count:
+            extra, kind = native.bit_length(count) - 1, self._deferred[moving] != 0
+            self.changes.write_key(out, 0, -(_FIRST_RUN + 2 * extra + kind))
+            out.write(count, extra)
+            self.expected[moving] = self._deferred[moving] = 0
+        return out
+
+    def write_removed(self, moving: bool) -> None:
+        self.changes.write_key(self.next_key(moving), 0, _REMOVED)
+
+    def end_held(self, new_count: int) -> None:
+        for moving in range(2):
+            if self.expected[moving]:
+                self.expected[moving] = 0
+                self.changes.write_key(self.next_key(moving != 0), 0, _END)
+            elif self._deferred[moving]:
+                self.next_key(moving != 0)
+        self._out.copy(self._resting_out, 0, self._resting_out.position)
+        self._out.write_count(new_count, 0)
+
+    def write_new(
+        self,
+        out: Writer,
+        table: BaselineTable,
+        words: Sequence[int],
+        before: Sequence[int],
+        previous_id: int,
+    ) -> int:
+        """`before` is the row before it in the snapshot's table, or itself. Returns its id."""
+        id, fresh = words[0], self.fresh
+        fresh.enter(_UNSEEN)
+        fresh.write_value(out, 0, id - previous_id - 1, 0)
+        base, last = native.words(self._default, self.width), table.last_seen(id)
+        bits = fresh.distance(words, base)
+        is_alike = False
+        if last is not None:
+            is_alike = fresh.distance(words, native.words(last, self.width)) < bits
+            base = native.words(last, self.width) if is_alike else base
+            out.write(is_alike, 1)
+        if before[0] != id and not is_alike:
+            is_alike = fresh.distance(words, before) < bits
+            base = before if is_alike else base
+            out.write(is_alike, 1)
+        fresh.enter(_ALIKE if is_alike else _UNSEEN)
+        fresh.write(out, words, base)
+        return id
+
+    def write_unchanged(self, out: Writer, has_rows: bool) -> None:
+        """A table in which no row is moving, and none has changed."""
+        if has_rows:
+            self.changes.enter(_RESTING)
+            self.changes.write_key(out, 0, _END)
+        out.write_count(0, 0)
 
     def write(
         self, out: Writer, diff: TableDiff, base_tick: int, tick: int, gone: set[int] | None
     ) -> None:
         """`gone` is as in `Baseline.apply`. It stops early once the writer is past its limit."""
         self._base_tick, self._tick, self._gone = base_tick, tick, gone
-        self._write_moving(out, diff)
-        self._write_resting(out, diff)
-        count = diff.count_new()
-        out.write_count(count, 0)
-        previous = -1
+        self.begin(out)
+        done = 0
+        for edit in range(diff.count):
+            self._add_expected(False, diff.places[edit] - done)
+            done = diff.places[edit] + (diff.kinds[edit] < _NEW)
+            if diff.kinds[edit] < _NEW and out.position + self._resting_out.position <= out.limit:
+                self._write_held(diff, edit)
+        count, previous = diff.count_new(), -1
+        self.end_held(count)
         for edit in range(diff.count if count else 0):
             for index in range(diff.indices[edit], diff.stops[edit]):
-                if diff.kinds[edit] == _NEW and out.position <= out.limit:
-                    row = diff.rows[diff.slot(index)]
-                    before = diff.rows[diff.slot(index - 1)] if index else None
-                    previous = self.write_new(out, diff.table, row, before, previous)
-                else:
+                if diff.kinds[edit] != _NEW or out.position > out.limit:
                     break
-
-    def write_unchanged(self, out: Writer, rows: Rows) -> None:
-        """What `write` comes to for a table that has no entries and no edits."""
-        if rows:
-            self.changes.enter(_RESTING)
-            self.write_rest_expected(out)
-        out.write_count(0, 0)
-
-    def write_expected(self, out: Writer, count: int) -> None:
-        self._write_run(out, _EXPECTED, count)
-
-    def write_rest_expected(self, out: Writer) -> None:
-        self.changes.write_key(out, 0, _END)
-
-    def write_removed(self, out: Writer) -> None:
-        self.changes.write_key(out, 0, _REMOVED)
-
-    def write_new(
-        self, out: Writer, table: BaselineTable, row: bytes, before: bytes | None, previous_id: int
-    ) -> int:
-        """`before` is the row before it in the snapshot's table. Returns the row's id."""
-        id, fresh = native.row_id(row), self.fresh
-        fresh.enter(_UNSEEN)
-        fresh.write_value(out, 0, id - previous_id - 1, 0)
-        base, last = self._default, table.last_seen(id)
-        bits = fresh.distance(row, base)
-        is_alike = False
-        if last is not None:
-            is_alike = fresh.distance(row, last) < bits
-            base = last if is_alike else base
-            out.write(is_alike, 1)
-        if before is not None and not is_alike:
-            is_alike = fresh.distance(row, before) < bits
-            base = before if is_alike else base
-            out.write(is_alike, 1)
-        fresh.enter(_ALIKE if is_alike else _UNSEEN)
-        fresh.write_against(out, row, base)
-        return id
+                words = native.words_at(diff.rows, diff.slot(index), self.width)
+                before = native.words_at(diff.rows, diff.slot(max(0, index - 1)), self.width)
+                previous = self.write_new(out, diff.table, words, before, previous)
 
     def measure(self, out: Writer, diff: TableDiff, edit: int, base_tick: int, tick: int) -> int:
         """The bits of a row that both sides of the diff have: 0 if it is as expected."""
-        self._base_tick, self._tick, self._run = base_tick, tick, 0
-        self.changes.enter(_MOVING if diff.table.span_of(diff.entries[edit]) else _RESTING)
+        self._base_tick, self._tick = base_tick, tick
         out.clear()
-        self._write_kept(out, diff, edit)
-        return out.position
+        self.begin(out)
+        self._write_held(diff, edit)
+        return out.position + self._resting_out.position
 
-    def _write_moving(self, out: Writer, diff: TableDiff) -> None:
-        self.changes.enter(_MOVING)
-        self._run = 0
-        for edit in range(diff.count):
-            if diff.table.span_of(diff.entries[edit]) and out.position <= out.limit:
-                self._write_kept(out, diff, edit)
-        self._end_pass(out)
-
-    def _write_resting(self, out: Writer, diff: TableDiff) -> None:
-        self.changes.enter(_RESTING)
-        done = 0
-        for edit in range(diff.count):
-            if diff.places[edit] > done:
-                self._extend_run(out, _EXPECTED, diff.places[edit] - done)
-            done = diff.places[edit]
-            if diff.kinds[edit] < _NEW:
-                done += 1
-                if not diff.table.span_of(diff.entries[edit]) and out.position <= out.limit:
-                    self._write_kept(out, diff, edit)
-        self._end_pass(out)
-
-    def _write_kept(self, out: Writer, diff: TableDiff, edit: int) -> None:
+    def _write_held(self, diff: TableDiff, edit: int) -> None:
         table, place, entry = diff.table, diff.places[edit], diff.entries[edit]
+        moving = table.span_of(entry) > 0
         if diff.kinds[edit] == _ABSENT:
             if self._gone is None or native.id_at(table.rows, place) in self._gone:
-                self._end_run(out)
-                self.write_removed(out)
+                self.write_removed(moving)
             else:
-                self._extend_run(out, _DEFERRED, 1)
-        elif diff.kinds[edit] != _CHANGED and not table.span_of(entry):
-            self._extend_run(out, _EXPECTED, 1)
-        else:
-            row = diff.rows[diff.slot(diff.indices[edit])]
-            self._expect(table, place, entry, row if self.changes.counts is not None else None)
-            if self.changes.differs(row):
-                self._end_run(out)
-                self.changes.write(out, row)
-            else:
-                self._extend_run(out, _EXPECTED, 1)
+                self._add_deferred(moving)
+            return
+        if diff.kinds[edit] == _CHANGED or moving:
+            words = native.words_at(diff.rows, diff.slot(diff.indices[edit]), self.width)
+            if moving and self.changes.counts is not None:
+                self._survey(table, place, entry, words)
+            expected = self._expect(table, place, entry)
+            if not native.same_words(words, expected, 1, self.width):
+                self.changes.write(self.next_key(moving), words, expected)
+                return
+        self._add_expected(moving, 1)
 
-    def _expect(self, table: BaselineTable, place: int, entry: int, surveyed: bytes | None) -> None:
-        held, earlier = table.rows[place], table.earlier[entry] if entry >= 0 else None
-        if earlier is None:
-            self.changes.expect(held)
-        else:
-            elapsed = self._tick - (table.stale_of(entry) or self._base_tick)
-            self.expect_moving(held, earlier, table.span_of(entry), elapsed, surveyed)
+    def _add_expected(self, moving: bool, count: int) -> None:
+        if count and self._deferred[moving]:
+            self.next_key(moving)
+        self.expected[moving] += count
 
-    def _extend_run(self, out: Writer, kind: int, count: int) -> None:
-        if kind != self._run_kind:
-            self._end_run(out)
-            self._run_kind = kind
-        self._run += count
+    def _add_deferred(self, moving: bool) -> None:
+        if self.expected[moving]:
+            self.next_key(moving)
+        self._deferred[moving] += 1
 
-    def _end_run(self, out: Writer) -> None:
-        if self._run:
-            self._write_run(out, self._run_kind, self._run)
-            self._run = 0
-
-    def _write_run(self, out: Writer, kind: int, count: int) -> None:
-        extra = native.bit_length(count) - 1
-        self.changes.write_key(out, 0, -(_FIRST_RUN + 2 * extra + kind))
-        out.write(count, extra)
-
-    def _end_pass(self, out: Writer) -> None:
-        if self._run and self._run_kind == _EXPECTED:
-            self.write_rest_expected(out)
-            self._run = 0
-        self._end_run(out)
+    # Reading
 
     def read(
         self, source: Reader, table: BaselineTable, base_tick: int, tick: int, gone: set[int] | None
@@ -280,10 +304,10 @@ class TableCodec:
     def _read_kept(self, source: Reader, key: int, place: int, entry: int) -> None:
         table = self._table
         if key >= 0 or (key != _REMOVED and self._run_kind == _EXPECTED):
-            self._expect(table, place, entry, None)
+            self.changes.expect_words(self._expect(table, place, entry))
             if key >= 0:
                 self.changes.read(source, key)
-            if self.changes.differs(table.rows[place]):
+            if not self.changes.is_expected(table.rows[place]):
                 self._replace(place, self.changes.expected())
             return
         if key != _REMOVED and self._gone is None:

@@ -1,5 +1,6 @@
 # The C half of native.py. It has no extension module of its own.
 
+cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.ref cimport PyObject
 from libc.math cimport sqrt
@@ -7,8 +8,10 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcmp, memcpy, memmove
 
 ctypedef int64_t word
+ctypedef unsigned long long unsigned_word
 ctypedef const word* words_t
 ctypedef word* word_span
+ctypedef unsigned_word* unsigned_span
 ctypedef int* int_span
 ctypedef double* double_span
 
@@ -17,16 +20,19 @@ cdef extern from *:
     #ifdef _MSC_VER
     #include <intrin.h>
     #define foretick_prefetch(address) ((void)0)
+    #define foretick_big_endian(value) _byteswap_uint64(value)
     static __inline int foretick_bit_length(unsigned long long value) {
         unsigned long place;
         return _BitScanReverse64(&place, value) ? (int)place + 1 : 0;
     }
     #else
     #define foretick_prefetch(address) __builtin_prefetch(address)
-    #define foretick_bit_length(value) ((value) ? 64 - __builtin_clzll(value) : 0)
+    #define foretick_big_endian(value) (PY_BIG_ENDIAN ? (value) : __builtin_bswap64(value))
+    #define foretick_bit_length(value) (64 - __builtin_clzll((value) | 1) - !(value))
     #endif
     """
     int foretick_bit_length(unsigned long long value) noexcept
+    unsigned_word foretick_big_endian(unsigned_word value) noexcept
     void foretick_prefetch(const void* address) noexcept
     char* foretick_item "(char*)PyList_GET_ITEM"(object items, Py_ssize_t place) noexcept
     PyObject** foretick_items "PySequence_Fast_ITEMS"(object items) noexcept
@@ -62,30 +68,34 @@ cdef extern from *:
     word id_at "foretick_id_at"(list rows, Py_ssize_t place) except? -1
 
 
+# Each of these makes its own check of the bounds.
+@cython.boundscheck(False)
 cdef inline word* first_words(word[::1] items, Py_ssize_t count) except NULL:
     return &items[0] if count <= items.shape[0] else <word*>refuse("the array is too short")
 
 
+@cython.boundscheck(False)
 cdef inline int* first_ints(int[::1] items, Py_ssize_t count) except NULL:
     return &items[0] if count <= items.shape[0] else <int*>refuse("the array is too short")
 
 
+@cython.boundscheck(False)
+cdef inline unsigned_word* first_unsigned(unsigned_word[::1] items, Py_ssize_t count) except NULL:
+    return &items[0] if count <= items.shape[0] else <unsigned_word*>refuse("the array is too short")
+
+
+@cython.boundscheck(False)
 cdef inline word* words_from(word[::1] items, Py_ssize_t start, Py_ssize_t count) except NULL:
     if not 0 <= start <= start + count <= items.shape[0]:
         return <word*>refuse("the array is too short")
     return &items[0] + start
 
 
+@cython.boundscheck(False)
 cdef inline int* ints_from(int[::1] items, Py_ssize_t start, Py_ssize_t count) except NULL:
     if not 0 <= start <= start + count <= items.shape[0]:
         return <int*>refuse("the array is too short")
     return &items[0] + start
-
-
-cdef inline int copy_words(word[::1] items, word[::1] others, Py_ssize_t start, Py_ssize_t stop) except -1:
-    cdef Py_ssize_t count = stop - start
-    memmove(words_from(items, start, count), words_from(others, start, count), count * sizeof(word))
-    return 0
 
 
 cdef inline int copy_ints(int[::1] items, int[::1] others, Py_ssize_t start, Py_ssize_t stop) except -1:
@@ -94,6 +104,20 @@ cdef inline int copy_ints(int[::1] items, int[::1] others, Py_ssize_t start, Py_
     return 0
 
 
+cdef inline int copy_row(word[::1] items, Py_ssize_t start, const word* row, Py_ssize_t width) except -1:
+    memcpy(words_from(items, start, width), row, width * sizeof(word))
+    return 0
+
+
+cdef inline bint same_words(const word* words, const word* others, Py_ssize_t start, Py_ssize_t stop) noexcept:
+    cdef word differing = 0
+    cdef Py_ssize_t place
+    for place in range(start, stop):
+        differing |= words[place] ^ others[place]
+    return not differing
+
+
+@cython.boundscheck(False)
 cdef inline double* first_doubles(double[::1] items, Py_ssize_t count) except NULL:
     return &items[0] if count <= items.shape[0] else <double*>refuse("the array is too short")
 
@@ -210,16 +234,37 @@ cdef inline bytes row_from(word[::1] buffer, Py_ssize_t width):
     return PyBytes_FromStringAndSize(<char*>&buffer[0], min(width, buffer.shape[0]) * 8)
 
 
-cdef inline bytes bytes_from(unsigned char[::1] buffer, Py_ssize_t size):
-    return PyBytes_FromStringAndSize(<char*>&buffer[0], min(size, buffer.shape[0]))
+cdef inline bytes big_endian(unsigned_word[::1] words, Py_ssize_t size):
+    cdef unsigned_word* first = first_unsigned(words, size + 7 >> 3)
+    cdef bytes data = PyBytes_FromStringAndSize(NULL, size)
+    cdef char* out = PyBytes_AS_STRING(data)
+    cdef unsigned_word eight
+    cdef Py_ssize_t place
+    for place in range(size >> 3):
+        eight = foretick_big_endian(first[place])
+        memcpy(out + 8 * place, &eight, 8)
+    for place in range(size & ~7, size):
+        out[place] = first[place >> 3] >> 56 - 8 * (place & 7) & 0xFF
+    return data
 
 
-cdef inline int store_four_bytes(unsigned char[::1] buffer, Py_ssize_t at, word number) except -1:
-    cdef unsigned char* four = &buffer[at + 3] - 3
-    if at < 0:
-        raise IndexError("the place is before the buffer")
-    four[0], four[1], four[2], four[3] = number >> 24, number >> 16, number >> 8, number
-    return 0
+cdef inline unsigned_word eight_bytes(bytes data, size_t start) noexcept:
+    cdef size_t size = PyBytes_GET_SIZE(data), stop = min(start + 8, size), place
+    cdef const unsigned char* first = <const unsigned char*>PyBytes_AS_STRING(data)
+    cdef unsigned_word eight = 0
+    if start >= size:
+        return 0
+    if size >= 8:
+        memcpy(&eight, first + stop - 8, 8)
+        eight = foretick_big_endian(eight)
+    else:
+        for place in range(size):
+            eight = eight << 8 | first[place]
+    return eight << 8 * (start + 8 - stop)
+
+
+cdef inline unsigned_word shifted_up(unsigned_word value, int count) noexcept:
+    return value << 1 << count - 1
 
 
 cdef inline word bit(int place) noexcept:
@@ -266,6 +311,18 @@ cdef inline void prefetch_at(list rows, Py_ssize_t place) noexcept:
         foretick_prefetch(foretick_item(rows, place))
         foretick_prefetch(foretick_item(rows, place) + 56)
         foretick_prefetch(foretick_item(rows, place) + 96)
+
+
+@cython.boundscheck(False)
+cdef inline void prefetch_word(word[::1] items, Py_ssize_t place) noexcept:
+    foretick_prefetch(<char*>(<size_t>&items[0] + 8 * place))  # A hint cannot fail.
+
+
+@cython.boundscheck(False)
+cdef inline void prefetch_words(word[::1] items) noexcept:
+    cdef Py_ssize_t line
+    for line in range(items.shape[0] + 7 >> 3):
+        foretick_prefetch(&items[8 * line])
 
 
 cdef inline void untrack(list items) noexcept:

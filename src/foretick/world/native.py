@@ -40,7 +40,7 @@ def first_words(items: array[int], count: int) -> array[int]:
     return items
 
 
-first_ints = first_words
+first_ints = first_unsigned = first_words
 
 
 def words_from(items: array[int], start: int, count: int) -> array[int]:
@@ -53,12 +53,18 @@ def words_from(items: array[int], start: int, count: int) -> array[int]:
 ints_from = words_from
 
 
-def copy_words(items: array[int], others: array[int], start: int, stop: int) -> None:
+def copy_ints(items: array[int], others: array[int], start: int, stop: int) -> None:
     """Copies this part of the others to the same places. Both must be long enough."""
-    items[start:stop] = words_from(others, start, stop - start)
+    items[start:stop] = ints_from(others, start, stop - start)
 
 
-copy_ints = copy_words
+def copy_row(items: array[int], start: int, row: Sequence[int], width: int) -> None:
+    """Copies a row's words into the array, which must have room for them."""
+    first_words(items, start + width)[start : start + width] = array("q", row[:width])
+
+
+def same_words(words: Sequence[int], others: Sequence[int], start: int, stop: int) -> bool:
+    return list(words[start:stop]) == list(others[start:stop])
 
 
 def first_doubles(items: array[float], count: int) -> array[float]:
@@ -148,13 +154,19 @@ def row_from(buffer: array[int], width: int) -> bytes:
     return buffer[:width].tobytes()
 
 
-def bytes_from(buffer: bytearray, size: int) -> bytes:
-    return bytes(buffer[:size])
+def big_endian(words: array[int], size: int) -> bytes:
+    """The first `size` bytes of these unsigned words, each with its most significant byte first."""
+    return b"".join([word.to_bytes(8, "big") for word in words[: size + 7 >> 3]])[:size]
 
 
-def store_four_bytes(buffer: bytearray, at: int, number: int) -> None:
-    """The number's low 32 bits, the most significant first. They must fit in the buffer."""
-    buffer[at : at + 4] = (number & 0xFFFFFFFF).to_bytes(4, "big")
+def eight_bytes(data: bytes, start: int) -> int:
+    """Those from `start` on, as a big-endian number. Any that are past the end count as zeros."""
+    return int.from_bytes(data[start : start + 8].ljust(8, b"\0"), "big")
+
+
+def shifted_up(value: int, count: int) -> int:
+    """`value << count` in 64 unsigned bits. The count may be 1 to 64."""
+    return value << count & 0xFFFF_FFFF_FFFF_FFFF
 
 
 def bit(place: int) -> int:
@@ -190,8 +202,16 @@ def float32_value(word: int) -> float:
     return numbers.float32_value(word)
 
 
-def prefetch_at(rows: list[bytes], place: int) -> None:
+def prefetch_at(rows: list[Any], place: int) -> None:
     """Asks the CPU for a row that will soon be read. A place that is out of range is ignored."""
+
+
+def prefetch_word(items: array[int], place: int) -> None:
+    """As `prefetch_at`, for an item of an array."""
+
+
+def prefetch_words(items: array[int]) -> None:
+    """Asks the CPU for all of an array that will soon be read in no order."""
 
 
 def untrack(items: list[Any]) -> None:

@@ -17,7 +17,7 @@ cdef Py_ssize_t _MOST_SPARES, _EARLIER, _HELD, _WAITING
 @cython.final
 cdef class AckedBaseline:
     cdef Baseline _base
-    cdef bint _is_steady
+    cdef bint _is_steady, _owes_departures
     cdef readonly word base_tick, generation, acknowledged, newest_lost
     cdef Workspace _workspace
     cdef CongestionControl _congestion
@@ -27,12 +27,15 @@ cdef class AckedBaseline:
 
     @cython.locals(held=Selection, earlier=Selection)
     cpdef write(self, Writer out, Snapshot snapshot, Codebook codebook)
+    cdef void prefetch(self) noexcept
     cpdef Snapshot blank(self)
     cpdef add(self, Snapshot snapshot)
     @cython.locals(place=Py_ssize_t, snapshot=Snapshot, rtt=double)
     cpdef acknowledge(self, InputPacket packet, double now)
-    @cython.locals(each=Snapshot, held=Selection, base=Baseline)
+    @cython.locals(each=Snapshot, base=Baseline)
     cpdef catch_up(self)
+    @cython.locals(earlier=Selection, held=Selection)
+    cdef inline int _note_departures(self) except -1
     @cython.locals(snapshot=Snapshot)
     cdef inline Selection _selection(self, Py_ssize_t place)
     cdef _apply_skipped(self, Snapshot each)

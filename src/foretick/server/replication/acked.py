@@ -45,11 +45,13 @@ class AckedBaseline:
         self._sent = [Snapshot(0, []), Snapshot(0, [])]
         self._accepted = self._count = _WAITING  # where those in flight start, and the spares
         self._is_steady = False  # whether those two stand for the baseline
+        self._owes_departures = False  # The baseline has yet to learn which rows the newer removed.
         self._newest_sent = self._older_generations_end = 0
 
     @property
     def base(self) -> Baseline:
         """What the client is known to hold, as of the last `catch_up`."""
+        self._note_departures()
         self._apply_skipped(self._sent[_EARLIER])
         self._apply_skipped(self._sent[_HELD])
         return self._base
@@ -58,9 +60,9 @@ class AckedBaseline:
         """What every tick touches. See `server/rounds.py`."""
         return [self, self._sent]
 
-    def in_use(self) -> list[Snapshot]:
-        """The snapshots that it uses in turn."""
-        return self._sent[: self._count + 1]
+    def prefetch(self) -> None:
+        """Asks the CPU for the snapshot that is next to be acknowledged."""
+        native.prefetch_at(self._sent, self._accepted)
 
     def departed_parts(self) -> list[object]:
         return self._base.parts()
@@ -73,6 +75,7 @@ class AckedBaseline:
             snapshots.write_steady_snapshot(
                 out, snapshot, earlier, held, self._base, codebook, self._workspace
             )
+            self._owes_departures = False
         else:
             snapshots.write_snapshot(out, snapshot, self.base, codebook)
 
@@ -90,6 +93,7 @@ class AckedBaseline:
     def new_generation(self) -> None:
         self._base, self.base_tick = Baseline(0, []), 0
         self._sent, self._is_steady = [Snapshot(0, []), Snapshot(0, [])], False
+        self._owes_departures = False
         self._accepted = self._count = _WAITING
         self._older_generations_end = self._newest_sent
         self.generation = (self.generation + 1) % 2**GENERATION_BITS
@@ -111,15 +115,22 @@ class AckedBaseline:
     def catch_up(self) -> None:
         """Applies what was accepted. It waits for the next snapshot, which reads the same rows."""
         while self._accepted > _WAITING:
-            each, held = self._sent[_WAITING], self._selection(_HELD)
-            self._is_steady = each.selection.follows(held)
-            if self._is_steady:
-                self._base.note_departures(held, each.selection, self._workspace)
-            else:
+            self._note_departures()
+            each = self._sent[_WAITING]
+            self._is_steady = each.selection.follows(self._selection(_HELD))
+            if not self._is_steady:
                 base = self.base
                 base.advance(each.tick, each.tables, each.selection, each.gone, self._workspace)
             self._accepted -= 1
             self._make_spare(_EARLIER)
+            self._owes_departures = self._is_steady
+
+    def _note_departures(self) -> None:
+        """Mostly there is no need, as writing a steady snapshot does so on its way."""
+        if self._owes_departures:
+            self._owes_departures = False
+            earlier, held = self._selection(_EARLIER), self._selection(_HELD)
+            self._base.note_departures(earlier, held, self._workspace)
 
     def _selection(self, place: int) -> Selection:
         snapshot = self._sent[place]

@@ -8,7 +8,7 @@ from foretick.wire.bits cimport Writer
 from foretick.wire.selection cimport Selection
 from foretick.wire.snapshot cimport Snapshot
 from foretick.wire.table_delta cimport TableCodec
-from foretick.world.native cimport word
+from foretick.world.native cimport word, words_t
 from foretick.world.spatial.positions cimport Locator
 
 cdef double _KEY_BITS, _MAX_GROUP_BITS, _BLOCK_BITS
@@ -90,7 +90,7 @@ cdef class TableCandidates:
     cdef _update_backlog(self, Snapshot snapshot)
     @cython.locals(place=Py_ssize_t, total=double, block=Candidate, index=Py_ssize_t)
     cdef _gather_blocks(self, Backlog backlog)
-    @cython.locals(out=Writer, previous_id=word)
+    @cython.locals(out=Writer, previous_id=word, words=words_t)
     cdef word _measure_new(self, bytes row) except -1
     @cython.locals(indices=list, c=Candidate, backlog=Backlog, stop=Py_ssize_t)
     cdef list _chosen_new(self)

@@ -289,7 +289,8 @@ class TableCandidates:
         out = self._contest.out
         out.clear()
         previous_id = min(self._previous_id, native.row_id(row) - 1)
-        self._previous_id = self._codec.write_new(out, self._diff.table, row, None, previous_id)
+        words = native.words(row, self._codec.width)
+        self._previous_id = self._codec.write_new(out, self._diff.table, words, words, previous_id)
         return out.position
 
     def _chosen_new(self) -> list[int]:

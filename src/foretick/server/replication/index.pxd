@@ -3,7 +3,7 @@ import cython
 cimport foretick.world.native as native
 cimport foretick.world.spatial.positions as positions
 from foretick.server.replication.lookouts cimport Lookouts
-from foretick.wire.selection cimport SharedState
+from foretick.wire.selection cimport SharedState, SharedTable
 from foretick.world.spatial.attachments cimport Attachments
 from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
@@ -69,9 +69,9 @@ cdef class WorldIndex:
     cdef readonly SharedState state
     cdef Attachments attachments
     cdef Locator viewpoints
-    cdef list groups
-    cdef dict grids, owned, _tables_by_type
-    cdef word[::1] starts, table_of, owner_of, owned_before, companions
+    cdef list groups, grids
+    cdef dict owned, _grid_by_wraps, _tables_by_type
+    cdef word[::1] starts, table_of, owner_of, owned_before, companions, has_avatars
     cdef unsigned long long[::1] marks
     cdef int[::1] slots
     cdef bint _has_groups, has_sight, is_wrapped
@@ -109,6 +109,7 @@ cdef class WorldIndex:
     cdef _index_players(self, Py_ssize_t table, Py_ssize_t which)
     @cython.locals(owned=OwnedRows)
     cdef OwnedRows _link(self, word owner, Py_ssize_t number)
+    @cython.locals(shared=SharedTable)
     cdef word id_of(self, Py_ssize_t table, Py_ssize_t number) except? -1
     @cython.locals(numbers=list, number=Py_ssize_t)
     cdef list numbers_of(self, OwnedRows owned)

@@ -136,7 +136,8 @@ class WorldIndex:
         self.speeds = [Speeds(layout, game.tick_rate) for layout in self.layouts]
         # Types that wrap alike share a grid, so nearly every game has one.
         placed = [layout for layout in self.layouts if layout.position]
-        self.grids = {layout.wraps: SpatialHash(layout.wraps) for layout in placed}
+        self._grid_by_wraps = {layout.wraps: SpatialHash(layout.wraps) for layout in placed}
+        self.grids = list(self._grid_by_wraps.values())
         # A viewpoint has no type, so it is taken to wrap as the entities do.
         self.viewpoints = Locator(max(self.layouts, key=attrgetter("wraps")))
         self.attachments = Attachments(self.layouts)
@@ -144,7 +145,7 @@ class WorldIndex:
         self.top_speed = 0.0
         self.has_sight = self.ranged and any([layout.sight for layout in placed])  # noqa: C419
         self.axes = max([len(layout.position) for layout in self.layouts])
-        self.is_wrapped = any(map(any, self.grids))
+        self.is_wrapped = any(map(any, self._grid_by_wraps))
         self.lookouts = Lookouts()
         self.places = array("d", [0.0])  # with sight, four for each row: x, y, z and its sight
         self._sights = [SightReader(layout) for layout in self.layouts]
@@ -163,6 +164,7 @@ class WorldIndex:
         # Two for each row: for an avatar, the numbers of its player's input and counters.
         # Where it has none, its own number stands in.
         self.companions = array("q", [0, 0])
+        self.has_avatars = array("q", [0]) * len(self.layouts)  # whether a table ever had any
         # For the client whose turn it is: a bit for each row in sight, 64 to a word, and slots.
         self.marks, self.slots = array("Q", [0]), array("i", [0])
         self._has_groups = False  # whether `attachments` is of this tick
@@ -176,10 +178,9 @@ class WorldIndex:
 
     def update(self, state: State, events: list[Emitted]) -> None:
         self.tick, self.tables = state.tick, state.tables
-        self.state, self._has_groups = (
-            SharedState(self.tick, self._tables_to_send(), self.shared),
-            False,
-        )
+        last = self.state if self.state.tick else None
+        self.state = SharedState(self.tick, self._tables_to_send(), self.shared, last)
+        self._has_groups = False
         if not self.all_shared:
             self._build()
         self.events = [self._locate_event(event) for event in events]
@@ -222,7 +223,7 @@ class WorldIndex:
         for owned in self.owned.values():
             owned.clear()
         self.top_speed = 0.0
-        for grid in self.grids.values():
+        for grid in self.grids:
             grid.clear(len(self.rows), max(self.radius, self._usual_sight) if self.ranged else 1.0)
         for table in range(_ENTITIES, len(self.tables)):
             self._index_entities(table)
@@ -272,7 +273,7 @@ class WorldIndex:
         in_grid = self.ranged and locator.axes > 0
         shared = self.shared[table]
         if in_grid:
-            grid = self.grids[self.layouts[table].wraps]
+            grid = self._grid_by_wraps[self.layouts[table].wraps]
             speeds.update(self.tables[table])
             self.top_speed = max(self.top_speed, speeds.peak)
         for number in range(self.starts[table], self.starts[table + 1]):
@@ -312,6 +313,7 @@ class WorldIndex:
                 self.unranged.append(number)
             elif avatar >= 0:
                 self.companions[2 * avatar + which] = number
+                self.has_avatars[self.table_of[avatar]] = True
 
     def _link(self, owner: int, number: int) -> OwnedRows:
         owned = self.owned_by(owner)
@@ -320,7 +322,8 @@ class WorldIndex:
 
     def id_of(self, table: int, number: int) -> int:
         """The id of a row in a table that is not shared."""
-        return self.state.ids[self.state.starts[table] + number - self.starts[table]]
+        shared = self.state.shared_tables[table]
+        return shared.flat[number - self.starts[table]]
 
     def numbers_of(self, owned: OwnedRows) -> list[int]:
         numbers, number = [], owned.last

@@ -5,7 +5,7 @@ from foretick.server.replication.index cimport OwnedRows, PrivateMask, LocatedEv
 from foretick.wire.selection cimport Selection
 from foretick.world.spatial.spatial_hash cimport SpatialHash
 from foretick.world.spatial.positions cimport Locator, Speeds
-from foretick.world.native cimport int_span, word, word_span
+from foretick.world.native cimport double_span, int_span, word, word_span
 
 cdef double _ENTER, _STAY, _MAX_REACH, _SPEED_FADE
 cdef Py_ssize_t _ENTITIES, _KEPT, _SEEN, _AVATAR_KEPT_TICKS
@@ -74,6 +74,8 @@ cdef class Interest:
 
 
 cdef int _mark(WorldIndex index, Py_ssize_t number) except -1
-@cython.locals(input=word, counters=word)
-cdef int _mark_with_companions(WorldIndex index, Py_ssize_t number) except -1
+@cython.locals(found=word_span, squares=double_span, left=word, hit=word, number=word, is_near=bint)
+cdef word _mark_nearest(WorldIndex index, SpatialHash grid, word hits, double within) except -1
+@cython.locals(place=word, number=word)
+cdef int _mark_companions(WorldIndex index, word start, int_span slots, word count) except -1
 cdef bint _is_marked(WorldIndex index, Py_ssize_t number) except -1

@@ -13,12 +13,15 @@ Nor do the private fields of other players.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from foretick.model.player import Player
 from foretick.server.replication.index import LocatedEvent, OwnedRows, WorldIndex
 from foretick.server.replication.lookouts import KEPT, SEEN
 from foretick.wire.selection import Selection
 from foretick.world import native
 from foretick.world.spatial.positions import Locator, coordinates
+from foretick.world.spatial.spatial_hash import SpatialHash
 from foretick.world.state import ENTITIES, Rows
 
 _ENTER = 1.02  # an entity comes into sight at this many times the range
@@ -79,7 +82,7 @@ class Interest:
         if self._saw or index.parting_events:
             self._saw = [e for e in index.parting_events if self.selection.has(e.table, e.id)]
         self.selection.clear(index.state, len(index.tables))  # Until here it was the last tick's.
-        for table in range(len(index.tables)):
+        for table in range(len(index.tables) - 1, -1, -1):  # Avatars mark rows of earlier tables.
             if not index.shared[table]:
                 self._select_marked(index, table)
 
@@ -150,23 +153,18 @@ class Interest:
         within = radius + reach
         furthest = min(_STAY * (within + index.top_speed * lead_ticks), _MAX_REACH * radius)
         furthest_entry = _MAX_REACH * radius * _ENTER / _STAY
-        surely = min(_ENTER * within, furthest_entry)
-        for grid in index.grids.values():
-            for hit in range(grid.search(x, y, z, furthest)):
-                number, distance = grid.found[hit], grid.distances[hit]
-                if distance > surely:
-                    table = index.table_of[number]
-                    speeds = index.speeds[table]
-                    enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
-                    if distance > min(enter, furthest_entry) and not (
-                        distance <= _STAY * (within + speeds.peak * lead_ticks)
-                        and self.selection.has(table, index.id_of(table, number))
-                    ):
-                        continue
-                if index.has_can_see:
+        surely = 0.0 if index.has_can_see else min(_ENTER * within, furthest_entry)
+        for grid in index.grids:
+            for hit in range(_mark_nearest(index, grid, grid.search(x, y, z, furthest), surely)):
+                number, distance = grid.found[hit], native.root(grid.squares[hit])
+                table = index.table_of[number]
+                speeds = index.speeds[table]
+                enter = _ENTER * within + speeds.each[number - index.starts[table]] * lead_ticks
+                if distance <= min(enter, furthest_entry) or (
+                    distance <= _STAY * (within + speeds.peak * lead_ticks)
+                    and self.selection.has(table, index.id_of(table, number))
+                ):
                     self._mark_if_visible(index, number)
-                else:
-                    _mark_with_companions(index, number)
 
     def _mark_in_sight(self, index: WorldIndex, owned: OwnedRows, lead_ticks: float) -> None:
         """Does as `_mark_in_range` would around each of the player's entities, but all at once."""
@@ -219,7 +217,7 @@ class Interest:
         """Marks a row that is in range, unless `can_see` hides it."""
         is_asked = index.has_can_see and index.table_of[number] >= _ENTITIES
         if not is_asked or _is_marked(index, number) or self._can_see(index, number):
-            _mark_with_companions(index, number)
+            _mark(index, number)
 
     def _can_see(self, index: WorldIndex, number: int) -> bool:
         entity = index.store.by_id[native.row_id(index.rows[number])]
@@ -237,6 +235,8 @@ class Interest:
                 if slot >= end - start:
                     break
                 slots[count], count, marks = slot, count + 1, marks & marks - 1
+        if index.has_avatars[table]:
+            _mark_companions(index, start, slots, count)
         mask, owners = index.masks[table], native.first_words(index.owner_of, end)
         for place in range(count if mask.count else 0):
             if owners[start + slots[place]] == self._player_id:
@@ -281,13 +281,24 @@ def _mark(index: WorldIndex, number: int) -> None:
     index.marks[number >> 6] |= native.bit(number & 63)
 
 
-def _mark_with_companions(index: WorldIndex, number: int) -> None:
+def _mark_nearest(index: WorldIndex, grid: SpatialHash, hits: int, within: float) -> int:
+    """Marks the hits that are nearer than this. Leaves the rest in the grid, and says how many."""
+    found, squares = native.first_words(grid.found, hits), native.first_doubles(grid.squares, hits)
+    left = 0
+    for hit in range(hits):  # With no branch, since the hits come in no order.
+        number, is_near = found[hit], squares[hit] < within * within
+        index.marks[number >> 6] |= native.bit(number & 63) * is_near
+        found[left], squares[left], left = number, squares[hit], left + (not is_near)
+    return left
+
+
+def _mark_companions(index: WorldIndex, start: int, slots: Sequence[int], count: int) -> None:
     """Whoever sees a player's avatar also gets its companions: that player's input and counters."""
-    input, counters = index.companions[2 * number], index.companions[2 * number + 1]
-    index.marks[number >> 6] |= native.bit(number & 63)
-    index.marks[input >> 6] |= native.bit(input & 63)
-    if counters != number:
-        _mark(index, counters)
+    for place in range(count):
+        number = start + slots[place]
+        _mark(index, index.companions[2 * number])
+        if index.companions[2 * number + 1] != number:
+            _mark(index, index.companions[2 * number + 1])
 
 
 def _is_marked(index: WorldIndex, number: int) -> bool:

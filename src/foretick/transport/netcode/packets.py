@@ -62,10 +62,10 @@ class PacketCipher:
         self._newest = 0
         self._seen = array("I", [0]) * (_REPLAY_WINDOW // 32)  # Sequence n is noted in bit n % 256.
 
-    def parts(self) -> list[object]:
-        """What every packet touches. See `server/rounds.py`."""
-        keyed = [self._encrypt, self._decrypt]
-        return [self, *keyed, *[getattr(each, "__self__", None) for each in keyed]]
+    def parts(self, is_sending: bool) -> list[object]:
+        """What every packet in one direction touches. See `server/rounds.py`."""
+        keyed = self._encrypt if is_sending else self._decrypt
+        return [self, keyed, getattr(keyed, "__self__", None)]
 
     def seal(self, kind: int, body: bytes) -> bytes:
         self.sequence += 1

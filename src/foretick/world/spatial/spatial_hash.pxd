@@ -10,10 +10,10 @@ cdef double _LAST_CELL
 @cython.final
 cdef class SpatialHash:
     cdef readonly word[::1] found
-    cdef readonly double[::1] distances
+    cdef readonly double[::1] squares
     cdef double[::1] _added, _points, _wraps, _per_unit
     cdef word[::1] _added_numbers, _numbers, _bucket_of, _starts, _searched, _bounds, _cells_round
-    cdef word _capacity, _count, _hits, _searches
+    cdef word _capacity, _count, _hits, _searches, _start, _stop
     cdef bint _has_wraps, _is_sorted
     cdef double _x, _y, _z, _radius
 
@@ -25,14 +25,14 @@ cdef class SpatialHash:
     cdef _sort(self)
     @cython.locals(
         left=word, right=word, top=word, bottom=word, near=word, far=word, bucket=word,
-        layer=word, row=word, column=word, hit=word, distances=double_span,
+        layer=word, row=word, column=word,
     )
     cpdef word search(self, double x, double y, double z, double radius) except -1
     @cython.locals(start=word, stop=word)
     cdef inline int _search_bucket(self, word bucket) except -1
     @cython.locals(
         hits=word, limit=double, has_wraps=bint, from_x=double, from_y=double, from_z=double,
-        points=double_span, numbers=word_span, found=word_span, distances=double_span, place=word,
+        points=double_span, numbers=word_span, found=word_span, squares=double_span, place=word,
         x=double, y=double, z=double, squared=double,
     )
     cdef int _search_points(self, word start, word stop) except -1

@@ -14,8 +14,8 @@ _LAST_CELL = 2.0**30  # cells are clamped to this, so that their hashes fit in 6
 class SpatialHash:
     """Points, numbered by the caller, in buckets by the cell that they lie in.
 
-    `search` leaves its results in `found` and `distances`. An axis that wraps is cut into a whole
-    number of cells, so that its last cell is next to its first.
+    `search` leaves its results in `found`, and their squared distances in `squares`. An axis that
+    wraps is cut into a whole number of cells, so that its last cell is next to its first.
     """
 
     def __init__(self, wraps: tuple[float, ...] = (0.0, 0.0, 0.0)) -> None:
@@ -30,7 +30,7 @@ class SpatialHash:
         if not capacity < self._capacity < 8 * (capacity + 8):
             self._capacity = size = native.bit(native.bit_length(capacity + 8))
             self.found = array("q", [0]) * size
-            self.distances = array("d", [0.0]) * size
+            self.squares = array("d", [0.0]) * size
             # Each point's x, y and z, and its number: as added, and by bucket.
             self._added, self._added_numbers = (
                 array("d", [0.0]) * (3 * size),
@@ -80,7 +80,7 @@ class SpatialHash:
         x, y, z = self._short_way(0, x), self._short_way(1, y), self._short_way(2, z)
         self._x, self._y, self._z, self._radius = x, y, z, radius
         self._searches += 1
-        self._hits = 0
+        self._hits = self._start = self._stop = 0
         left, right = self._lowest(0, x - radius), self._highest(0, x + radius)
         top, bottom = self._lowest(1, y - radius), self._highest(1, y + radius)
         near, far = self._lowest(2, z - radius), self._highest(2, z + radius)
@@ -92,17 +92,19 @@ class SpatialHash:
                 for row in range(top, bottom + 1):
                     for column in range(left, right + 1):
                         self._search_bucket(self._bucket(column, row, layer))
-        distances = native.first_doubles(self.distances, self._hits)
-        for hit in range(self._hits):
-            distances[hit] = native.root(distances[hit])
+        self._search_points(self._start, self._stop)
         return self._hits
 
     def _search_bucket(self, bucket: int) -> None:
+        """The points of a row of cells mostly lie together, so they are searched in one go."""
         start, stop = max(0, self._starts[bucket]), self._starts[bucket + 1]
         # Two cells can share a bucket, and its points must be found only once.
         if start < stop and self._searched[bucket] != self._searches:
             self._searched[bucket] = self._searches
-            self._search_points(start, stop)
+            if start != self._stop:
+                self._search_points(self._start, self._stop)
+                self._start = start
+            self._stop = stop
 
     def _search_points(self, start: int, stop: int) -> None:
         hits, limit, has_wraps = self._hits, self._radius * self._radius, self._has_wraps
@@ -110,7 +112,7 @@ class SpatialHash:
         points = native.first_doubles(self._points, 3 * stop)
         numbers = native.first_words(self._numbers, stop)
         found = native.first_words(self.found, hits + stop - start)
-        distances = native.first_doubles(self.distances, hits + stop - start)
+        squares = native.first_doubles(self.squares, hits + stop - start)
         for place in range(start, stop):
             x, y = points[3 * place] - from_x, points[3 * place + 1] - from_y
             z = points[3 * place + 2] - from_z
@@ -118,7 +120,7 @@ class SpatialHash:
                 x, y, z = self._short_way(0, x), self._short_way(1, y), self._short_way(2, z)
             squared = x * x + y * y + z * z
             # A miss is written too, and then written over: the CPU could not guess a branch here.
-            found[hits], distances[hits] = numbers[place], squared
+            found[hits], squares[hits] = numbers[place], squared
             hits += squared <= limit
         self._hits = hits
 
