@@ -1,12 +1,10 @@
-"""What would be gained and lost if a new entity or an event went in only its first few snapshots.
+"""What brief snapshots save, and what they cost when more are lost in a row than was foreseen.
 
-Today each goes in every snapshot until one is acknowledged. The saving is the most that any scheme
-could make: each snapshot is coded again with the later copies simply left out, though a real one
-would still have to name the entity and move it. One is *late* if all its first copies were lost.
-It would then wait a round trip for the server to learn of that, and not just for the next snapshot.
+Each real snapshot is coded again as it would be if it relied on nothing. A snapshot is *wasted* if
+it arrives and the client has to drop it, for want of those that it relies on.
 """
 
-from collections import Counter
+import string
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,81 +17,97 @@ from foretick.arena import Arena
 from foretick.arena.bots import think
 from foretick.wire.bits import Writer
 from foretick.wire.snapshot import Snapshot, encode
-from foretick.world.native import row_id
-from foretick.world.state import ENTITIES, find
 
-COPIES = (1, 2, 3)
-SECONDS = 30
+SECONDS = 60
 LINKS = {
-    "2% loss": lab.Link(rtt_ms=150, loss=0.02),
-    "2% loss in bursts of 3": lab.Link(rtt_ms=150, loss=0.02, burst=3),
+    "150 ms, 2% loss": lab.Link(rtt_ms=150, loss=0.02),
+    "300 ms, 2% loss": lab.Link(rtt_ms=300, loss=0.02),
+    "300 ms, 10% loss": lab.Link(rtt_ms=300, loss=0.1),
+    "300 ms, 2% loss in bursts of 3": lab.Link(rtt_ms=300, loss=0.02, burst=3),
 }
+
+
+class Keys(ft.Input):
+    move: int = 0
+
+
+class Bubble(ft.Entity):
+    y: float = ft.field(default=0, step=1 / 16, position=True)
+    text: str = ""
+
+
+class Said(ft.Event):
+    text: str
+
+
+class Chatter(ft.Game[Keys]):
+    """Four times a second someone says 40 letters, in an event and in a bubble that floats up."""
+
+    entities = (Bubble,)
+    events = (Said,)
+
+    def step(self, world: ft.World[Keys], dt: float) -> None:
+        for bubble in world.all(Bubble):
+            bubble.y += 20 * dt
+            if bubble.y > 40:
+                world.remove(bubble)
+        chance = world.random()
+        if chance.random() < 4 * dt:
+            text = "".join(chance.choice(string.ascii_lowercase) for _ in range(40))
+            world.spawn(Bubble(text=text))
+            world.emit(Said(text=text))
 
 
 class Tally:
     """Follows the snapshots to one client."""
 
     def __init__(self, match: lab.Match[Any], client: ft.Client[Any]) -> None:
-        self.saved_bytes = Counter[int]()  # by the number of copies
-        self.sent_in: dict[object, list[int]] = {}  # the ticks of each new thing's snapshots
-        self.arrived: set[int] = set()
-        self._server, self._client, self._last_tick = match._server, client, 0
-        remotes = self._server.clients.remotes
-        self._sender = next(each for each in remotes if each.player == client.player).sender
+        self.saved_bytes = self.arrived = self.wasted = 0
+        remotes = match._server.clients.remotes
+        self._remote = next(each for each in remotes if each.player == client.player)
+        self._accept = client._receiver.accept
+        self._trainer, self._last_tick = match._server._trainer, 0
+        self._last_payload = b""
+        client._receiver.accept = self._on_payload
 
-    def update(self) -> None:
-        """Call it after every tick and every frame. No link here brings two snapshots in one."""
-        self.arrived.add(int(self._client.confirmed.tick))
-        sent, base = self._sender.last, self._sender.acked.base
-        if sent is None or sent.tick == self._last_tick or sent.gone is not None:
-            return
-        self._last_tick = sent.tick
-        tables = [sent.rows(table) for table in range(len(sent.tables))]
-        new = {
-            row_id(row)
-            for table in range(ENTITIES, len(tables))
-            for row in tables[table]
-            if find(base.table(table).rows, row_id(row)) is None
-        }
-        for thing in [*new, *sent.events]:
-            self.sent_in.setdefault(thing, []).append(sent.tick)
+    def _on_payload(self, payload: bytes, arrival: float) -> Snapshot | None:
+        """No link here reorders packets, but a probe of the path's size repeats one."""
+        snapshot = self._accept(payload, arrival)
+        if payload != self._last_payload:
+            self._last_payload = payload
+            self.arrived += 1
+            self.wasted += snapshot is None
+        return snapshot
 
-        def size(copies: float) -> int:
-            dropped = {each for each in [*new, *sent.events] if len(self.sent_in[each]) > copies}
-            kept = [[row for row in rows if row_id(row) not in dropped] for rows in tables]
-            snapshot = Snapshot(sent.tick, tables[:ENTITIES] + kept[ENTITIES:])
-            snapshot.events = [event for event in sent.events if event not in dropped]
-            return len(encode(Writer(), snapshot, base, self._server._trainer._offered))
-
-        whole = size(float("inf"))
-        self.saved_bytes.update({copies: whole - size(copies) for copies in COPIES})
-
-    def late(self, copies: int) -> int:
-        return sum(
-            self.arrived.isdisjoint(ticks[:copies]) and not self.arrived.isdisjoint(ticks)
-            for ticks in self.sent_in.values()
-        )
+    def after_tick(self) -> None:
+        sender = self._remote.sender
+        sent, base, codebook = sender.last, sender.acked.base, self._trainer._offered
+        if sent is not None and sent.recent is not None and sent.tick != self._last_tick:
+            self.saved_bytes -= len(encode(Writer(), sent, base, codebook))
+            sent.recent, self._last_tick = None, sent.tick
+            self.saved_bytes += len(encode(Writer(), sent, base, codebook))
 
 
 def play(
     label: str, match: lab.Match[Any], clients: list[ft.Client[Any]], hand: Callable[[int], Any]
 ) -> list[Figure]:
+    for client in clients:
+        client.update(hand(0))
     tallies = [Tally(match, client) for client in clients]
     before = sum(client.stats.bytes_down for client in clients)
     for _ in range(SECONDS * bench_bandwidth.TICK_RATE):
         for number, client in enumerate(clients):
             client.update(hand(number))
-            tallies[number].update()
         match.advance(1 / bench_bandwidth.TICK_RATE)
+        for each in tallies:
+            each.after_tick()
     down = sum(client.stats.bytes_down for client in clients) - before
-    things = sum(len(each.sent_in) for each in tallies)
-    figures = []
-    for copies in COPIES:
-        saved = sum(each.saved_bytes[copies] for each in tallies)
-        late = sum(each.late(copies) for each in tallies)
-        figures.append(Figure(f"{label}, {copies}: bytes saved at most", 100 * saved / down, "%"))
-        figures.append(Figure(f"{label}, {copies}: late", 100 * late / things, "%"))
-    return figures
+    saved = sum(each.saved_bytes for each in tallies)
+    wasted = sum(each.wasted for each in tallies) / sum(each.arrived for each in tallies)
+    return [
+        Figure(f"{label}: bytes saved", 100 * saved / (down + saved), "%"),
+        Figure(f"{label}: snapshots wasted", 100 * wasted, "%"),
+    ]
 
 
 def arena(name: str, link: lab.Link) -> list[Figure]:
@@ -112,5 +126,12 @@ def rockets(name: str, link: lab.Link) -> list[Figure]:
     return play(f"rockets, {name}", match, clients, lambda number: next(hands[number]))
 
 
+def chatter(name: str, link: lab.Link) -> list[Figure]:
+    match = lab.Match(Chatter(), seed=1)
+    clients = [match.join(link=link, prediction="off") for _ in range(8)]
+    return play(f"text, {name}", match, clients, lambda number: Keys())
+
+
 def run(data: Path | None) -> list[Figure]:
-    return [each for game in (arena, rockets) for item in LINKS.items() for each in game(*item)]
+    games = arena, rockets, chatter
+    return [each for game in games for item in LINKS.items() for each in game(*item)]

@@ -11,6 +11,7 @@ from foretick.model.numbers import float32_word
 from foretick.model.player import Player
 from foretick.model.records import Entity, Event, Input, Message
 from foretick.wire.baseline import Baseline
+from foretick.wire.brief import RecentSnapshots
 from foretick.wire.codebook import Codebook, snapshot_layouts
 from foretick.wire.codebook_training import CodebookLearner
 from foretick.wire.inputs import InputPacket
@@ -167,6 +168,14 @@ def snapshots(seed: int, tick: int = 0, most_rows: int = 6) -> Iterator[Snapshot
         ]
         snapshot.notes = [chance.randbytes(chance.randrange(4))] * chance.choice([0, 0, 2])
         yield snapshot
+
+
+def recent(sent: list[Snapshot]) -> RecentSnapshots:
+    """These snapshots, which are in order, for the next to rely on."""
+    found = RecentSnapshots()
+    for each in reversed(sent):
+        found.add(each.tick, each.tables, each.selection)
+    return found
 
 
 def batches(seed: int, player_id: int, tick: int) -> Iterator[InputPacket]:

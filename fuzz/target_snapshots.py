@@ -31,8 +31,8 @@ BASE = _baseline()
 
 
 def seeds() -> list[bytes]:
-    found = []
-    for place, snapshot in enumerate(_world()[HELD:]):
+    found, sent = [], _world()[HELD:]
+    for place, snapshot in enumerate(sent):
         if place % 3 == 0:
             snapshot.tables = [rows[1:] for rows in snapshot.tables]
             snapshot.gone = [set() for _ in snapshot.tables]
@@ -40,6 +40,9 @@ def seeds() -> list[bytes]:
             data = _encoded(snapshot, BASE)
             found.append(pack_steps((0, data)))
             found.append(pack_steps(*[(0, part) for part in fragments.split(data, place, 200)]))
+    for before, brief in itertools.pairwise(sent):
+        brief.recent, before.recent = sample.recent([before]), None
+        found.append(pack_steps((0, _encoded(before, BASE)), (0, _encoded(brief, BASE))))
     return found
 
 

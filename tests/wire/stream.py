@@ -1,4 +1,4 @@
-"""Both ends of a stream of snapshots, with loss, late acknowledgements and deferred rows."""
+"""Both ends of a stream of snapshots, with loss, late acknowledgements, deferral and brevity."""
 
 import hashlib
 import itertools
@@ -51,14 +51,22 @@ def play(seed, codebook, ticks=120, first_tick=0, most_rows=6):
     chance = random.Random(seed)
     received = [read_codebook(sample.SCHEMA, codebook.to_bytes())]
     server, client, workspace = Baseline(0, []), Baseline(0, []), Workspace()
-    baselines, unacknowledged = {}, []
+    baselines, unacknowledged, history = {}, [], []
     for snapshot in itertools.islice(sample.snapshots(seed, first_tick, most_rows), ticks):
         if chance.random() < 0.4:
             defer_some(snapshot, server, chance)
+        relied_on = history[-chance.randint(1, 3) :] if chance.random() < 0.4 else []
+        snapshot.recent = sample.recent(relied_on) if relied_on else None
+        history.append(snapshot)
         data = encoded(write_snapshot, snapshot, server, codebook)
         yield data
         if chance.random() < 0.8:
             got = read_snapshot(data, client.tick or first_tick, baselines, received)
+            if relied_on and client.tick < relied_on[0].tick:
+                assert got is None
+                continue
+            if relied_on:
+                snapshot.events = [each for each in snapshot.events if each[0] > relied_on[0].tick]
             assert contents(got) == contents(snapshot)
             client = baselines[got.tick] = client.apply(got.tick, got.tables, got.gone)
             unacknowledged.append(snapshot)

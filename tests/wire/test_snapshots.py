@@ -201,7 +201,7 @@ def test_claimed_count_of_rows_allocates_nothing(claimed):
     tracemalloc.start()
     try:
         with pytest.raises(Corrupt):
-            UNTRAINED.tables[BOARDS].read(Reader(data), NOTHING.table(0), 0, 1, None)
+            UNTRAINED.tables[BOARDS].read(Reader(data), NOTHING.table(0), 0, 1, None, None)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -211,7 +211,7 @@ def test_claimed_count_of_rows_allocates_nothing(claimed):
 def test_more_rows_than_a_world_may_have_are_refused():
     data = encoded(Writer.write_count, 2_000_001, 0) + bytes(300_000)
     with pytest.raises(Corrupt, match="more rows"):
-        UNTRAINED.tables[PAWNS].read(Reader(data), NOTHING.table(0), 0, 1, None)
+        UNTRAINED.tables[PAWNS].read(Reader(data), NOTHING.table(0), 0, 1, None, None)
 
 
 def test_new_row_cannot_repeat_an_id():
@@ -220,6 +220,6 @@ def test_new_row_cannot_repeat_an_id():
     codec.changes.write_key(out, 0, -2)  # the baseline's row is as expected
     diff = TableDiff()
     diff.compare(NOTHING.table(0), [row(PAWNS, 7)])
-    codec.write(out, diff, 0, 2, None)
+    codec.write(out, diff, 0, 2, None, None)
     with pytest.raises(Corrupt, match="impossible id"):
-        codec.read(Reader(out.finish()), table, 1, 2, None)
+        codec.read(Reader(out.finish()), table, 1, 2, None, None)

@@ -57,10 +57,12 @@ def test_clients_that_share_coded_rows_each_get_their_own_bits(seed):
             snapshot = select(state, chance)
             if len(viewer.accepted) >= 2:
                 earlier, held = viewer.accepted[-2:]
+                snapshot.recent = sample.recent([viewer.last]) if chance.random() < 0.5 else None
                 steady = snapshot, earlier, held, viewer.departed, codebook, workspace
                 general = snapshot, viewer.applied, codebook
                 assert encoded(write_steady_snapshot, *steady) == encoded(write_snapshot, *general)
                 compared += 1
+            viewer.last = snapshot
             if chance.random() < 0.7:
                 viewer.accept(snapshot, workspace)
     assert compared > 200

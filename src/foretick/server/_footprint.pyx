@@ -27,7 +27,7 @@ cdef enum:
     MOST_OBJECT_BYTES = 208  # The fields that every tick needs come first.
     MOST_BUFFER_BYTES = 640  # The CPU foresees the rest, which is read in order.
     SNAPSHOTS_IN_A_TICK = 3  # the first in a client's list: two to code against, and one to write
-    SNAPSHOT_BYTES = 152  # of each, the part that a tick needs
+    SNAPSHOT_BYTES = 168  # of each, the part that a tick needs
     SELECTION_BYTES = 72
     MOST_SLOTS = 128
 

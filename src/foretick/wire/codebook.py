@@ -39,7 +39,7 @@ class Codebook:
         self.codecs = list(codecs or [RowCodec(each, (), linear) for each, linear in _plan(schema)])
         rest = iter(self.codecs)
         self.tables = [
-            TableCodec(next(rest), next(rest), table >= ENTITIES)
+            TableCodec(next(rest), next(rest), table)
             for table in range(len(snapshot_layouts(schema)))
         ]
         self.events = [next(rest) for _ in schema.events]

@@ -6,7 +6,7 @@ from foretick.world.native cimport int_span, word, word_span, words_t
 ctypedef int[::1] slot_array
 
 cdef int _ALL
-cdef word _FEW_ROWS, _MOST_LISTED, _MOST_FLAT_WORDS, _MOST_TICKS_APART
+cdef word _MOST_LISTED, _MOST_FLAT_WORDS, _MOST_TICKS_APART
 
 
 @cython.final
@@ -62,12 +62,11 @@ cdef class Selection:
     cpdef bint follows(self, Selection older) except -1
     @cython.locals(place=Py_ssize_t)
     cpdef list rows(self, Py_ssize_t table, list rows)
-    @cython.locals(
-        shared=SharedTable, start=Py_ssize_t, place=Py_ssize_t, count=Py_ssize_t, ids=word_span, slots=int_span,
-        matches=int, each=Py_ssize_t,
-    )
+    @cython.locals(tables=list)
     cpdef bint has(self, Py_ssize_t table, word id) except -1
-    @cython.locals(low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t, found=word)
+    @cython.locals(
+        start=Py_ssize_t, place=Py_ssize_t, count=Py_ssize_t, slots=int_span, shared=SharedTable, ids=word_span
+    )
     cpdef Py_ssize_t find(self, Py_ssize_t table, list rows, word id) except -2
     cdef inline int _reserve(self, Py_ssize_t size) except -1
     @cython.locals(slots=slot_array)

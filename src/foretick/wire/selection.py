@@ -15,7 +15,6 @@ from foretick.world.state import Rows
 
 _ALL = -1
 _SPARE_SLOTS = 8
-_FEW_ROWS = 12
 _MOST_LISTED = 2048  # A larger table is cheaper to compare by address than to walk by id.
 _MOST_FLAT_WORDS = 16_384
 _MOST_TICKS_APART = 4095
@@ -172,37 +171,27 @@ class Selection:
 
     def has(self, table: int, id: int) -> bool:
         """Whether one of the rows that are selected of the state's table has this id."""
-        if table >= len(self.state.tables):
-            return False
-        shared, start = self.state.shared_tables[table], self.start(table)
-        if start == _ALL:
-            return native.place_of(shared.rows, id) >= 0
-        place, count = 0, self.stop(table) - start
-        ids = native.first_words(shared.flat, shared.count)
-        slots = native.ints_from(self.slots, start, count)
-        while count > _FEW_ROWS:
-            place += (count >> 1) * (ids[slots[place + (count >> 1)]] <= id)
-            count -= count >> 1
-        matches = 0
-        for each in range(place, place + count):  # With no branch, which the CPU could not guess.
-            matches += ids[slots[each]] == id
-        return matches > 0
+        tables = self.state.tables
+        return table < len(tables) and self.find(table, tables[table], id) >= 0
 
     def find(self, table: int, rows: Rows, id: int) -> int:
-        """The slot of the selected row with this id, or -1."""
-        if self.start(table) == _ALL:
+        """The slot of the selected row with this id, or -1. `rows` are all of the table's."""
+        start = self.start(table)
+        if start == _ALL:
             return native.place_of(rows, id)
-        low, high = self.start(table), self.stop(table)
-        while low < high:
-            middle = low + high >> 1
-            found = native.id_at(rows, self.slots[middle])
-            if found == id:
-                return self.slots[middle]
-            if found < id:
-                low = middle + 1
-            else:
-                high = middle
-        return -1
+        place, count = 0, self.stop(table) - start
+        slots = native.ints_from(self.slots, start, count)
+        if not self.state.tick:
+            while count > 1:
+                place += (count >> 1) * (native.id_at(rows, slots[place + (count >> 1)]) <= id)
+                count -= count >> 1
+            return slots[place] if count and native.id_at(rows, slots[place]) == id else -1
+        shared = self.state.shared_tables[table]  # Its ids are quicker to read than the rows'.
+        ids = native.first_words(shared.flat, shared.count)
+        while count > 1:  # With no branch, which the CPU could not guess.
+            place += (count >> 1) * (ids[slots[place + (count >> 1)]] <= id)
+            count -= count >> 1
+        return slots[place] if count and ids[slots[place]] == id else -1
 
     def _reserve(self, size: int) -> None:
         if size > len(self.slots):

@@ -6,7 +6,9 @@
     1 + ticks since the newest stamp consumed, or 0 for none
     any extras: 1, and if so:
         the count of pending inputs, and each | the count of notes, and each | likewise, patches
-        how far ahead the shared prediction is, or 0 for none | any table partial: 1 | [complete: 1]
+        how far ahead the shared prediction is, or 0 for none
+        ticks back to the oldest snapshot that it relies on, or 0 if it is not brief (`brief.py`)
+        any table partial: 1 | [complete: 1]
     for each table: [partial: 1] and the table
     the count of events, and each: ticks ago, type, id, row, and any tail
 
@@ -20,6 +22,7 @@ from collections.abc import Mapping, Sequence
 from foretick.wire import bits
 from foretick.wire.baseline import Baseline, Gone, Workspace
 from foretick.wire.bits import Corrupt, Reader, Writer
+from foretick.wire.brief import RecentSnapshots
 from foretick.wire.codebook import SLOT_BITS, Codebook
 from foretick.wire.selection import Selection
 from foretick.world import native
@@ -61,6 +64,9 @@ class Snapshot:
         self.events: Sequence[tuple[int, int, bytes]] = ()  # tick, type, row
         self.notes: Sequence[bytes] = ()  # unreliable control messages
         self.patches: Sequence[bytes] = ()  # changes to large values
+        # On the server, until the tick ends: if the snapshot is brief, what it relies on.
+        self.recent: RecentSnapshots | None = None
+        self.savable_bits = 0  # Writing it notes roughly the most that being brief could save.
         self.size = self.sent_at = 0.0  # The server notes its bytes on the link, and when it left.
 
     def rows(self, table: int) -> Rows:
@@ -87,7 +93,9 @@ def write_snapshot(out: Writer, snapshot: Snapshot, base: Baseline, codebook: Co
         else:
             codec.use_inputs(snapshot.tables, snapshot.selection)
             codebook.diff.compare(table, rows, snapshot.selection, number)
-            codec.write(out, codebook.diff, base.tick, snapshot.tick, gone)
+            snapshot.savable_bits += codec.write(
+                out, codebook.diff, base.tick, snapshot.tick, gone, snapshot.recent
+            )
     _write_events(out, snapshot, codebook)
 
 
@@ -104,12 +112,14 @@ def write_steady_snapshot(
     _write_header(out, snapshot, held.state.tick, codebook)
     for number in range(len(snapshot.tables)):
         codec, now = codebook.tables[number], snapshot.selection
-        codebook.steady.write(out, codec, number, departed, earlier, held, now, workspace)
+        snapshot.savable_bits += codebook.steady.write(
+            out, codec, number, departed, earlier, held, now, snapshot.recent, workspace
+        )
     _write_events(out, snapshot, codebook)
 
 
 def _write_header(out: Writer, snapshot: Snapshot, base_tick: int, codebook: Codebook) -> None:
-    tick = snapshot.tick
+    tick, snapshot.savable_bits = snapshot.tick, 0
     out.write(1, 1)
     out.write_count(tick - base_tick if base_tick else 0, 3)
     if not base_tick:
@@ -125,7 +135,8 @@ def _write_header(out: Writer, snapshot: Snapshot, base_tick: int, codebook: Cod
 
 def _write_extras(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
     count = len(snapshot.pending_once) + len(snapshot.notes) + len(snapshot.patches)
-    has_any = count > 0 or snapshot.future_ticks > 0 or snapshot.gone is not None
+    relies_back = 0 if snapshot.recent is None else snapshot.tick - snapshot.recent.oldest_tick
+    has_any = count + snapshot.future_ticks + relies_back > 0 or snapshot.gone is not None
     out.write(has_any, 1)
     if not has_any:
         return
@@ -137,14 +148,21 @@ def _write_extras(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
         for part in parts:
             out.write_bytes(part)
     out.write_count(snapshot.future_ticks, 0)
+    out.write_count(relies_back, 0)
     out.write(snapshot.gone is not None, 1)
     if snapshot.gone is not None:
         out.write(snapshot.complete, 1)
 
 
 def _write_events(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
-    out.write_count(len(snapshot.events), 0)
-    for tick, number, row in snapshot.events:
+    events, first = snapshot.events, 0
+    if snapshot.recent is not None:
+        while first < len(events) and events[first][0] <= snapshot.recent.oldest_tick:
+            first += 1
+    out.write_count(len(events) - first, 0)
+    start = out.position
+    for place in range(first, len(events)):
+        tick, number, row = events[place]
         out.write_count(snapshot.tick - tick, 2)
         out.write(number, native.bit_length(len(codebook.events) - 1))
         codec = codebook.events[number]
@@ -152,6 +170,7 @@ def _write_events(out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
         codec.write_against(out, row, codebook.event_defaults[number])
         if codebook.event_tails[number]:
             out.write_words(words_of(row)[codec.layout.width :])
+    snapshot.savable_bits += out.position - start
 
 
 def read_snapshot(
@@ -160,7 +179,10 @@ def read_snapshot(
     baselines: Mapping[int, Baseline],
     codebooks: Sequence[Codebook | None],
 ) -> Snapshot | None:
-    """The snapshot, or `None` if it is not newer than the tick `after`. Raises `Corrupt`."""
+    """The snapshot, or `None` if it is of no use to a client whose newest is of the tick `after`.
+
+    Raises `Corrupt`.
+    """
     source = Reader(data)
     if not source.flag():
         raise Corrupt("it is a fragment")
@@ -181,15 +203,18 @@ def read_snapshot(
     snapshot.received = tick + source.read_signed(2) if source.flag() else 0
     waited = source.read_small(1, tick)
     snapshot.consumed = 1 + tick - waited if waited else 0
-    if source.flag():
-        _read_extras(source, snapshot, codebook)
-    _read_tables(source, snapshot, base, codebook)
+    relies_back = _read_extras(source, snapshot, codebook) if source.flag() else 0
+    newest = baselines.get(after) if relies_back else None
+    if relies_back and (newest is None or after < tick - relies_back):
+        return None
+    _read_tables(source, snapshot, base, newest, codebook)
     snapshot.events = [_read_event(source, tick, codebook) for _ in range(source.read_length(0))]
     source.finish()
     return snapshot
 
 
-def _read_extras(source: Reader, snapshot: Snapshot, codebook: Codebook) -> None:
+def _read_extras(source: Reader, snapshot: Snapshot, codebook: Codebook) -> int:
+    """Returns how many ticks back the oldest snapshot is that it relies on, or 0."""
     snapshot.pending_once = [
         codebook.first_input.read_against(source, codebook.input_default, 0)
         for _ in range(source.read_small(0, MAX_PENDING_ONCE))
@@ -197,11 +222,15 @@ def _read_extras(source: Reader, snapshot: Snapshot, codebook: Codebook) -> None
     snapshot.notes = [source.read_bytes() for _ in range(source.read_length(0))]
     snapshot.patches = [source.read_bytes() for _ in range(source.read_length(0))]
     snapshot.future_ticks = source.read_small(0, MAX_TICKS_APART)
+    relies_back = source.read_small(0, MAX_TICKS_APART)
     if source.flag():
         snapshot.gone, snapshot.complete = [], bool(source.flag())
+    return relies_back
 
 
-def _read_tables(source: Reader, snapshot: Snapshot, base: Baseline, codebook: Codebook) -> None:
+def _read_tables(
+    source: Reader, snapshot: Snapshot, base: Baseline, newest: Baseline | None, codebook: Codebook
+) -> None:
     count = len(codebook.tables) if snapshot.future_ticks else codebook.present_tables
     for index in range(count):
         gone: set[int] | None = None
@@ -210,7 +239,8 @@ def _read_tables(source: Reader, snapshot: Snapshot, base: Baseline, codebook: C
             snapshot.gone.append(gone)
         table = codebook.tables[index]
         table.use_inputs(snapshot.tables, snapshot.selection)
-        rows = table.read(source, base.table(index), base.tick, snapshot.tick, gone)
+        rows = None if newest is None else newest.table(index).rows
+        rows = table.read(source, base.table(index), base.tick, snapshot.tick, gone, rows)
         snapshot.tables.append(rows)
 
 

@@ -3,6 +3,7 @@ import cython
 cimport foretick.world.native as native
 from foretick.wire.baseline cimport Baseline, BaselineTable, Workspace
 from foretick.wire.bits cimport Writer
+from foretick.wire.brief cimport RecentSnapshots
 from foretick.wire.selection cimport SelectedRows, Selection, SharedTable
 from foretick.wire.table_delta cimport TableCodec
 from foretick.world.native cimport int_span, word, word_span, words_t
@@ -19,10 +20,10 @@ cdef class SteadyEncoder:
     cdef int[::1] _edits, _new
 
     cdef _grow(self, word capacity)
-    cdef write(
+    cdef word write(
         self, Writer out, TableCodec codec, Py_ssize_t table, Baseline departed,
-        Selection earlier, Selection held, Selection now, Workspace workspace,
-    )
+        Selection earlier, Selection held, Selection now, RecentSnapshots recent, Workspace workspace,
+    ) except -1
     @cython.locals(
         ids=word_span, slots=int_span, count=word, held_ids=word_span, held_slots=int_span, held_count=word,
         earlier_slots=int_span, noted=word, notes=word_span, carried=word, edits=int_span, index=word,
@@ -41,7 +42,7 @@ cdef class SteadyEncoder:
     @cython.locals(width=Py_ssize_t, moving=bint, expected=words_t, words=words_t, earlier=words_t)
     cdef bint _code(self, TableCodec codec, word slot, word held_slot, word earlier_slot) except -1
     @cython.locals(now=SelectedRows, place=word, previous=word, index=word, before=words_t, words=words_t)
-    cdef int _write_new(self, Writer out, TableCodec codec, BaselineTable departed) except -1
+    cdef int _write_new(self, Writer out, TableCodec codec, BaselineTable departed, RecentSnapshots recent) except -1
 
 
 cdef void _prefetch_row(SharedTable table, Py_ssize_t slot) noexcept

@@ -22,6 +22,7 @@ from array import array
 
 from foretick.wire.baseline import Baseline, BaselineTable, Workspace
 from foretick.wire.bits import Writer
+from foretick.wire.brief import RecentSnapshots
 from foretick.wire.motion import AGE_BITS
 from foretick.wire.selection import SelectedRows, Selection, SharedTable
 from foretick.wire.table_delta import TableCodec
@@ -60,12 +61,13 @@ class SteadyEncoder:
         earlier: Selection,
         held: Selection,
         now: Selection,
+        recent: RecentSnapshots | None,
         workspace: Workspace,
-    ) -> None:
-        """Each of the selections `follows` the one before. It stops early as `TableCodec` does."""
+    ) -> int:
+        """Does as `TableCodec.write`. Each of the selections `follows` the one before."""
         if now.is_same_since(table, earlier.state.tick):
             codec.write_unchanged(out, len(now.state.tables[table]) > 0)
-            return
+            return 0
         if now.state.tick != self._tick:
             self._coded.clear()
         if max(now.state.count, held.state.count) > len(self._new):
@@ -81,7 +83,8 @@ class SteadyEncoder:
         self._write_edits(codec, self._find_edits(codec, workspace))
         codec.end_held(self._new_count)
         if self._new_count:
-            self._write_new(out, codec, departed.table(table))
+            self._write_new(out, codec, departed.table(table), recent)
+        return codec.savable_bits
 
     def _find_edits(self, codec: TableCodec, workspace: Workspace) -> int:
         """Walks the held and the present rows together, lists the new, and counts the edits."""
@@ -181,14 +184,20 @@ class SteadyEncoder:
             codec.changes.write(self._coded, words, expected)
         return moving
 
-    def _write_new(self, out: Writer, codec: TableCodec, departed: BaselineTable) -> None:
+    def _write_new(
+        self,
+        out: Writer,
+        codec: TableCodec,
+        departed: BaselineTable,
+        recent: RecentSnapshots | None,
+    ) -> None:
         now, previous = self._now, -1
         for place in range(self._new_count):
             if out.position <= out.limit:
                 index = self._new[place]
                 words = now.table.words(now.slots[index], codec.width)
                 before = now.table.words(now.slots[max(0, index - 1)], codec.width)
-                previous = codec.write_new(out, departed, words, before, previous)
+                previous = codec.write_new(out, departed, words, before, previous, recent)
 
 
 def _prefetch_row(table: SharedTable, slot: int) -> None:

@@ -7,6 +7,7 @@
         a run        so many rows are as expected, or were deferred
         END          all the rest are as expected
     the count of new rows, and for each: the gap to its id
+        in a brief snapshot: whether it is blanked: 1; if so, only the row against the defaults
         if a row with that id departed: whether to start from it: 1
         if not, and a row comes before it in the table: whether to start from that: 1
         the row, against one of those or the defaults
@@ -19,13 +20,15 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 
+from foretick.wire import brief
 from foretick.wire.baseline import ABSENT, CHANGED, NEW, BaselineTable, TableDiff
 from foretick.wire.bits import Corrupt, Reader, Writer
+from foretick.wire.brief import RecentSnapshots
 from foretick.wire.row_delta import RowCodec
 from foretick.wire.selection import Selection
 from foretick.world import native
 from foretick.world.layout import OWNER
-from foretick.world.state import INPUTS, Rows
+from foretick.world.state import ENTITIES, INPUTS, Rows
 from foretick.world.store import MAX_ENTITIES
 
 _CHANGED, _ABSENT, _NEW = CHANGED, ABSENT, NEW  # these are C variables once compiled
@@ -37,6 +40,7 @@ _EXPECTED = 0  # the kind of a run, which is 1 if its rows were deferred
 _MAX_RUN_BITS = 24
 _RESTING, _MOVING = 0, 1  # the contexts of a kept row
 _UNSEEN, _ALIKE = 0, 1  # the contexts of a new row: against the defaults, or another row
+_BLANKED_BITS = 56  # about what a moving row takes even when it is blanked
 _MAX_ROWS = 2 * MAX_ENTITIES  # all of a baseline's rows may give way to as many new ones
 
 
@@ -47,16 +51,20 @@ class TableCodec:
     `write_new` each new row. `write` does so from a diff, and `steady.py` from shared states.
     """
 
-    def __init__(self, changes: RowCodec, fresh: RowCodec, is_entities: bool) -> None:
+    def __init__(self, changes: RowCodec, fresh: RowCodec, number: int) -> None:
         self.changes = changes
         self.fresh = fresh
         self.width = changes.width
-        self.needs_inputs = is_entities and (bool(changes.links) or changes.counts is not None)
+        self.needs_inputs = number >= ENTITIES and (
+            bool(changes.links) or changes.counts is not None
+        )
+        self._number = number
         self._default = fresh.layout.default
         self._is_predicted = self.needs_inputs or bool(changes.linear) or changes.counts is not None
         # The rest belong to the writing or reading in progress. For the resting rows and then the
         # moving, these count the rows of the run that is open.
         self.expected, self._deferred = array("q", [0, 0]), array("q", [0, 0])
+        self.savable_bits = 0  # roughly what blanking the new rows would save
         self._out = self._resting_out = Writer()  # The resting rows' keys wait in the second.
         self._run_kind = _EXPECTED
         self._base_tick = self._tick = 0
@@ -113,7 +121,7 @@ class TableCodec:
     # Writing
 
     def begin(self, out: Writer) -> None:
-        self._out = out
+        self._out, self.savable_bits = out, 0
         self._resting_out.clear()
         for moving in range(2):
             self.expected[moving] = self._deferred[moving] = 0
@@ -150,25 +158,43 @@ class TableCodec:
         words: Sequence[int],
         before: Sequence[int],
         previous_id: int,
+        recent: RecentSnapshots | None,
     ) -> int:
         """`before` is the row before it in the snapshot's table, or itself. Returns its id."""
-        id, fresh = words[0], self.fresh
+        id, fresh, default = words[0], self.fresh, native.words(self._default, self.width)
         fresh.enter(_UNSEEN)
         fresh.write_value(out, 0, id - previous_id - 1, 0)
-        base, last = native.words(self._default, self.width), table.last_seen(id)
-        bits = fresh.distance(words, base)
-        is_alike = False
+        last, unseen_bits = table.last_seen(id), fresh.distance(words, default)
+        base = default if last is None else native.words(last, self.width)
+        bits = unseen_bits if last is None else fresh.distance(words, base)
+        is_from_last = bits < unseen_bits
+        if before[0] != id and not is_from_last:
+            base, bits = before, fresh.distance(words, before)
+        is_alike, bits = bits < unseen_bits, min(bits, unseen_bits)
+        self.savable_bits += max(0, bits - _BLANKED_BITS)
+        if recent is not None and self._write_blanked(out, words, bits, recent):
+            return id
         if last is not None:
-            is_alike = fresh.distance(words, native.words(last, self.width)) < bits
-            base = native.words(last, self.width) if is_alike else base
-            out.write(is_alike, 1)
-        if before[0] != id and not is_alike:
-            is_alike = fresh.distance(words, before) < bits
-            base = before if is_alike else base
+            out.write(is_from_last, 1)
+        if before[0] != id and not is_from_last:
             out.write(is_alike, 1)
         fresh.enter(_ALIKE if is_alike else _UNSEEN)
-        fresh.write(out, words, base)
+        fresh.write(out, words, base if is_alike else default)
         return id
+
+    def _write_blanked(
+        self, out: Writer, words: Sequence[int], other_bits: int, recent: RecentSnapshots
+    ) -> bool:
+        """Writes the row blanked if that beats `other_bits`, or else only that it is not."""
+        default = native.words(self._default, self.width)
+        if other_bits > _BLANKED_BITS and recent.blank(self._number, words, default, self.width):
+            blanked = native.first_words(recent.blanked, self.width)
+            if self.fresh.distance(blanked, default) < other_bits:
+                out.write(1, 1)
+                self.fresh.write(out, blanked, default)
+                return True
+        out.write(0, 1)
+        return False
 
     def write_unchanged(self, out: Writer, has_rows: bool) -> None:
         """A table in which no row is moving, and none has changed."""
@@ -178,9 +204,18 @@ class TableCodec:
         out.write_count(0, 0)
 
     def write(
-        self, out: Writer, diff: TableDiff, base_tick: int, tick: int, gone: set[int] | None
-    ) -> None:
-        """`gone` is as in `Baseline.apply`. It stops early once the writer is past its limit."""
+        self,
+        out: Writer,
+        diff: TableDiff,
+        base_tick: int,
+        tick: int,
+        gone: set[int] | None,
+        recent: RecentSnapshots | None,
+    ) -> int:
+        """Returns `savable_bits`. It stops early once the writer is past its limit.
+
+        `gone` is as in `Baseline.apply`, and a brief snapshot relies on one of the `recent`.
+        """
         self._base_tick, self._tick, self._gone = base_tick, tick, gone
         self.begin(out)
         done = 0
@@ -197,7 +232,8 @@ class TableCodec:
                     break
                 words = native.words_at(diff.rows, diff.slot(index), self.width)
                 before = native.words_at(diff.rows, diff.slot(max(0, index - 1)), self.width)
-                previous = self.write_new(out, diff.table, words, before, previous)
+                previous = self.write_new(out, diff.table, words, before, previous, recent)
+        return self.savable_bits
 
     def measure(self, out: Writer, diff: TableDiff, edit: int, base_tick: int, tick: int) -> int:
         """The bits of a row that both sides of the diff have: 0 if it is as expected."""
@@ -239,17 +275,26 @@ class TableCodec:
     # Reading
 
     def read(
-        self, source: Reader, table: BaselineTable, base_tick: int, tick: int, gone: set[int] | None
+        self,
+        source: Reader,
+        table: BaselineTable,
+        base_tick: int,
+        tick: int,
+        gone: set[int] | None,
+        newest: Rows | None,
     ) -> Rows:
         """The rows that were sent. If the table is partial, `gone` takes the removed ids.
 
-        If they are all as the baseline has them, it is the baseline's own list.
+        If they are all as the baseline has them, it is the baseline's own list. A brief snapshot
+        needs the `newest` rows that the client has.
         """
         self._base_tick, self._tick, self._gone = base_tick, tick, gone
         self._table, self._kept, self._left_out = table, table.rows, 0
         self._read_resting(source, len(table.rows) - self._read_moving(source))
         kept, self._kept = self._kept, []
-        return self._read_new(source, [row for row in kept if row] if self._left_out else kept)
+        return self._read_new(
+            source, [row for row in kept if row] if self._left_out else kept, newest
+        )
 
     def _read_moving(self, source: Reader) -> int:
         """Returns how many rows were moving."""
@@ -322,7 +367,7 @@ class TableCodec:
             self._kept = self._kept.copy()
         self._kept[place] = row
 
-    def _read_new(self, source: Reader, kept: Rows) -> Rows:
+    def _read_new(self, source: Reader, kept: Rows, newest: Rows | None) -> Rows:
         count = source.read_length(0)
         if not count:
             return kept
@@ -337,6 +382,9 @@ class TableCodec:
             native.put_range(rows, len(rows), kept, before, place)
             if id >= native.bit(62) or native.is_at(kept, place, id):
                 raise Corrupt("a new row has an impossible id")
+            if newest is not None and source.flag():
+                rows.append(self._read_blanked(source, id, newest))
+                continue
             base, last = self._default, self._table.last_seen(id)
             if last is not None and source.flag():
                 self.fresh.enter(_ALIKE)
@@ -347,3 +395,10 @@ class TableCodec:
             rows.append(self.fresh.read_against(source, base, id))
         native.put_range(rows, len(rows), kept, place, len(kept))
         return rows
+
+    def _read_blanked(self, source: Reader, id: int, newest: Rows) -> bytes:
+        place = native.place_of(newest, id)
+        if place < 0:
+            raise Corrupt("it blanks a row that was never received")
+        blanked = self.fresh.read_against(source, self._default, id)
+        return brief.filled_in(blanked, self._default, newest[place])

@@ -3,8 +3,10 @@ import cython
 cimport foretick.wire.snapshot as snapshots
 cimport foretick.world.native as native
 from foretick.server.replication.congestion cimport CongestionControl
+from foretick.server.replication.repeats cimport Repeats
 from foretick.wire.baseline cimport Baseline, Workspace
 from foretick.wire.bits cimport Writer
+from foretick.wire.brief cimport RecentSnapshots
 from foretick.wire.codebook cimport Codebook
 from foretick.wire.inputs cimport InputPacket
 from foretick.wire.selection cimport Selection
@@ -23,12 +25,17 @@ cdef class AckedBaseline:
     cdef CongestionControl _congestion
     cdef Py_ssize_t _most_in_flight, _accepted, _count
     cdef list _sent
+    cdef Repeats _repeats
+    cdef RecentSnapshots _recent
     cdef word _newest_sent, _older_generations_end
 
     @cython.locals(held=Selection, earlier=Selection)
     cpdef write(self, Writer out, Snapshot snapshot, Codebook codebook)
     cdef void prefetch(self) noexcept
-    cpdef Snapshot blank(self)
+    @cython.locals(copies=word, place=Py_ssize_t, each=Snapshot)
+    cdef RecentSnapshots recent(self, word tick)
+    cpdef Snapshot spare(self)
+    @cython.locals(savable_bits=word)
     cpdef add(self, Snapshot snapshot)
     @cython.locals(place=Py_ssize_t, snapshot=Snapshot, rtt=double)
     cpdef acknowledge(self, InputPacket packet, double now)
@@ -39,7 +46,7 @@ cdef class AckedBaseline:
     @cython.locals(snapshot=Snapshot)
     cdef inline Selection _selection(self, Py_ssize_t place)
     cdef _apply_skipped(self, Snapshot each)
-    @cython.locals(snapshot=Snapshot)
+    @cython.locals(lost=word, snapshot=Snapshot)
     cdef Snapshot _accept(self, word tick)
     @cython.locals(snapshot=Snapshot)
     cdef _lose_oldest(self)

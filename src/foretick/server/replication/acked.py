@@ -14,9 +14,11 @@ it even applied: while nothing is deferred, the last two that were accepted stan
 from __future__ import annotations
 
 from foretick.server.replication.congestion import CongestionControl
+from foretick.server.replication.repeats import Repeats
 from foretick.wire import snapshot as snapshots
 from foretick.wire.baseline import Baseline, Workspace
 from foretick.wire.bits import Writer
+from foretick.wire.brief import RecentSnapshots
 from foretick.wire.codebook import Codebook
 from foretick.wire.inputs import InputPacket
 from foretick.wire.selection import Selection
@@ -40,6 +42,7 @@ class AckedBaseline:
         self.newest_lost = 0
         self._congestion = congestion
         self._workspace = workspace
+        self._repeats, self._recent = Repeats(tick_rate), RecentSnapshots()
         self._most_in_flight = round(MEMORY_S * tick_rate) + 1
         # The last two that were caught up with, those accepted since, those in flight, and spares.
         self._sent = [Snapshot(0, []), Snapshot(0, [])]
@@ -64,8 +67,8 @@ class AckedBaseline:
         """Asks the CPU for the snapshot that is next to be acknowledged."""
         native.prefetch_at(self._sent, self._accepted)
 
-    def departed_parts(self) -> list[object]:
-        return self._base.parts()
+    def parts_for_writing(self) -> list[object]:
+        return [self._repeats, *self._base.parts()]
 
     def write(self, out: Writer, snapshot: Snapshot, codebook: Codebook) -> None:
         """Writes a snapshot that defers nothing."""
@@ -79,7 +82,18 @@ class AckedBaseline:
         else:
             snapshots.write_snapshot(out, snapshot, self.base, codebook)
 
-    def blank(self) -> Snapshot:
+    def recent(self, tick: int) -> RecentSnapshots | None:
+        """What this tick's snapshot may rely on, if it is to be brief."""
+        copies = self._repeats.copies(tick)
+        if not 0 < copies <= self._count - self._accepted:
+            return None
+        self._recent.clear()
+        for place in range(self._count - 1, self._count - 1 - copies, -1):
+            each = self._sent[place]
+            self._recent.add(each.tick, each.tables, each.selection)
+        return self._recent
+
+    def spare(self) -> Snapshot:
         """A snapshot to fill in, and then to `add`. It may still hold an earlier one's values."""
         return self._sent[self._count] if self._count < len(self._sent) else Snapshot(0, [])
 
@@ -87,6 +101,8 @@ class AckedBaseline:
         native.put(self._sent, self._count, snapshot)
         self._count += 1
         self._newest_sent = snapshot.tick
+        savable_bits = snapshot.savable_bits if snapshot.gone is None else 0
+        self._repeats.on_sent(snapshot.tick, snapshot.recent is not None, savable_bits)
         if self._count > self._accepted + self._most_in_flight:
             self._lose_oldest()
 
@@ -141,6 +157,7 @@ class AckedBaseline:
             self._base.advance(each.tick, each.tables, each.selection, None, self._workspace, False)
 
     def _accept(self, tick: int) -> Snapshot | None:
+        lost = 0
         while self._count > self._accepted:
             snapshot = self._sent[self._accepted]
             if snapshot.tick == tick:
@@ -148,6 +165,8 @@ class AckedBaseline:
                 self.base_tick = tick
                 self._congestion.on_delivered(snapshot.size)
                 return snapshot
+            lost += 1
+            self._repeats.on_lost(lost)
             self._congestion.on_lost()
             self._lose_oldest()
         self.new_generation()

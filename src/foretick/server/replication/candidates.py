@@ -290,7 +290,9 @@ class TableCandidates:
         out.clear()
         previous_id = min(self._previous_id, native.row_id(row) - 1)
         words = native.words(row, self._codec.width)
-        self._previous_id = self._codec.write_new(out, self._diff.table, words, words, previous_id)
+        self._previous_id = self._codec.write_new(
+            out, self._diff.table, words, words, previous_id, None
+        )
         return out.position
 
     def _chosen_new(self) -> list[int]:

@@ -2,7 +2,7 @@
 
 When the world does not fit, snapshots first come less often, since each has a packet's overhead to
 pay. A small one always goes whole. From a larger one `priority` defers rows, and snapshots then
-come at least ten a second. Events are repeated in every snapshot until one is acknowledged, unless
+come at least ten a second. Events are kept until a snapshot is acknowledged (`repeats.py`), unless
 there are so many that no snapshot would get through. The client is then told that some were lost.
 """
 
@@ -80,7 +80,7 @@ class SnapshotSender:
             self._events,
             *self.congestion.parts(),
             *acked.parts(),
-            *acked.departed_parts(),
+            *acked.parts_for_writing(),
         ]
 
     def restart(self, tick_rate: float, snapshot_rate: float, keeps_rows: bool) -> None:
@@ -114,7 +114,7 @@ class SnapshotSender:
 
     def begin(self, tick: int) -> Snapshot:
         """A snapshot of all that is in sight, for the caller to add to and then `send`."""
-        snapshot = self.acked.blank()
+        snapshot = self.acked.spare()
         snapshot.reset(tick, self._interest.selection.state.tables)
         snapshot.selection.copy_from(self._interest.selection)
         return snapshot
@@ -151,9 +151,11 @@ class SnapshotSender:
             elif self._priority.is_streaming():
                 return None
         self._out.clear(8 * native.floor(most))
+        snapshot.recent = self.acked.recent(snapshot.tick)
         self.acked.write(self._out, snapshot, codebook)
         self._whole_size = (self._out.position + 7 >> 3) + _OVERHEAD
         if self._whole_size > most:
+            snapshot.recent = None
             return None
         self._priority = None
         return self._out.finish()
