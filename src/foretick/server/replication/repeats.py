@@ -11,7 +11,7 @@ from __future__ import annotations
 _SPARE_COPIES = 2
 _REMEMBERED_SNAPSHOTS = 600  # After so many, the longest run of losses counts as one shorter.
 _BRIEF_FOR_S = 0.1
-_WORTHWHILE_BITS = 128
+_WORTHWHILE_BITS = 192  # half of what the headers of a packet take
 
 
 class Repeats:
