@@ -115,6 +115,8 @@ cdef class CompiledPacker:
     cdef list by_address, by_words  # per field: values that were packed before
     cdef list recent  # per field: some of `by_address`, at places that the addresses give
     cdef list pool  # the lists of rows that `gather` gave out lately; see `row_pool.pxd`
+    cdef list drawn  # What `draw` last gave out. It uses again those that nobody else holds.
+    cdef bint can_redraw  # It may not if an entity has state beyond its row, as a mixin can give it.
 
     def __cinit__(self, layout, player):
         self.layout = layout
@@ -132,7 +134,9 @@ cdef class CompiledPacker:
         self.scratch = <word*>PyMem_Calloc(self.width, sizeof(word))
         if not (self.slots and self.scalars and self.others and self.large and self.scratch):
             raise MemoryError
-        self.pool = []
+        self.pool, self.drawn = [], []
+        has_mixin = any([type(base) is not type(cls) for base in cls.__mro__[:-1]])
+        self.can_redraw = self.versions is None and not (has_mixin or hasattr(cls, "__del__"))
         self.by_address = [{} for _ in layout.fields]
         self.by_words = [{} for _ in layout.fields]
         for index, field in enumerate(layout.fields):
@@ -584,11 +588,29 @@ cdef class CompiledPacker:
 
     def draw(self, list rows not None, const double[::1] smooth not None):
         cdef Py_ssize_t index, each = len(self.layout.smooth)
+        cdef const double* values
         if self.smooth_ints:
             return self.plain.draw(rows, smooth)
         if smooth.shape[0] < len(rows) * each:
             raise IndexError("too few smooth values")
-        return [
-            self._make(rows[index], &smooth[index * each] if each else NULL)
-            for index in range(len(rows))
-        ]
+        cdef list last = self.drawn, drawn = []
+        self.drawn = []
+        for index in range(len(rows)):
+            values = &smooth[index * each] if each else NULL
+            if index < len(last) and self._is_spare(list_item(last, index)):
+                drawn.append(self._redraw(last[index], rows[index], values))
+            else:
+                drawn.append(self._make(rows[index], values))
+        if self.can_redraw:
+            self.drawn = drawn.copy()
+        return drawn
+
+    cdef inline bint _is_spare(self, PyObject* entity) noexcept:
+        return is_unshared(entity) and has_type(entity, <PyObject*>self.cls)
+
+    cdef inline object _redraw(self, entity, bytes row, const double* smooth):
+        """Making and freeing an entity costs more than filling it in."""
+        poke_if_new(entity, self.owner_at, <PyObject*>None)
+        poke_if_new(entity, self.stream_at, <PyObject*>None)
+        self._load(entity, row, smooth)
+        return entity
