@@ -27,7 +27,7 @@ from benchmarks.plain import GRIP, KEY_TURN, SPEED, Controls
 from foretick import lab
 from foretick.lab.inputs import RandomInputs
 
-BAR, BRIEF_BAR = 0.28, 0.34
+BAR, BURSTING_BAR = 0.28, 0.34
 UP_BAR = 28
 UNIT = "of pyenet's bytes"
 PLAYERS = 16
@@ -113,7 +113,7 @@ class Played(NamedTuple):
 
 
 def run(data: Path | None) -> list[Figure]:
-    usual, brief = (
+    usual, bursting = (
         _play(Brawl(bursts_at_walls=bursts), _recorded(data) if data else generated())
         for bursts in (False, True)
     )
@@ -127,7 +127,10 @@ def run(data: Path | None) -> list[Figure]:
         Figure("pyenet and struct down", theirs, "kB/s"),
         Figure(f"{usual.launches:.0f} launches a second", usual.down / theirs, UNIT, at_most=BAR),
         Figure(
-            f"{brief.launches:.0f} launches a second", brief.down / theirs, UNIT, at_most=BRIEF_BAR
+            f"{bursting.launches:.0f} launches a second",
+            bursting.down / theirs,
+            UNIT,
+            at_most=BURSTING_BAR,
         ),
     ]
 

@@ -79,7 +79,7 @@ class Timeline:
         self.past_clock.set_snapshot_rate(snapshot_rate)
 
     def note_arrivals(self, baseline: Baseline) -> None:
-        """Call it for every snapshot, as a brief entity may be in none that a view is made from.
+        """Call it for every snapshot, as a short-lived entity may be in none that is drawn.
 
         What a world holds when it is first drawn has not arrived: it was there already.
         """
