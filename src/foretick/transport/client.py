@@ -81,19 +81,23 @@ class Dialer:
         self._credentials = Credentials(fingerprint, password, identity)
         self._token_request = self._new_token_request()
         self._updated_at = now
+        self._late_answers_until = -math.inf
         self._poll(now)
 
     def receive(self, datagram: bytes, address: Address, now: float) -> bytes | None:
         """An unreliable payload; b"" if the packet held only channel data."""
         if self.status != "closed" and datagram and address == self.session.address:
             kind = datagram[0] & packets.KIND_MASK
-            if packets.KEEP_ALIVE <= kind <= packets.DISCONNECT:
+            is_sealed = packets.KEEP_ALIVE <= kind <= packets.DISCONNECT
+            if is_sealed:
                 payload = self.session.accept(datagram, now)
                 if payload is not None:
                     return self._on_packet(kind, payload, now)
             # Late copies of handshake packets are of no use, but did cross the link.
             self.session.bytes_received += len(datagram)
             if self._on_handshake(datagram, now):
+                return None
+            if now < self._late_answers_until and not is_sealed:
                 return None
         self.dropped += 1
         return None
@@ -140,8 +144,9 @@ class Dialer:
             self.status = "connected"
             self.session.resume()
         committed = self._handshake is not None and self._handshake.responded_at is not None
-        if not committed and self._close_at == math.inf:
-            self._token_request = self._handshake = None
+        is_rejoining = self._token_request is not None or self._handshake is not None
+        if is_rejoining and not committed and self._close_at == math.inf:
+            self._stop_rejoining(now)
         return payload if kind == packets.PAYLOAD else None
 
     def _on_handshake(self, datagram: bytes, now: float) -> bool:
@@ -173,6 +178,8 @@ class Dialer:
             self._secret = ResumeSecret.derive(token.client_key, token.server_key, challenge)
             if handshake.responded_at is not None:
                 self.session.rtt = handshake.rtt_s(now)
+        else:
+            self._stop_rejoining(now)
         self.session.attach(handshake.cipher, self.session.address, slot, True, now)
         self.status = "connected"
         self._token_request = self._handshake = None
@@ -227,6 +234,11 @@ class Dialer:
         self._stalled_s = 0.0
         if self._secret is not None:
             self._answered = False
+
+    def _stop_rejoining(self, now: float) -> None:
+        """The server may still answer the requests that are on their way. Those are not junk."""
+        self._token_request = self._handshake = None
+        self._late_answers_until = now + self._plus_two_rtts(_PROBE_S)
 
     def _on_refusal(self, reason: str) -> None:
         """Goes on to the token's next server, or ends with `reason` if there is none."""
