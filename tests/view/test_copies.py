@@ -3,6 +3,7 @@
 import weakref
 
 import pytest
+from pygame import Vector2
 
 import foretick as ft
 from foretick import lab
@@ -18,6 +19,7 @@ class Kite(ft.Entity):
     height: int = 1000
     name: str = "kite"
     is_up: bool = True
+    wind: Vector2 = Vector2(3, 4)
 
 
 class Notable:
@@ -56,7 +58,7 @@ def next_kites(request):
 
 
 def described(kite):
-    return kite.id, kite.owner, kite.spot, kite.height, kite.name, kite.is_up
+    return kite.id, kite.owner, kite.spot, kite.height, kite.name, kite.is_up, kite.wind.epsilon
 
 
 def test_an_entity_or_a_value_that_is_kept_never_changes(next_kites):
@@ -72,6 +74,7 @@ def test_changing_an_entity_leaves_no_trace_in_later_views(next_kites):
         for kite in kites:
             kite.x, kite.spot, kite.height, kite.is_up = "far", None, True, 0
             kite.owner, kite.id = kites[0].owner, -1
+            kite.wind.epsilon = 5
             del kite.name
 
     expected = list(map(described, next_kites()))

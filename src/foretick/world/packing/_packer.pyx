@@ -116,7 +116,7 @@ cdef class CompiledPacker:
     cdef list recent  # per field: some of `by_address`, at places that the addresses give
     cdef list pool  # the lists of rows that `gather` gave out lately; see `row_pool.pxd`
     cdef list drawn  # What `draw` last gave out. It uses again those that nobody else holds.
-    cdef bint can_redraw  # It may not if an entity has state beyond its row, as a mixin can give it.
+    cdef bint can_redraw  # It may not if the type has large fields, a mixin or a `__del__`.
 
     def __cinit__(self, layout, player):
         self.layout = layout
@@ -610,6 +610,10 @@ cdef class CompiledPacker:
 
     cdef inline object _redraw(self, entity, bytes row, const double* smooth):
         """Making and freeing an entity costs more than filling it in."""
+        cdef Py_ssize_t index
+        for index in range(0 if self.is_flat else self.count):
+            if self.slots[index].shape == VECTOR:  # One of pygame's has a setting of its own.
+                poke(entity, self.slots[index].offset, None)
         poke_if_new(entity, self.owner_at, <PyObject*>None)
         poke_if_new(entity, self.stream_at, <PyObject*>None)
         self._load(entity, row, smooth)
