@@ -140,3 +140,13 @@ def test_a_game_with_little_that_is_new_never_pays_for_a_run_of_losses():
         watcher = Watcher(Parade(banners=False, cries=False), lab.Link(rtt_ms=400))
         watcher.play(phase * TICK_S)
         assert watcher.longest_wait_around_outage(6) == 6 + 1
+
+
+@pytest.mark.parametrize("lost_ticks", [15, 30, 60])
+def test_an_outage_neither_ends_brief_snapshots_nor_counts_as_bad_packets(lost_ticks):
+    watcher = Watcher(Parade(), lab.Link(rtt_ms=300))
+    before, bad_packets = watcher.bytes_in(3), watcher.client.stats.bad_packets
+    watcher.longest_wait_around_outage(lost_ticks)
+    watcher.play(3)
+    assert watcher.bytes_in(3) < 1.1 * before
+    assert watcher.client.stats.bad_packets == bad_packets

@@ -28,7 +28,7 @@ from foretick.world.state import Rows
 
 
 class RecentSnapshots:
-    """The last few snapshots that a client was sent, of which a brief one relies on any."""
+    """The last few snapshots that a client was sent. A brief one relies on its having any."""
 
     def __init__(self) -> None:
         self.oldest_tick = 0

@@ -164,9 +164,10 @@ class AckedBaseline:
                 self._accepted += 1
                 self.base_tick = tick
                 self._congestion.on_delivered(snapshot.size)
+                if lost:
+                    self._repeats.on_lost(lost)
                 return snapshot
             lost += 1
-            self._repeats.on_lost(lost)
             self._congestion.on_lost()
             self._lose_oldest()
         self.new_generation()

@@ -2,7 +2,7 @@ import cython
 
 from foretick.world.native cimport word
 
-cdef word _SPARE_COPIES, _REMEMBERED_SNAPSHOTS, _WORTHWHILE_BITS
+cdef word _SPARE_COPIES, _LONGEST_RUN, _REMEMBERED_SNAPSHOTS, _WORTHWHILE_BITS
 cdef double _BRIEF_FOR_S
 
 

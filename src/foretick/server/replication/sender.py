@@ -2,7 +2,7 @@
 
 When the world does not fit, snapshots first come less often, since each has a packet's overhead to
 pay. A small one always goes whole. From a larger one `priority` defers rows, and snapshots then
-come at least ten a second. Events are kept until a snapshot is acknowledged (`repeats.py`), unless
+come at least ten a second. Events are kept until a snapshot that has them is acknowledged, unless
 there are so many that no snapshot would get through. The client is then told that some were lost.
 """
 
