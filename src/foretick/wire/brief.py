@@ -3,15 +3,15 @@
 
 A new row or an event is in every snapshot for a round trip, since any of those may be the first to
 arrive. A *brief* snapshot relies on the client having one of the last few, whichever it is. Say
-that it is tick 14, and that the client has yet to acknowledge a rocket launched in tick 10:
+that it is tick 14, and that the client has yet to acknowledge a ship that was launched in tick 10:
 
-    snapshot   x     speed   events
-    tick 11    103   3       the launch
-    tick 12    106   3       the launch
-    tick 13    109   3       the launch
-    tick 14    112   -       -            it relies on one of ticks 11 to 13
+    snapshot   x     name       events
+    tick 11    103   Petrel     the launch
+    tick 12    106   Petrel     the launch
+    tick 13    109   Petrel     the launch
+    tick 14    112   -          -            it relies on one of ticks 11 to 13
 
-The speed is *blanked*: it is sent as its default, which costs nothing, and the client fills it in
+The name is *blanked*: it is sent as its default, which costs nothing, and the client fills it in
 from the newest row that it has. A client that has none of the three drops the snapshot.
 `server/replication/repeats.py` decides which snapshots are brief.
 """
