@@ -70,11 +70,11 @@ def _ratio(demo: Demo, codebook: Codebook) -> float:
     for place, (snapshot, base) in enumerate(_against_baselines(demo)):
         out, known, rows = Writer(), base.table(ENTITIES), snapshot.tables[ENTITIES]
         diff.compare(known, rows)
-        encoder.write(out, diff, base.tick, snapshot.tick, None)
+        encoder.write(out, diff, base.tick, snapshot.tick, None, None)
         if demo.scored[place]:
             ours, theirs = ours + out.position, theirs + demo.entity_bits[place]
         source = Reader(out.finish())
-        if decoder.read(source, known, base.tick, snapshot.tick, None) != rows:
+        if decoder.read(source, known, base.tick, snapshot.tick, None, None) != rows:
             raise AssertionError(f"snapshot {place} of {demo.name} did not survive its round trip")
         source.finish()
     return ours / theirs
