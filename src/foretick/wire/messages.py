@@ -24,7 +24,7 @@ from foretick.wire.bits import Corrupt, Reader, Writer
 from foretick.world.packing.packer import FieldError
 from foretick.world.schema import Schema
 
-PROTOCOL = 2
+PROTOCOL = 3
 
 MAX_TABLE_BYTES = 4_000_000
 _MAX_TABLE_BRACKETS = 64
