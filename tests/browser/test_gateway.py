@@ -145,8 +145,11 @@ def test_one_address_that_offers_too_often_keeps_nobody_else_out(rendezvous, cod
         with Caller(rendezvous.url, code, ip) as caller:
             return caller.ask(OFFER).reason
 
-    assert [reason("198.51.100.4") for _ in range(34)] == [""] * 32 + [gateway.TOO_MANY_OFFERS] * 2
-    assert reason("198.51.100.5") == ""
+    began, reasons_given = time.monotonic(), [reason("198.51.100.4") for _ in range(40)]
+    earned = (time.monotonic() - began) / 2  # An address gets one more offer every two seconds.
+    assert reasons_given[:32] == [""] * 32 and reasons_given.count("") <= 32 + earned
+    assert set(reasons_given) == {"", gateway.TOO_MANY_OFFERS}
+    assert "" in map(reason, ["198.51.100.5", "198.51.100.8"])  # One may share its bucket.
 
 
 def test_the_gateway_sends_nothing_to_its_own_machine_for_a_guest(rendezvous, code):
