@@ -37,7 +37,6 @@ cdef extern from *:
     char* foretick_item "(char*)PyList_GET_ITEM"(object items, Py_ssize_t place) noexcept
     PyObject** foretick_items "PySequence_Fast_ITEMS"(object items) noexcept
     int foretick_set_slice "PyList_SetSlice"(object items, Py_ssize_t, Py_ssize_t, PyObject*) except -1
-    void PyObject_GC_UnTrack(void* container) noexcept
 
 
 # These are C, since a function that Cython can raise from is too long for a compiler to inline.
@@ -323,8 +322,3 @@ cdef inline void prefetch_words(word[::1] items) noexcept:
     cdef Py_ssize_t line
     for line in range(items.shape[0] + 7 >> 3):
         foretick_prefetch(&items[8 * line])
-
-
-cdef inline void untrack(list items) noexcept:
-    if items is not None:
-        PyObject_GC_UnTrack(<void*>items)

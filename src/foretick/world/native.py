@@ -212,7 +212,3 @@ def prefetch_word(items: array[int], place: int) -> None:
 
 def prefetch_words(items: array[int]) -> None:
     """Asks the CPU for all of an array that will soon be read in no order."""
-
-
-def untrack(items: list[Any]) -> None:
-    """Hides from the cycle collector a list that can be part of no cycle."""
