@@ -231,6 +231,5 @@ class SelectedRows:
         self._every_slot = array("i", range(size))
 
 
-NO_STATE = SharedState(
-    0, [], [], None
-)  # that of a selection which is not simply of one tick's state
+# The state of a selection that is not simply of one tick's.
+NO_STATE = SharedState(0, [], [], None)

@@ -239,8 +239,8 @@ def _read_tables(
             snapshot.gone.append(gone)
         table = codebook.tables[index]
         table.use_inputs(snapshot.tables, snapshot.selection)
-        rows = None if newest is None else newest.table(index).rows
-        rows = table.read(source, base.table(index), base.tick, snapshot.tick, gone, rows)
+        newest_rows = None if newest is None else newest.table(index).rows
+        rows = table.read(source, base.table(index), base.tick, snapshot.tick, gone, newest_rows)
         snapshot.tables.append(rows)
 
 
